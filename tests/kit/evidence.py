@@ -4,6 +4,7 @@ from truegreen.records.contract import Contract
 from truegreen.records.facts import Environment, Report, SuiteFacts
 from truegreen.records.findings import Finding, verdict_of
 from truegreen.records.workflow import CommandRun, Decision, Dossier, Signed, Standard
+from truegreen.rules.judge import RULES_VERSION
 from truegreen.rules.workflow import derive, moves
 
 HERE, ELSEWHERE = Standard("commit", "base", "contract"), Standard("commit", "other base", "contract")
@@ -15,7 +16,7 @@ def finding(severity, test="t::a", observed=""):
 
 def report(*findings, platform="linux x86_64"):
     suite = SuiteFacts(runner="r", command=(), environment=Environment(platform=platform))
-    return Report(verdict=verdict_of(findings), findings=findings, rules_version=1, suites=(suite,))
+    return Report(verdict=verdict_of(findings), findings=findings, rules_version=RULES_VERSION, suites=(suite,))
 
 
 def signed(choice, step, name="1", standard=HERE, **fields):

@@ -7,7 +7,7 @@ from truegreen.records.contract import Contract, Suite
 from truegreen.records.facts import ContractInForce, Facts, Report, SuiteFacts
 from truegreen.records.findings import Finding, verdict_of
 from truegreen.records.runs import Exited, Run, TestResult, count
-from truegreen.rules.judge import judge
+from truegreen.rules.judge import RULES_VERSION, judge
 from truegreen.rules.suite import SuiteView
 
 
@@ -57,7 +57,9 @@ def findings(*runs, about="", **details):
 def report(*runs, **details):
     facts = view(*runs, **details).facts
     found = judge(facts)
-    return Report(**msgspec.structs.asdict(facts), verdict=verdict_of(found), findings=found, rules_version=1)
+    return Report(
+        **msgspec.structs.asdict(facts), verdict=verdict_of(found), findings=found, rules_version=RULES_VERSION
+    )
 
 
 def judged(*runs, **details):

@@ -10,6 +10,7 @@ from truegreen.records.facts import Base, Report, Subject, SuiteFacts
 from truegreen.records.runs import Counts, Killed
 from truegreen.rules.consistency import contradictions
 from truegreen.rules.execution import NOTHING_MEASURED
+from truegreen.rules.judge import RULES_VERSION
 
 COMMIT, TREE, BASE_TREE, OTHER = "c" * 40, "1" * 40, "2" * 40, "0123456789" * 4
 SUITE = SuiteFacts(runner="any", command=("test",))
@@ -22,7 +23,7 @@ REUSED = replace(CLAIM, tree=OTHER, reused=True)
 
 def report(*runs, **fields):
     usual = {"subject": Subject(COMMIT, TREE), "base": Base("b" * 40, BASE_TREE), "suites": (SUITE,)}
-    return Report(**usual | {"verdict": "pass", "findings": (), "rules_version": 1} | fields, runs=runs)
+    return Report(**usual | {"verdict": "pass", "findings": (), "rules_version": RULES_VERSION} | fields, runs=runs)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from truegreen.rules import advisories, contract, deliverables, execution, failu
 from truegreen.rules.suite import SuiteView
 
 # Raise this when the same facts could give another verdict than they did in a release.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 _ALWAYS = (execution.findings, forgery.findings, contract.locks)
 _ONCE_FINISHED = (failures.findings, contract.demands, held_out.findings, leads.findings, advisories.findings)
