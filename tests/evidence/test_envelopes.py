@@ -143,7 +143,15 @@ def test_a_good_signature_does_not_save_a_verdict_that_does_not_follow(ada, repo
 def test_other_rules_give_a_pass_only_where_ours_do_too(ada):
     assert ada.outcome(ada.sign(replace(GREEN, rules_version=99))) == ("pass",)
     lenient = replace(RED, verdict="pass", findings=(), rules_version=99)
-    assert ada.outcome(ada.sign(lenient)) == ("error", "evidence.other_rules")
+    result = ada.check(ada.sign(lenient))
+    assert (result.accepted, result.signed_verdict, result.verdict) == (True, "pass", "fail")
+    assert [finding.rule for finding in result.found_today] == ["tests.failed_at_base_too"]
+
+
+def test_a_finding_that_was_signed_stands_although_our_rules_no_longer_give_it(ada):
+    retired = replace(RED.findings[0], rule="retired.rule", severity="review")
+    result = ada.check(ada.sign(replace(GREEN, verdict="review", findings=(retired,), rules_version=1)))
+    assert (result.signed_verdict, result.verdict, result.findings[0]) == ("review", "review", retired)
 
 
 def test_a_pass_under_one_standard_does_not_answer_for_another(ada, tmp_path):

@@ -55,6 +55,7 @@ class Repo:
         self.path = self.cwd = self.root / name
         self.home = self.root / "state"
         self.base = None
+        self.command = TRUEGREEN
         self.path.mkdir(parents=True, exist_ok=True)
         (self.root / "home").mkdir(exist_ok=True)
         dropped = ("GIT_", "PYTHON", "PYTEST", "COV", "VIRTUAL_ENV", "CONDA_", "XDG_", "TRUEGREEN", "GITHUB_", "SSH_")
@@ -75,7 +76,7 @@ class Repo:
         )
 
     def truegreen(self, *arguments, stdin=""):
-        done = self.run(*TRUEGREEN, *arguments, stdin=stdin)
+        done = self.run(*self.command, *arguments, stdin=stdin)
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         return done
 

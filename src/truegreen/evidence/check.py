@@ -15,7 +15,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.evidence import Check
 from truegreen.records.facts import Report, Subject
 from truegreen.records.findings import Finding, Severity, gravest_first, verdict_of
-from truegreen.rules.judge import RULES_VERSION, judge
+from truegreen.rules.consistency import found_since
 from truegreen.workspace.home import home_folder
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.revisions import choose_base, choose_subject
@@ -38,16 +38,19 @@ def check(data: bytes, signers: Sequence[Signer], expected: Expected, folder: Pa
         opened = open_evidence(data, signers)
     except Refused as refusal:
         return Check(verdict="fail", findings=(refusal.finding,)), None
-    report, derived = opened.report, judge(opened.report)
+    report = opened.report
     with _repository_at(folder) as repository:
         own = [*_commit(report, expected.commit, repository), *_base(report, expected.base, repository)]
-    own += [*contract_mismatches(report, expected.contract), *_rules(report, derived), *_callers_choices(report)]
+    own += [*contract_mismatches(report, expected.contract), *_callers_choices(report)]
     accepted = verdict_of(own) == "pass"
-    findings = gravest_first([*derived, *own] if accepted else own)
+    found_today = found_since(report) if accepted else ()
+    findings = gravest_first([*report.findings, *found_today, *own] if accepted else own)
     result = Check(
         verdict=verdict_of(findings),
         findings=findings,
         accepted=accepted,
+        signed_verdict=report.verdict if accepted else None,
+        found_today=found_today,
         signer=opened.voucher,
         subject=report.subject,
         base=report.base,
@@ -135,18 +138,6 @@ def contract_mismatches(report: Report, file: Path | None) -> Iterator[Finding]:
         if suite.command_from == "caller" and (due := as_words(suite.terms.command)) and due != suite.command:
             expected, observed = f"the contract's `{as_text(due)}`", f"`{as_text(suite.command)}`"
             yield _finding("evidence.other_command", "blocking", "Another command ran", expected, observed, next_step)
-
-
-def _rules(report: Report, derived: Sequence[Finding]) -> Iterator[Finding]:
-    if verdict_of(derived) != report.verdict:
-        yield _finding(
-            "evidence.other_rules",
-            "error",
-            "The verdict cannot be derived by this version",
-            f"{report.verdict}, as version {report.rules_version} of the rules gave",
-            f"version {RULES_VERSION} gives {verdict_of(derived)}",
-            f"Check it with truegreen {report.truegreen_version}, or run `truegreen evidence replay`.",
-        )
 
 
 def _callers_choices(report: Report) -> Iterator[Finding]:

@@ -43,6 +43,8 @@ class Check(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     findings: tuple[Finding, ...]
     accepted: bool = False  # the evidence is authentic and about what was asked, so the verdict is its own
+    signed_verdict: Verdict | None = None  # of accepted evidence; `verdict` is never more lenient
+    found_today: tuple[Finding, ...] = ()  # those of `findings` that the signer's version of the rules did not give
     signer: Voucher | None = None
     subject: Subject | None = None
     base: Base | None = None

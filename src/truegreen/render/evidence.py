@@ -11,6 +11,7 @@ from truegreen.render.console import badge, console, labelled, text
 from truegreen.render.findings import print_findings
 from truegreen.render.phrases import facts_in_words, meaning
 from truegreen.render.text import one_line
+from truegreen.rules.judge import RULES_VERSION
 from truegreen.rules.wording import plural
 
 _MOST_ROWS = 200
@@ -37,10 +38,23 @@ def base_in_words(report: Report) -> str:
 
 def print_check(check: Check, accepted: Report | None) -> None:
     out = console()
-    headline = f"Authentic evidence. {meaning(accepted)}" if accepted else "This evidence is not accepted."
-    out.print(Text.assemble(badge(check.verdict), " ", (headline, "bold")), soft_wrap=True)
+    out.print(Text.assemble(badge(check.verdict), " ", (_headline(check, accepted), "bold")), soft_wrap=True)
     _print_facts(out, check.signer, accepted)
-    print_findings(out, check.findings)
+    if accepted and accepted.rules_version != RULES_VERSION:
+        labelled(out, "signed", text(f"{accepted.verdict}, by version {accepted.rules_version} of the rules"))
+    print_findings(out, [finding for finding in check.findings if finding not in check.found_today])
+    if check.found_today:
+        out.print()
+        out.print(text(f"In the same facts, today's rules (version {RULES_VERSION}) also find:", "bold"))
+        print_findings(out, check.found_today)
+
+
+def _headline(check: Check, accepted: Report | None) -> str:
+    if accepted is None:
+        return "This evidence is not accepted."
+    if check.verdict != accepted.verdict:
+        return f"Authentic evidence, signed as {accepted.verdict}. Today's rules are stricter, and they decide."
+    return f"Authentic evidence. {meaning(accepted)}"
 
 
 def print_replay(replay: Replay) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from truegreen.records.facts import Report
-from truegreen.records.findings import verdict_of
+from truegreen.records.findings import Finding, verdict_of
 from truegreen.records.runs import Exited, Run, count
 from truegreen.rules.judge import RULES_VERSION, judge
 
@@ -19,6 +19,19 @@ def contradictions(report: Report) -> list[str]:
     if not found and report.rules_version == RULES_VERSION and (due := verdict_of(judge(report))) != report.verdict:
         found.append(f"it says {report.verdict}, but by the rules its facts make {due}")
     return found
+
+
+def found_since(report: Report) -> tuple[Finding, ...]:
+    """What today's rules find in a report's facts, beyond the findings that it lists.
+
+    Wording changes between versions, so a finding counts as listed if its rule, severity and tests are.
+    """
+
+    def identity(finding: Finding) -> tuple[str, str, tuple[str, ...]]:
+        return finding.rule, finding.severity, finding.tests
+
+    listed = set(map(identity, report.findings))
+    return tuple(finding for finding in judge(report) if identity(finding) not in listed)
 
 
 def _in_names(report: Report) -> Iterator[str]:
