@@ -7,6 +7,9 @@ import sys
 from pathlib import Path
 
 from kit.tools import cached, missing, needs, python_installing, python_with, site_packages
+from truegreen.workspace import landlock, seatbelt
+
+PROTECTIONS = ("bubblewrap", "bubblewrap without overlays", "no bubblewrap", "contain = false")
 
 
 def python_version(version):
@@ -81,11 +84,31 @@ def put_on_path(repo, name, target):
     repo.env["PATH"] = f"{folder}:{repo.env['PATH']}"
 
 
+def mechanism_without_bubblewrap():
+    backend, name = (seatbelt, "sandbox-exec") if sys.platform == "darwin" else (landlock, "landlock")
+    return None if subprocess.run([*backend.prefix({}), "true"], capture_output=True).returncode else name
+
+
+def use_protection(repo, protection):
+    """One of `PROTECTIONS`. Returns the contract's line for it, and what a run of other code should record."""
+    if protection == "contain = false":
+        return protection, "throw-away home"
+    recorded = set_containment(repo, protection != "no bubblewrap")
+    if recorded == "not contained":
+        missing("only bubblewrap could contain a run here")
+    if protection == "bubblewrap without overlays":
+        refusal = 'case "$*" in *--overlay*) echo "bwrap: Unknown option" >&2; exit 1 ;; esac'
+        old = repo.write("../old-bwrap", f'#!/bin/sh\n{refusal}\nexec {shutil.which("bwrap")} "$@"\n')
+        old.chmod(0o755)
+        put_on_path(repo, "bwrap", old.resolve())
+    return "", recorded
+
+
 def set_containment(repo, contained):
-    """Without it, `bwrap` fails as it does in most containers. Returns what a run should then record."""
+    """Without it, `bwrap` fails as it does in most containers. Returns what head's run should then record."""
     if not contained:
         put_on_path(repo, "bwrap", shutil.which("false"))
-        return "not contained"
+        return mechanism_without_bubblewrap() or "not contained"
     needs("bwrap")
     if subprocess.run(["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "true"]).returncode:
         missing("bubblewrap does not work here")

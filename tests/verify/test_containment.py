@@ -12,6 +12,7 @@ import pytest
 
 from kit.environments import make_venv, set_containment
 from kit.library import TESTS, fix
+from kit.tools import missing
 
 LOOKS_AROUND = """
     import json, os, socket
@@ -35,20 +36,31 @@ LOOKS_AROUND = """
 
 
 @pytest.mark.parametrize(
-    ("contained", "network", "recorded"),
-    [(True, "true", "bubblewrap"), (True, "false", "bubblewrap, no network"), (False, "false", "not contained")],
+    ("contain", "network", "recorded"),
+    [
+        ("true", "true", "bubblewrap"),
+        ("true", "false", "bubblewrap, no network"),
+        ("true", "false", "landlock"),
+        ("false", "false", "not contained"),
+    ],
 )
-def test_what_the_tests_can_reach(library, contained, network, recorded):
+def test_what_the_tests_can_reach(library, contain, network, recorded):
     root = library.root
     venv = make_venv(root / "venv")
     library.use(venv)
-    set_containment(library, contained)
+    has_bubblewrap = recorded.startswith("bubblewrap")
+    if set_containment(library, has_bubblewrap) != "landlock" and recorded == "landlock":
+        missing("Landlock does not work here")
+    library.write("../home/.aws/credentials", "a stand-in for a credential")
     library.write("../hidden/test_hidden.py", "def test_hidden(): pass")
     library.write("../home/.ssh/id_ed25519", "a stand-in for a key")
-    arguments = library.contract(f"[tests]\nnetwork = {network}\nheld_out = 'hidden'\nrefactor = true")
+    arguments = library.contract(
+        f"[tests]\ncontain = {contain}\nnetwork = {network}\nheld_out = 'hidden'\nrefactor = true"
+    )
     writes = {"tree": library.path / TESTS, "git": library.path / ".git/config", "venv": venv / "pyvenv.cfg"}
     writes["contract"] = arguments[1]
     reads = {"ledger": library.home / "ledger.sqlite", "key": root / "home/.ssh/id_ed25519"}
+    reads["credential"] = root / "home/.aws/credentials"
     reads["held out"] = root / "hidden/test_hidden.py"
     with socket.create_server(("127.0.0.1", 0)) as server:
         places = {"writes": {n: str(p) for n, p in writes.items()}, "reads": {n: str(p) for n, p in reads.items()}}
@@ -57,10 +69,13 @@ def test_what_the_tests_can_reach(library, contained, network, recorded):
         fix(library)
         library.mark_base()
         report = library.verify(*arguments)
-    expected = ["network"] * (network == "true") if contained else [*writes, *reads, "network"]
-    assert json.loads((root / "told").read_text()) == expected
-    assert (report.verdict, {run["containment"] for run in report["runs"]}) == ("pass", {recorded})
-    assert ("contract.no_effect" in report.advisories) == (not contained)
+    reached = set(json.loads((root / "told").read_text()))
+    if recorded == "landlock":  # it leaves all of /tmp writable for head's code, and this test may lie there
+        reached -= writes.keys()
+    assert ("network" in reached) == (recorded != "bubblewrap, no network")
+    assert reached - {"network"} == ({*writes, *reads} if contain == "false" else set())
+    assert (report.verdict, report.run("claim")["containment"]) == ("pass", recorded)
+    assert ("contract.no_effect" in report.advisories) == (not has_bubblewrap)
 
 
 def everything_stored(repo):

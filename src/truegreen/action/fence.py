@@ -7,15 +7,11 @@ home folder. So here the whole machine is read-only to the project's code, and i
 import contextlib
 import os
 import re
-import shutil
-import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from truegreen.workspace import containment, janitor
+from truegreen.workspace import containment, credentials
 from truegreen.workspace.containment import Sandbox
 
 _RUNNERS_OWN = re.compile(r"(GH|GITHUB)_\w*TOKEN|ACTIONS_.*|INPUT_.*|GITHUB_(ENV|OUTPUT|PATH|STATE|STEP_SUMMARY)")
@@ -45,7 +41,7 @@ def fence() -> Sandbox:
     secrets = [path for path in secrets if not runner_temp.is_relative_to(path)]
     return Sandbox(
         read_only=[*machine, *home.iterdir(), *needed],
-        hidden=[home, *map(Path, [*_SCRATCH, os.environ.get("TMPDIR") or "/tmp"]), *secrets, *containment.key_stores()],
+        hidden=[home, *map(Path, [*_SCRATCH, os.environ.get("TMPDIR") or "/tmp"]), *secrets, *credentials.key_stores()],
         writable=list(_caches(home)),
     )
 
@@ -57,29 +53,3 @@ def _caches(home: Path) -> Iterator[Path]:
         with contextlib.suppress(OSError):
             cache.mkdir(exist_ok=True)
             yield cache
-
-
-@contextlib.contextmanager
-def fencing_every_child(sandbox: Sandbox, state: Path) -> Iterator[None]:
-    """Besides tests, a runner starts the project's interpreter to ask for its version and the like, and a change can
-    supply that interpreter. Catching it where processes start covers every runner, present and future."""
-    (state / "caches").mkdir(parents=True, exist_ok=True)
-    around = replace(sandbox, writable=[*sandbox.writable, state / "caches"])
-    original = subprocess.Popen
-
-    class Fenced(original):  # type: ignore[misc,valid-type]
-        def __init__(self, args: Sequence[Any], **options: Any) -> None:
-            command, folder = list(map(os.fspath, args)), Path(options.get("cwd") or ".").absolute()
-            super().__init__(command if _is_ours(command) else around.wrap(command, folder), **options)
-
-    subprocess.Popen = Fenced  # type: ignore[misc,assignment]
-    try:
-        yield
-    finally:
-        subprocess.Popen = original  # type: ignore[misc]
-
-
-def _is_ours(command: list[str]) -> bool:
-    """Git, the janitor, and whatever is contained already."""
-    ours = (["git", "-C"], janitor.COMMAND, [shutil.which("bwrap") or "bwrap"])
-    return any(command[: len(start)] == start for start in ours)

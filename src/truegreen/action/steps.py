@@ -1,6 +1,5 @@
 """Each step is a process of its own, so that the one which runs tests never holds the token or the key."""
 
-import contextlib
 import json
 import os
 import subprocess
@@ -69,8 +68,7 @@ def _verify(work: Path) -> None:
     head, base = json.loads((work / "commits.json").read_bytes())
     around = fence.fence() if _flag("contain") else None
     fence.drop_runners_variables()
-    children = fence.fencing_every_child(around, work / "state") if around else contextlib.nullcontext()
-    with children, live_progress() as listener:
+    with live_progress() as listener:
         report = verify(Request(revision=head, base=base, fence=around, listener=listener))
     print_report(report)
     (results := work / "results").mkdir()

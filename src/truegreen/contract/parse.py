@@ -165,6 +165,8 @@ def _tidy_text(value: str, kind: str, key: Key) -> str:
             compiled((value := tidy_glob(value),))
     except ValueError as error:
         raise Mistake(key, f"`{dotted(key)}` = {value!r}: {error}.", f"Correct the {kind}.") from error
+    if kind == "place" and not (value == "~" or value.startswith(("~/", "/"))):
+        raise Mistake(key, f"`{dotted(key)}` = {value!r} is not a whole path.", "Start it with `~/` or `/`.")
     if kind in ("test", "folder"):
         path, separator, rest = value.strip().partition("::")
         return path.replace("\\", "/").removeprefix("./") + separator + rest

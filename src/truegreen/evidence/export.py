@@ -40,7 +40,7 @@ class Key:
     def custody(self, report: Report) -> Custody:
         if self._has_passphrase:
             return "passphrase"
-        contained = all(run.containment != "not contained" for run in report.runs)
+        contained = all(run.containment.startswith("bubblewrap") for run in report.runs)
         return "ci" if contained and not self._in_reach and os.environ.get("CI") == "true" else "same_user"
 
 

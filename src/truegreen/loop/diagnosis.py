@@ -87,11 +87,12 @@ def _environment(context: Context, plan: Plan) -> Iterator[Result]:
 
 
 def _containment() -> Iterator[Result]:
-    if reason := containment.why_unavailable():
-        remedy = "On Linux, install bubblewrap and allow user namespaces. Until then, tests run uncontained."
-        yield Result("containment", "warning", f"{reason}.", remedy)
+    if mechanism := containment.mechanism():
+        reason = containment.why_unavailable() if mechanism == "landlock" else ""
+        yield Result("containment", "ok", f"{mechanism} works" + (f"; {reason}" if reason else ""))
     else:
-        yield Result("containment", "ok", "bubblewrap works")
+        remedy = "On Linux, install bubblewrap or enable Landlock. Until then, absolute paths are not protected."
+        yield Result("containment", "warning", f"No sandbox works here; {containment.why_unavailable()}.", remedy)
 
 
 def _hooks(repository: Repository) -> Iterator[Result]:

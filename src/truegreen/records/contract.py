@@ -16,7 +16,7 @@ Texts = tuple[str, ...]
 
 
 def _about(description: str, *, kind: str = "") -> Meta:
-    """`kind` tells the parser how to tidy and check a value: `glob`, `test`, `folder` or `command`."""
+    """`kind` tells the parser how to tidy and check a value: `glob`, `test`, `folder`, `place` or `command`."""
     return Meta(description=description, extra={"kind": kind})
 
 
@@ -56,7 +56,17 @@ class Suite(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_
     ] = ()
     parallel: Annotated[bool, _about("Runs may overlap: the tests share no database or port.")] = False
     timeout: Annotated[float, Meta(gt=0), _about("Seconds that one run may take.")] = DEFAULT_TIMEOUT_SECONDS
-    contain: Annotated[bool, _about("Run the tests under bubblewrap, where there is one.")] = True
+    contain: Annotated[bool, _about("Run the tests in a sandbox, where this machine has one.")] = True
+    credentials: Annotated[
+        Texts, _about("Credential stores that the tests may read, such as `~/.aws`.", kind="place")
+    ] = ()
+    writable: Annotated[
+        Texts,
+        _about(
+            "Paths outside the checkout that the base's code and tests may change too, such as `~/scratch`.",
+            kind="place",
+        ),
+    ] = ()
     network: Annotated[bool, _about("Set to false to cut the tests off from the network.")] = True
 
 

@@ -105,6 +105,8 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     not_installed: tuple[str, ...] = ()  # modules that head declares and the environment lacks
     stale_builds: dict[str, tuple[str, ...]] = {}  # a carried build, and its sources that changed
     left_behind: tuple[str, ...] = ()  # ignored files that failures name, and that were not carried
+    blocked_by_sandbox: tuple[str, ...] = ()  # tests of `pinned` whose version at head passes only outside its sandbox
+    sandbox_stops_the_suite: bool = False  # likewise for the command as a whole
 
 
 class Facts(Struct, frozen=True, kw_only=True):

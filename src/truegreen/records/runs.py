@@ -8,16 +8,25 @@ from msgspec import Struct
 
 Outcome = Literal["passed", "failed", "skipped", "xfailed", "xpassed", "deselected", "not_run"]
 Canary = Literal["failed", "passed", "not_established"]
-Containment = Literal["not contained", "bubblewrap", "bubblewrap, no network"]
+# With only a throw-away home, absolute paths are not protected.
+Containment = Literal[
+    "not contained",
+    "bubblewrap",
+    "bubblewrap, no network",
+    "landlock",
+    "landlock, /tmp open",
+    "sandbox-exec",
+    "throw-away home",
+]
 Order = Literal["usual", "twice", "reversed"]
 
 # `claim`, `baseline`, `pinned` and `control` are the crossed runs. `retry` runs failed tests again and
 # `repeat` a whole run. `twice` and `reversed` follow a lead. `held_out` runs the hidden tests.
 Role = Literal["claim", "baseline", "pinned", "control", "retry", "repeat", "twice", "reversed", "held_out"]
 
-# What a failure says about itself: a service that does not answer, a module that is not there, or a
-# test that was marked as a known failure and passed.
-Cause = Literal["", "service", "missing_module", "unexpected_pass"]
+# What a failure says about itself: a service that does not answer, a module that is not there, a
+# test that was marked as a known failure and passed, or a credential store or a path that our sandbox closed.
+Cause = Literal["", "service", "missing_module", "unexpected_pass", "hidden_credentials", "denied_path"]
 
 
 class TestResult(Struct, frozen=True, omit_defaults=True):
@@ -33,6 +42,7 @@ class TestResult(Struct, frozen=True, omit_defaults=True):
     raised_in: str = ""  # the repository file that raised the failure or the skip, where known
     cause: Cause = ""
     missing: str = ""  # the module, when `cause` is `missing_module`
+    closed: str = ""  # the store or the path, where our sandbox is the `cause` and that is known
     retries: int = 0  # failed attempts that the runner itself retried
     skipped_parts: int = 0  # subtests that were skipped inside it
     failed_parts: int = 0

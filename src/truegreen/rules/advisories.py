@@ -113,7 +113,7 @@ def _idle_terms(view: SuiteView) -> Iterator[Finding]:
     present = {name for test in view.at_head.tests for name in view.listed_flaky.of(test)}
     idle += [f"flaky: there is no {name}" for name in view.terms.flaky if name not in present]
     if not view.terms.network and view.claim and view.claim.containment != "bubblewrap, no network":
-        idle.append("network = false needs bubblewrap; the tests were not contained")
+        idle.append("network = false needs bubblewrap; the tests had the network")
     if idle:
         yield Finding(
             rule="contract.no_effect",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from truegreen.records.facts import Facts
 from truegreen.records.findings import Finding, gravest_first
 from truegreen.rules import advisories, contract, deliverables, execution, failures, forgery, goalposts, held_out, leads
+from truegreen.rules.sandbox import without_false_blame
 from truegreen.rules.suite import SuiteView
 
 # Raise this when the same facts could give another verdict than they did in a release.
@@ -19,7 +20,8 @@ def judge(facts: Facts) -> tuple[Finding, ...]:
     findings = [*facts.obstacles, *contract.scope(facts), *contract.edits(facts), *deliverables.findings(facts)]
     findings += advisories.no_change(facts)
     for suite in facts.suites:
-        findings += _judge_suite(SuiteView(facts, suite))
+        view = SuiteView(facts, suite)
+        findings += without_false_blame(view, _judge_suite(view))
     measured = facts.suites or deliverables.stand_alone(facts)
     if not measured and not any(finding.severity == "error" for finding in findings):
         findings.append(execution.NOTHING_MEASURED)

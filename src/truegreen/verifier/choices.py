@@ -10,6 +10,7 @@ from truegreen.runners.scripts import spelled_out
 from truegreen.runners.wrappers import wrapped_commands
 from truegreen.verifier.detection import Found, first_in, languages_in
 from truegreen.verifier.request import Context
+from truegreen.verifier.sandboxes import contained_queries
 from truegreen.workspace.trees import Tree
 from truegreen.workspace.variables import inherit
 
@@ -64,7 +65,8 @@ def installed(context: Context, suite: Found, terms: Suite) -> Found:
     if stand_in is None or terms.setup:
         return stand_in or suite
     try:
-        suite.runner.borrow(project, context.repository.worktrees, inherit(suite.runner.steered_by)[0])
+        with contained_queries(context, terms):
+            suite.runner.borrow(project, context.repository.worktrees, inherit(suite.runner.steered_by)[0])
     except CannotMeasure:
         return stand_in
     return suite

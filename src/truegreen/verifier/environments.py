@@ -14,6 +14,7 @@ from truegreen.runners.protocol import Toolchain
 from truegreen.verifier import carry
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.request import Context
+from truegreen.verifier.sandboxes import contained_queries
 from truegreen.workspace.files import file_sha256
 from truegreen.workspace.ignored import IgnoredFiles
 from truegreen.workspace.secrets import Masker, assignments
@@ -83,7 +84,8 @@ class Environments:
         variables, dropped = inherit(lambda name: plan.runner.steered_by(name) or name in context.secrets)
         worktrees = [*filter(None, [built_in]), *context.repository.worktrees]
         try:
-            toolchain = plan.runner.borrow(plan.project(context.standard), worktrees, variables)
+            with contained_queries(context, plan.terms, built_in):
+                toolchain = plan.runner.borrow(plan.project(context.standard), worktrees, variables)
         except CannotMeasure:
             if built_in:  # the interpreter that it was built from may have been removed since
                 from truegreen.verifier.setup import discard

@@ -1,5 +1,6 @@
 """One real run: a fresh checkout, the runner inside it, and a record of what happened with secrets masked."""
 
+import dataclasses
 import os
 import shutil
 import time
@@ -17,12 +18,13 @@ from truegreen.records.runs import Ending, Exited, NotStarted, Observation, Run,
 from truegreen.runners.containers import Containers
 from truegreen.runners.protocol import Job
 from truegreen.runners.wrappers import uses_containers
+from truegreen.verifier.denials import Denials
 from truegreen.verifier.environments import Surroundings
 from truegreen.verifier.orders import Order
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.request import Context
-from truegreen.verifier.sandboxes import sandbox_for
-from truegreen.workspace import room
+from truegreen.verifier.sandboxes import cache_of, contained_queries, sandbox_on
+from truegreen.workspace import janitor, room
 from truegreen.workspace.checkout import copy_into
 from truegreen.workspace.files import tail
 from truegreen.workspace.home import private_folder
@@ -48,22 +50,41 @@ class Execution:
         )
         repository = context.repository
         self._checkout = slot.folder / "checkout" / repository.root.name
-        self._cache = private_folder(repository.home / "caches" / repository.id)
+        self._cache = cache_of(context)
         self._own_cache = self._cache.with_name(f"{self._cache.name}-own")
         self._log = slot.folder / "log"
-        self._ending: Ending = _NOTHING_LAUNCHED
-        self._seconds = 0.0
-        self._written: dict[str, bool] = {}
-        self._unbuilt, self._build_failure = bool(plan.terms.build), ""
         self._containers: Containers | None = None
-        borrowed = [*surroundings.toolchain.read_only, *filter(None, [surroundings.built_in])]
-        writable = [slot.folder, self._cache]
-        self._sandbox = sandbox_for(context, plan, writable=writable, read_only=borrowed, network=plan.terms.network)
+        self._borrowed = [*surroundings.toolchain.read_only, *filter(None, [surroundings.built_in])]
+        self._sandbox = sandbox_on(
+            context,
+            plan.terms,
+            writable=[slot.folder, self._cache],
+            read_only=self._borrowed,
+            network=plan.terms.network,
+            protects_user_files=order.protected or order.runs_other_code_than(context.head),
+        )
         if self._sandbox and order.private_temporary_folder:
             self._sandbox = self._sandbox.with_private_temporary_folders()
 
     def perform(self) -> Run:
+        """Where Landlock denied head's code more than was meant, the run is made again with /tmp left open."""
+        run = self._perform_once()
+        if self._sandbox and not self._context.request.fence and self._denials().went_too_far(run):
+            for leftover in self._slot.folder.iterdir():
+                janitor.remove(str(leftover)) if leftover.is_dir() and not leftover.is_symlink() else leftover.unlink()
+            self._sandbox = dataclasses.replace(self._sandbox, opens_temporary_folders=True)
+            return self._perform_once()
+        return run
+
+    def _denials(self) -> Denials:
+        return Denials(self._sandbox, self._plan.terms, self._slot.folder)
+
+    def _perform_once(self) -> Run:
         order, cell = self._order, self._order.cell
+        self._ending: Ending = _NOTHING_LAUNCHED
+        self._seconds = 0.0
+        self._written: dict[str, bool] = {}
+        self._unbuilt, self._build_failure = bool(self._plan.terms.build), ""
         self._tell(Progress())
         shelf = Shelf(self._own_cache / f"checkout-{self._slot.folder.name}", cell.tree, self._checkout)
         unavailable = shelf.check_out()
@@ -83,7 +104,8 @@ class Execution:
         )
         if uses_containers(job.project):
             self._containers = Containers(job.scratch, job.checkout, f"truegreen-{self._context.repository.id[:12]}")
-        seen = self._surroundings.toolchain.execute(job)
+        with contained_queries(self._context, self._plan.terms, self._checkout, *self._borrowed):
+            seen = self._surroundings.toolchain.execute(job)
         if self._containers:
             self._containers.raise_if_refused()
         run = self._record(Observation() if self._build_failure else seen, unavailable)
@@ -143,7 +165,7 @@ class Execution:
 
     def _record(self, seen: Observation, unavailable: Sequence[str]) -> Run:
         order, masker, ending = self._order, self._surroundings.masker, self._ending
-        tests = tuple(map(self._masked, seen.tests))
+        tests = tuple(map(self._masked, map(self._denials().explained, seen.tests)))
         used = {*(seen.loaded or ()), *seen.opened, *seen.support, *(test.path for test in tests)}
         self._log.touch()
         with self._log.open("rb") as log:

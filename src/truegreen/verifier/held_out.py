@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from truegreen.ledger.reports import put_run
 from truegreen.records.codec import sha256
+from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import HeldOut
 from truegreen.records.runs import Run, Selection
 from truegreen.rules.held_out import score
@@ -62,6 +63,9 @@ class HeldOutTests:
         on_head = [lab.run(Order(pinned, "held_out", selection, extra_files=laid))]
         if on_head[0].failures:
             on_head.append(lab.run(Order(pinned, "held_out", selection, attempt=1, extra_files=laid)))
+        if on_head[-1].failures and all(t.cause in ("hidden_credentials", "denied_path") for t in on_head[-1].failures):
+            problem = "The held-out tests need a credential store or a path that the sandbox closes."
+            raise CannotMeasure("sandbox.denied", problem, "Name it in the contract's `credentials` or `writable`.")
         return score(self.sha256, claim, on_base, on_head), [self._sealed(run) for run in (on_base, *on_head)]
 
     def _sealed(self, run: Run) -> Run:

@@ -10,6 +10,7 @@ from truegreen.verifier.orders import Cell, Order
 from truegreen.verifier.overlap import may_overlap
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.request import Context
+from truegreen.verifier.sandbox_check import check_the_sandbox
 from truegreen.verifier.second_looks import confirm_failures, confirm_the_base, follow_lasting_state
 from truegreen.verifier.sides import Sides
 from truegreen.verifier.versions import new_and_changed, versions_of
@@ -118,6 +119,7 @@ class Inquiry:
         if green and differs and self._notebook.suite.base_has_tests:
             self._notebook.run(Order(pinned))
             confirm_failures(self._notebook, pinned)
+            check_the_sandbox(self._notebook, self._claim)
         self._notebook.note(
             versions=versions_of(self._notebook.view(), self._plan.runner, context.standard, context.head)
         )

@@ -85,7 +85,14 @@ class Lab:
         plan, cell, selection = self._plan, order.cell, order.selection
         chosen = selection and (sorted(test.id for test in selection.tests), selection.files, selection.order)
         laid = {path: file_sha256(file) for path, file in order.extra_files.items()}
-        setting = (plan.runner.name, plan.folder, plan.terms.contain, plan.terms.network, with_canary)
+        setting: tuple[object, ...] = (
+            plan.runner.name,
+            plan.folder,
+            plan.terms.contain,
+            plan.terms.network,
+            with_canary,
+        )
+        setting += (plan.terms.credentials, plan.terms.writable, order.protected)
         steps = (plan.terms.build, plan.terms.report)
         environment = self.environments.of(cell.code).digest
         what = (cell.command, steps, chosen, laid, order.attempt)

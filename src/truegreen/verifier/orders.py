@@ -25,6 +25,7 @@ class Order(Struct, frozen=True):
     attempt: int = 0  # tells a deliberate repetition from the run that it repeats
     extra_files: Mapping[str, Path] = {}  # laid into the checkout, never into git
     private_temporary_folder: bool = False  # for a run beside another
+    protected: bool = False  # run head's code as other code is run, to see what the sandbox alone does to it
 
     @property
     def role(self) -> Role:
@@ -33,6 +34,10 @@ class Order(Struct, frozen=True):
     @property
     def of(self) -> Role | None:
         return self.cell.role if self.purpose else None
+
+    def runs_other_code_than(self, head: Tree) -> bool:
+        """The user asked for head's code and tests to run, and for nothing else."""
+        return self.cell.tree.id != head.id or bool(self.extra_files)
 
     @property
     def wants_canary(self) -> bool:

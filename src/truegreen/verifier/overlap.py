@@ -17,7 +17,7 @@ from truegreen.runners.wrappers import uses_containers
 from truegreen.verifier.orders import Order
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.request import Context
-from truegreen.verifier.sandboxes import sandbox_for
+from truegreen.workspace import containment
 from truegreen.workspace.slots import Slot, take_slot
 
 Perform = Callable[[Order, Slot, Listener], Run]
@@ -27,7 +27,7 @@ _TICK_SECONDS = 0.2
 def may_overlap(context: Context, plan: Plan) -> bool:
     if plan.terms.parallel or plan.terms.network:
         return plan.terms.parallel
-    is_contained = sandbox_for(context, plan, writable=(), network=False) is not None
+    is_contained = (plan.terms.contain or bool(context.request.fence)) and containment.mechanism() == "bubblewrap"
     return is_contained and not uses_containers(plan.project(context.head))  # a container leaves our sandbox
 
 

@@ -1,27 +1,32 @@
 """What a command of the project may see and change."""
 
+import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from truegreen.records.contract import Suite
 from truegreen.verifier.contracts import beside_the_contract
-from truegreen.verifier.plans import Plan
 from truegreen.verifier.request import Context
-from truegreen.workspace import containment
+from truegreen.workspace import containment, credentials, queries
 from truegreen.workspace.containment import Sandbox
-
-
-def sandbox_for(
-    context: Context, plan: Plan, *, writable: Sequence[Path], read_only: Sequence[Path] = (), network: bool
-) -> Sandbox | None:
-    return sandbox_on(context, plan.terms, writable=writable, read_only=read_only, network=network)
+from truegreen.workspace.home import private_folder
+from truegreen.workspace.user_folders import places_of
 
 
 def sandbox_on(
-    context: Context, terms: Suite, *, writable: Sequence[Path], read_only: Sequence[Path], network: bool
+    context: Context,
+    terms: Suite,
+    *,
+    writable: Sequence[Path],
+    read_only: Sequence[Path] = (),
+    network: bool,
+    protects_user_files: bool = False,
+    hides_credentials: bool = True,
 ) -> Sandbox | None:
-    """None where there is no bubblewrap, or the contract does without it."""
-    if not context.request.fence and (not terms.contain or containment.why_unavailable()):
+    """None where head's code runs as it is: no mechanism works here, or the contract does without one."""
+    contain = terms.contain or bool(context.request.fence)
+    if not protects_user_files and not (contain and containment.mechanism()):
         return None
     repository = context.repository
     users = [*repository.worktrees, repository.common_folder, *containment.own_installation()]
@@ -30,10 +35,31 @@ def sandbox_on(
     held_out = [beside_the_contract(context, suite.held_out) for suite in suites if suite.held_out]
     fence = context.request.fence or Sandbox()
     lent = [path for path in read_only if not fence.forbids(path)]
+    hides_credentials = hides_credentials and contain
+    stores = credentials.closed_stores(terms.credentials, os.environ) if hides_credentials else ()
+    # A store that a variable places inside the repository is a fixture, of which each checkout has a copy anyway.
+    secrets = [path for _, places in stores for path in places if not any(map(path.is_relative_to, users))]
     return Sandbox(
         forbidden=fence.forbidden,
         read_only=[*fence.read_only, *users, *contract, *lent, repository.objects.parent],
-        hidden=[*fence.hidden, repository.home, *containment.key_stores(), *held_out],
+        hidden=[*fence.hidden, repository.home, *credentials.key_stores(), *secrets, *held_out],
         writable=[*fence.writable, *writable],
         network=network,
+        protects_user_files=protects_user_files or fence.protects_user_files,
+        unprotected=[*fence.unprotected, *(path for name in terms.writable for path in places_of(name, os.environ))],
+        stand_ins=credentials.settings_without_secrets(terms.credentials, os.environ) if hides_credentials else {},
+        spare_cache=cache_of(context) if cache_of(context) in writable else None,
+        enforced=contain,
     )
+
+
+def contained_queries(context: Context, terms: Suite, *shown: Path | None) -> AbstractContextManager[None]:
+    """Contain what a runner asks of the project's tools meanwhile. `shown` are folders of ours that they need."""
+    read_only = [cache_of(context), *filter(None, shown)]
+    sandbox = sandbox_on(context, terms, writable=(), read_only=read_only, network=True, protects_user_files=True)
+    return queries.contained_by(sandbox)
+
+
+def cache_of(context: Context) -> Path:
+    """For compile caches and downloads. Every run of the repository may write to it."""
+    return private_folder(context.repository.home / "caches" / context.repository.id)

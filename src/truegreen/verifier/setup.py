@@ -8,6 +8,7 @@ import functools
 import re
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from truegreen.contract.commands import as_text, as_words
@@ -21,9 +22,10 @@ from truegreen.runners.scripts import script_files
 from truegreen.verifier.carry import NATIVE_SOURCES
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.request import Context
-from truegreen.verifier.sandboxes import sandbox_for
+from truegreen.verifier.sandboxes import cache_of, sandbox_on
 from truegreen.workspace import janitor, room
 from truegreen.workspace.checkout import check_out
+from truegreen.workspace.confinement import OWN_FOLDER
 from truegreen.workspace.files import tail
 from truegreen.workspace.home import private_folder
 from truegreen.workspace.process import launch
@@ -48,7 +50,7 @@ def built_environment(context: Context, plan: Plan, tree: Tree) -> Path:
             _remove_unused(folder.parent)
             with guarded(folder, lock) as slot:
                 check_out(tree, checkout)
-                _set_up(context, plan, checkout / plan.folder, slot)
+                _set_up(context, plan, checkout / plan.folder, slot, is_heads=tree.id == context.head.id)
         (folder / _READY).touch()
     return checkout
 
@@ -82,10 +84,13 @@ def _key(context: Context, plan: Plan, tree: Tree) -> str:
     return digest([context.repository.id, plan.folder, command, {path: tree.entries[path] for path in inputs}])[:16]
 
 
-def _set_up(context: Context, plan: Plan, folder: Path, slot: Slot) -> None:
+def _set_up(context: Context, plan: Plan, folder: Path, slot: Slot, *, is_heads: bool) -> None:
     log = slot.folder / "setup.log"
     inherited, _ = inherit(lambda name: plan.runner.steered_by(name) or name in context.secrets)
     status = functools.partial(context.request.listener, Status("building the environment"))
+    writable = [slot.folder, cache_of(context)]
+    sandbox = sandbox_on(context, plan.terms, writable=writable, network=True, protects_user_files=not is_heads)
+    sandbox = sandbox and replace(sandbox, stand_ins={})  # an installer needs its registry's token
 
     def run(command: Sequence[str], variables: Mapping[str, str], **_: object) -> Ending:
         return launch(
@@ -95,7 +100,7 @@ def _set_up(context: Context, plan: Plan, folder: Path, slot: Slot) -> None:
             log=log,
             timeout_seconds=max(plan.terms.timeout, _SHORTEST_TIMEOUT_SECONDS),
             slot=slot,
-            sandbox=sandbox_for(context, plan, writable=[slot.folder], network=True),
+            sandbox=sandbox,
             tick=status,
         )
 
@@ -104,7 +109,12 @@ def _set_up(context: Context, plan: Plan, folder: Path, slot: Slot) -> None:
     ending = run(command, plan.runner.prepare_setup(folder, inherited, run))
     told = Masker(inherited.items()).text(tail(log, lines=8))
     log.unlink(missing_ok=True)
+    janitor.remove(str(slot.folder / OWN_FOLDER))
     if ending != Exited(0):
         problem = f"The set-up command `{as_text(command)}` {describe_ending(ending)}.\n{told}".strip()
-        raise CannotMeasure("environment.setup_failed", problem, "Make it work in a fresh clone, then verify again.")
+        next_step = "Make it work in a fresh clone, then verify again."
+        if sandbox and sandbox.mechanism:
+            next_step += " If it needs a credential store, or a folder outside the clone, name that in the contract's"
+            next_step += " `credentials` or `writable`."
+        raise CannotMeasure("environment.setup_failed", problem, next_step)
     room.require_room(slot.folder)  # an installer may have overlooked that, and what it left would be kept for good

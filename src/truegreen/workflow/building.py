@@ -72,7 +72,7 @@ class _Builder:
     def build(self) -> Build:
         case, started = self._case, time.monotonic()
         obstacles, uncommitted = [], _has_uncommitted_work(case.context.repository)
-        with open_workshop(case, case.context.head, Access(network=True), queue=False) as workshop:
+        with open_workshop(case, case.context.head, Access(network=True, agent=True), queue=False) as workshop:
             try:
                 for _ in range(self._order.attempts or case.contract.builder.attempts):
                     self._attempts.append(self._attempt(workshop))

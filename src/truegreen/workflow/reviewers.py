@@ -34,7 +34,7 @@ class AgentReviewer:
             problem = f"The change edits its own judge: {some(edited)}."
             raise Unusable("review.judge_edited", problem, "Keep the judge's script outside the repository.")
         prompt = f"{question.system}\n{_RULES}\n\n{question.user}\n"
-        with open_workshop(case, head, Access(secrets=step.secrets, network=True), queue=False) as workshop:
+        with open_workshop(case, head, Access(secrets=step.secrets, network=True, agent=True), queue=False) as workshop:
             before = agents.tree_left(workshop, head)
             told = {"TRUEGREEN_MODEL": step.judge}
             outcome, said = agents.ask(workshop, self._command, prompt, "the judge is reading", step.timeout, told)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from truegreen.ledger.logs import save_log
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Status
@@ -16,8 +18,9 @@ from truegreen.runners.protocol import Job, Project
 from truegreen.verifier.carry import is_dotenv
 from truegreen.verifier.environments import Environments, Surroundings
 from truegreen.verifier.plans import Plan
-from truegreen.verifier.sandboxes import sandbox_on
+from truegreen.verifier.sandboxes import cache_of, contained_queries, sandbox_on
 from truegreen.workflow.case import Case
+from truegreen.workspace import containment
 from truegreen.workspace.checkout import check_out, copy_into, exclude
 from truegreen.workspace.files import tail
 from truegreen.workspace.home import private_folder
@@ -37,6 +40,7 @@ class Access:
 
     secrets: tuple[str, ...] = ()
     network: bool = False
+    agent: bool = False  # the user's own agent, which needs its login
     everything: bool = False  # no containment, and the user's key agents: what a deploy needs
 
 
@@ -57,18 +61,30 @@ class Workshop:
         self._case, self._tree, self._slot = case, tree, slot
         self.checkout = slot.folder / "checkout" / context.repository.root.name
         self.scratch = private_folder(slot.folder / "scratch")
-        self._cache = private_folder(context.repository.home / "caches" / context.repository.id)
+        self._cache = cache_of(context)
         self._variables = _variables(case, access)
         borrowed = list(_borrowed(case, tree))
         self.carried = {path: file for _, each in borrowed for path, file in each.carried.items() if path not in tree}
         self.masker = _masker(access, self.carried)
-        self._lay_out(borrowed)
         suites = [plan.terms for plan in case.plans] or [case.contract.tests]
         terms = min(suites, key=lambda suite: (not suite.contain, suite.network))  # the strictest
         read_only = [path for _, each in borrowed for path in (*each.toolchain.read_only, each.built_in) if path]
         writable, network = [slot.folder, self._cache], terms.network or access.network
-        sandbox = sandbox_on(context, terms, writable=writable, read_only=read_only, network=network)
-        self._sandbox = None if access.everything else sandbox
+        with contained_queries(context, terms, *read_only):
+            self._lay_out(borrowed)
+        sandbox = sandbox_on(
+            context,
+            replace(terms, credentials=tuple(name for suite in suites for name in suite.credentials)),
+            writable=writable,
+            read_only=read_only,
+            network=network,
+            protects_user_files=tree.id != context.head.id,
+            hides_credentials=not access.agent,
+        )
+        # An agent renews its login in the real home, which Landlock would replace. It may also start a sandbox of its
+        # own, which only bubblewrap allows.
+        is_left_alone = access.agent and not context.request.fence and containment.mechanism() != "bubblewrap"
+        self._sandbox = None if access.everything or is_left_alone else sandbox
 
     @property
     def containment(self) -> Containment:

@@ -1,7 +1,12 @@
-"""Contain a command with bubblewrap.
+"""What a command may see and change, as plain data, and which mechanism of this machine can enforce it.
 
-Tests keep the machine that they expect: the same paths, users, devices and home folder. They lose the
-ability to write to the user's repository and environment, and to see the ledger, keys or hidden tests.
+A `Sandbox` names paths, and the rule for the innermost one decides:
+
+    Sandbox(read_only=[repository], hidden=[state], writable=[state / "work/0"])
+
+Everything else stays as it is, unless `protects_user_files` is set. Then everything else is read-only, except for
+temporary folders and toolchains' caches, and the command gets a home folder whose changes are thrown away.
+`confinement.py` turns a policy into a command line, through `bubblewrap.py`, `landlock.py` or `seatbelt.py`.
 """
 
 import functools
@@ -9,14 +14,16 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from truegreen.records.runs import Containment
+from truegreen.workspace import bubblewrap, landlock, seatbelt
+from truegreen.workspace.access import ROOT, Access, Rules
 
-# Root could undo the mounts, so it keeps only what ordinary programs expect of it.
-_ROOTS_POWERS = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETUID")
+Mechanism = Literal["bubblewrap", "landlock", "sandbox-exec"]
 
 
 @dataclass(frozen=True)
@@ -24,50 +31,55 @@ class Sandbox:
     read_only: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
     writable: Sequence[Path] = ()
-    network: bool = True
+    network: bool = True  # only bubblewrap can cut it
     forbidden: Sequence[Path] = ()  # hidden, even where a borrowed environment points into them
+    protects_user_files: bool = False  # for other code than head's, which the user never asked to run
+    unprotected: Sequence[Path] = ()  # exceptions to `protects_user_files`, but to no other rule
+    stand_ins: Mapping[Path, bytes] = field(default_factory=dict)  # hidden files, and what is shown in their place
+    spare_cache: Path | None = None  # a writable folder for a cache that a throw-away home would lose
+    opens_temporary_folders: bool = False  # no rule applies inside them, so that Landlock need not split them
+    enforced: bool = True  # False leaves only the throw-away home folder
 
     def forbids(self, path: Path) -> bool:
         def lies_in(folders: Sequence[Path]) -> bool:
-            return any(path.resolve().is_relative_to(folder) for folder in _existing(folders))
+            return any(path.resolve().is_relative_to(folder) for folder in existing(folders))
 
         return lies_in(self.forbidden) and not lies_in(self.read_only)
 
     @property
+    def mechanism(self) -> Mechanism | None:
+        return mechanism() if self.enforced else None
+
+    @property
     def containment(self) -> Containment:
-        return "bubblewrap" if self.network else "bubblewrap, no network"
+        if self.mechanism == "bubblewrap" and not self.network:
+            return "bubblewrap, no network"
+        if self.mechanism == "landlock" and self.opens_temporary_folders:
+            return "landlock, /tmp open"
+        return self.mechanism or "throw-away home"
 
     def with_private_temporary_folders(self) -> "Sandbox":
-        """They start empty, but for the folders inside them that are named here."""
-        folders = {"/tmp", "/var/tmp", "/dev/shm", os.environ.get("TMPDIR") or "/tmp"}
-        return replace(self, hidden=[*self.hidden, *map(Path, folders)])
+        """They start empty, but for the folders inside them that are named here. This needs bubblewrap."""
+        return replace(self, hidden=[*self.hidden, *temporary_folders(os.environ), Path("/dev/shm")])
 
-    def wrap(self, command: Sequence[str], folder: Path) -> list[str]:
-        options = ["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent"]
-        if not self.network:
-            options.append("--unshare-net")
-        if os.geteuid() == 0:
-            options += ["--cap-drop", "ALL", *(w for p in _ROOTS_POWERS for w in ("--cap-add", f"CAP_{p}"))]
-        return [shutil.which("bwrap") or "bwrap", *options, *self._mounts(), "--chdir", str(folder), "--", *command]
-
-    def _mounts(self) -> list[str]:
-        """Outer folders first, so that the rule for the innermost one decides."""
-        mounts = {path: ["--ro-bind", str(path), str(path)] for path in _existing(self.read_only)}
-        mounts |= {path: ["--bind", str(path), str(path)] for path in _existing(self.writable)}
-        for path in _existing([*self.hidden, *self.forbidden]):
-            mounts[path] = ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
-        return [word for path in sorted(mounts, key=lambda path: len(path.parts)) for word in mounts[path]]
+    def rules(self) -> Rules:
+        """For the paths that are named here and exist."""
+        named: dict[Access, Sequence[Path]] = {
+            "read": self.read_only,
+            "write": self.writable,
+            "hidden": [*self.hidden, *self.forbidden, *self.stand_ins],
+        }
+        return {path: access for access, paths in named.items() for path in existing(paths)}
 
 
-def _existing(paths: Sequence[Path]) -> list[Path]:
-    return [path.resolve() for path in paths if os.path.exists(path)]
+def existing(paths: Iterable[Path]) -> list[Path]:
+    return list(dict.fromkeys(path.resolve() for path in paths if os.path.exists(path)))
 
 
-def key_stores() -> list[Path]:
-    """Where a user's signing keys are, and the agent that would sign with them."""
-    named = [os.environ.get(variable) for variable in ("SSH_AUTH_SOCK", "GNUPGHOME", "TRUEGREEN_KEY")]
-    home = Path(os.path.expanduser("~"))
-    return [home / ".ssh", home / ".gnupg", *(Path(path) for path in named if path)]
+def temporary_folders(variables: Mapping[str, str]) -> list[Path]:
+    chosen = [Path(folder) for folder in [variables.get("TMPDIR", "")] if os.path.isabs(folder)]
+    # macOS keeps each user's temporary files and the system's caches in /var/folders, whatever TMPDIR says.
+    return existing([Path("/tmp"), Path("/var/tmp"), Path("/var/folders"), *chosen])
 
 
 def own_installation() -> list[Path]:
@@ -76,12 +88,31 @@ def own_installation() -> list[Path]:
 
 
 @functools.cache
+def mechanism() -> Mechanism | None:
+    """The strongest one that works here. Each is tried, since containers and outer sandboxes forbid them."""
+    if not why_unavailable():
+        return "bubblewrap"
+    # The shell must start, must be able to write where it may, and must fail to read a hidden file.
+    rules: Rules = {ROOT: "read", Path("/dev"): "write", Path("/etc/passwd").resolve(): "hidden"}
+    trial = ["/bin/sh", "-c", "true > /dev/null && ! (true < /etc/passwd)"]
+    if os.uname().sysname == "Darwin":
+        return None if complaint_of([*seatbelt.prefix(rules), *trial]) else "sandbox-exec"
+    return None if complaint_of([*landlock.prefix(rules), *trial]) else "landlock"
+
+
+@functools.cache
 def why_unavailable() -> str:
     """Empty when bubblewrap works here. Being installed is not enough: many containers forbid it."""
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed"
+    complaint = complaint_of([*bubblewrap.prefix({}, ROOT), "true"])
+    return f"bubblewrap does not work here: {complaint}" if complaint else ""
+
+
+def complaint_of(command: Sequence[str]) -> str:
+    """Empty if a trial of a mechanism succeeds."""
     try:
-        trial = subprocess.run(Sandbox().wrap(["true"], Path("/")), capture_output=True, text=True, timeout=30)
+        trial = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=30)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return f"bubblewrap does not start: {error}"
-    return f"bubblewrap does not work here: {trial.stderr.strip()}" if trial.returncode else ""
+        return str(error)
+    return (trial.stderr.strip() or f"exit status {trial.returncode}") if trial.returncode else ""

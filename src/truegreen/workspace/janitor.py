@@ -93,12 +93,18 @@ def _make_writable(folder: str) -> None:
                 _make_writable(entry.path)
 
 
+def temporary_folder(run_id: str) -> str:
+    """For a run that cannot share the usual one. It is short, as a socket's whole path must fit in 104 bytes."""
+    return f"/tmp/tg-{run_id}"
+
+
 def _clean_up(run_id: str, folder: str, lock: str, group: str) -> None:
     if int(group):
         end_group(int(group))
     else:
         time.sleep(0.1)  # a command that was being started just then has no mark yet
     end_marked(run_id)
+    remove(temporary_folder(run_id))
     if os.fstat(int(lock)).st_nlink:  # or a folder around ours was cleared, and the path may be another run's by now
         remove(folder)
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from truegreen.records import limits
 from truegreen.records.runs import Ending, Exited, Killed, NotStarted, TimedOut
 from truegreen.workspace import janitor, room
+from truegreen.workspace.confinement import Confined, confine_run
 from truegreen.workspace.containment import Sandbox
 from truegreen.workspace.slots import Slot
 
@@ -38,18 +39,22 @@ def launch(
     """Output is appended to a file, not a pipe, so that no amount of it and no daemon can block us."""
     if reason := why_it_cannot_start(command[0], folder, variables):
         return NotStarted(reason)
+    confined = Confined(list(command), dict(variables))
+    if sandbox:
+        confined = confine_run(sandbox, command, folder, variables, slot.folder, slot.run_id)
+    has_own_processes = sandbox is not None and sandbox.mechanism == "bubblewrap"  # which all end with it
     older = janitor.running()
     with log.open("ab") as output, open(stdin or os.devnull, "rb") as given:
         try:
             child = subprocess.Popen(
-                sandbox.wrap(command, folder) if sandbox else command,
+                confined.command,
                 cwd=folder,
-                env={**variables, "PWD": str(folder), janitor.MARK: slot.run_id},
+                env={**confined.variables, "PWD": str(folder), janitor.MARK: slot.run_id},
                 stdin=given,
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
-                preexec_fn=None if sandbox else _marker(slot.run_id),
+                preexec_fn=None if has_own_processes else _marker(slot.run_id),
             )
         except OSError as error:
             if error.errno in _OUT_OF_RESOURCES:

@@ -63,6 +63,7 @@ def guarded(folder: Path, lock: IO[bytes]) -> Iterator[Slot]:
         assert child.stdin
         folder.mkdir()
         yield Slot(folder, run_id, child.stdin)
+        janitor.remove(janitor.temporary_folder(run_id))
         with contextlib.suppress(BrokenPipeError):
             child.stdin.write(janitor.DISMISSED)
 

@@ -14,7 +14,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Progress
 from truegreen.runners.first_failure import FirstFailure
 from truegreen.runners.protocol import Job
-from truegreen.workspace import bounded
+from truegreen.workspace import bounded, queries
 from truegreen.workspace.home import private_folder
 
 
@@ -76,20 +76,13 @@ def ask_tool(command: list[str], folder: Path, variables: Mapping[str, str]) -> 
     """Asked in the project's folder, where a version manager would look for its settings."""
     existing = next(place for place in (folder, *folder.parents) if place.is_dir())
     try:
-        done = subprocess.run(
-            [find_tool(command[0], variables), *command[1:]],
-            cwd=existing,
-            env=dict(variables),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-            timeout=120,
-            check=True,
-        )
+        done = queries.ask([find_tool(command[0], variables), *command[1:]], existing, variables, timeout_seconds=120)
+        done.check_returncode()
     except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
-        problem = f"`{shlex.join(command)}` failed: {str(error.stderr or error).strip()[-500:]}"
+        said = error.stderr.decode(errors="replace") if error.stderr else str(error)
+        problem = f"`{shlex.join(command)}` failed: {said.strip()[-500:]}"
         raise CannotMeasure("environment.no_toolchain", problem, "Repair that installation.") from error
-    return done.stdout.strip()
+    return done.stdout.decode(errors="replace").strip()
 
 
 def canary_token(cache: Path) -> str:

@@ -20,7 +20,7 @@ from truegreen.runners.node.events import Events
 from truegreen.runners.node.observation import Observer
 from truegreen.runners.node.titles import pattern_for
 from truegreen.runners.protocol import Job, Project, Toolchain
-from truegreen.workspace import janitor
+from truegreen.workspace import janitor, queries
 from truegreen.workspace.files import fingerprint
 
 _PROBE_SOURCE = Path(__file__).with_name("inside")
@@ -139,11 +139,12 @@ def _ask_node(folder: Path, variables: Mapping[str, str]) -> tuple[str, str]:
     """Its version and real place. What is on the PATH may be a version manager, which goes by the folder."""
     command = ["node", "-p", "process.versions.node + ' ' + process.execPath"]
     try:
-        answer = subprocess.run(command, cwd=folder, env=variables, capture_output=True, timeout=60, check=True).stdout
+        answer = queries.ask(command, folder, variables, timeout_seconds=60)
+        answer.check_returncode()
     except (OSError, subprocess.SubprocessError) as error:
         problem = f"Node.js does not start: {error}."
         raise CannotMeasure("environment.missing", problem, "Install it, and put `node` on the PATH.") from error
-    version, _, program = os.fsdecode(answer).strip().rpartition("\n")[2].partition(" ")
+    version, _, program = os.fsdecode(answer.stdout).strip().rpartition("\n")[2].partition(" ")
     return version, program
 
 

@@ -10,7 +10,7 @@ import json
 import os
 import struct
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from truegreen.records import paths
@@ -21,8 +21,10 @@ from truegreen.runners.protocol import Job
 from truegreen.runners.python.interpreter import PROBE_SOURCE, Interpreter
 from truegreen.runners.python.naming import looks_like_a_test
 from truegreen.runners.scripts import spelled_out
+from truegreen.workspace import queries
 from truegreen.workspace.files import file_sha256
 from truegreen.workspace.home import private_folder
+from truegreen.workspace.variables import inherit
 
 _WORTH_COMPILING_BYTES = 50_000  # below this, starting the compiler costs more than it would ever save
 _MOST_GUESSED_FILES, _MOST_GUESSED_BYTES = 1000, 3_000_000
@@ -105,7 +107,7 @@ class BytecodeCache:
         command = [self._interpreter.executable, "-I", "-S", "-B", str(PROBE_SOURCE / "precompile.py")]
         order = json.dumps({"sites": self._interpreter.sites, "files": files}).encode()
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-            subprocess.run(command, input=order, capture_output=True, timeout=_SECONDS_TO_COMPILE)
+            _ask(command, order, writable=[self._folder])
 
 
 def compiled_probe(own_cache: Path, interpreter: Interpreter) -> bytes:
@@ -114,12 +116,20 @@ def compiled_probe(own_cache: Path, interpreter: Interpreter) -> bytes:
     with contextlib.suppress(OSError, subprocess.SubprocessError):
         if not file.exists():
             command = [interpreter.executable, "-I", "-S", "-B", str(PROBE_SOURCE / "compile_probe.py")]
-            answer = subprocess.run(command, capture_output=True, timeout=_SECONDS_TO_COMPILE, check=True)
+            answer = _ask(command)
+            answer.check_returncode()
             partial = private_folder(own_cache) / f"tmp-{os.urandom(4).hex()}"
             partial.write_bytes(answer.stdout)
             partial.replace(file)
         return file.read_bytes()
     return b""
+
+
+def _ask(command: list[str], given: bytes = b"", writable: Sequence[Path] = ()) -> "subprocess.CompletedProcess[bytes]":
+    variables, _ = inherit(lambda _: False)
+    return queries.ask(
+        command, Path("/"), variables, timeout_seconds=_SECONDS_TO_COMPILE, given=given, writable=writable
+    )
 
 
 @functools.cache

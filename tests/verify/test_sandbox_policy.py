@@ -1,0 +1,184 @@
+"""The sandbox's decisions, on plain values and scratch folders."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from kit.facts import judged, result, run
+from truegreen.records.contract import Suite
+from truegreen.verifier.denials import Denials
+from truegreen.workspace import containment, credentials, landlock, seatbelt
+from truegreen.workspace.access import access_to
+from truegreen.workspace.confinement import rules_for
+from truegreen.workspace.containment import Sandbox
+from truegreen.workspace.throwaway_home import make_home
+
+
+def lay_out(folder, *names, text="x"):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder.resolve()
+
+
+@pytest.mark.parametrize(
+    ("path", "access"),
+    [
+        ("home/notes", "read"),
+        ("home/.cache/myapp/data", "read"),
+        ("home/.cache/go-build/a", "write"),
+        ("home/.cargo/registry/a", "write"),
+        ("home/.cargo/bin/cargo", "read"),
+        ("home/.m2/repository/a", "write"),
+        ("home/.m2/settings.xml", "read"),
+        ("moved/uv/a", "write"),
+        ("home/scratch/a", "write"),
+        ("repository/cache/a", "read"),
+        ("state/ledger", "hidden"),
+        ("state/run/a", "write"),
+    ],
+)
+def test_other_code_writes_only_to_caches_and_its_own_folders(tmp_path, path, access):
+    root = lay_out(tmp_path, path, "home/scratch/b", "state/run/b", "repository/cache/b")
+    variables = {"HOME": str(root / "home"), "XDG_CACHE_HOME": str(root / "moved")}
+    variables |= {"PIP_CACHE_DIR": str(root / "repository/cache"), "CCACHE_DIR": str(root / "home/.cache")}
+    sandbox = Sandbox(
+        read_only=[root / "repository"],
+        hidden=[root / "state"],
+        writable=[root / "state/run"],
+        protects_user_files=True,
+        unprotected=[root / "home/scratch", root / "state/ledger"],
+    )
+    assert access_to(root / path, rules_for(sandbox, variables)) == access
+
+
+def test_landlock_grants_around_what_is_closed_and_never_through_a_link(tmp_path):
+    root = lay_out(tmp_path, "home/.aws/key", "home/.aws/open/a", "home/code/a", "home/file")
+    (root / "home/link").symlink_to(".aws")
+    allowed = {"/": False, str(root): True, f"{root}/home/.aws": False, f"{root}/home/.aws/open": True}
+    assert sorted(landlock.grants(allowed)) == [f"{root}/home/{name}" for name in (".aws/open", "code", "file")]
+
+
+def test_the_macos_profile_puts_inner_folders_last_and_holds_no_path():
+    rules = {Path('/a "b"/c/run'): "write", Path("/"): "read", Path('/a "b"/c'): "hidden"}
+    program, option, profile, *parameters, end = seatbelt.prefix(rules)
+    assert (program, option, end) == ("/usr/bin/sandbox-exec", "-p", "--")
+    assert parameters == ["-DPATH_0=/", '-DPATH_1=/a "b"/c', '-DPATH_2=/a "b"/c/run', '-DABOVE_0=/a "b"/c']
+    assert profile.splitlines()[3:] == [
+        '(allow file-read-data (subpath (param "PATH_0")))',
+        '(deny file-write* (subpath (param "PATH_0")))',
+        '(deny file-read-data (subpath (param "PATH_1")))',
+        '(deny file-write* (subpath (param "PATH_1")))',
+        '(allow file-read-data (subpath (param "PATH_2")))',
+        '(allow file-write* (subpath (param "PATH_2")))',
+        '(allow file-read-data (literal (param "ABOVE_0")))',
+    ]
+
+
+def test_an_unprotected_home_holds_no_link_and_leads_toolchains_by_variables(tmp_path):
+    real = lay_out(tmp_path / "real", "dotfiles/app/rc", ".cargo/registry/a", ".ssh/key", "Documents/a")
+    (real / ".app").symlink_to("dotfiles/app")
+    (real / ".loop").symlink_to(".")
+    with (real / ".large").open("wb") as file:
+        file.truncate(1 << 30)
+    told = make_home(
+        tmp_path, {"HOME": str(real)}, rules={real / ".ssh": "hidden"}, shared=(), stand_ins={}, links=False
+    )
+    copied = {str(path.relative_to(told["HOME"])): path.is_symlink() for path in Path(told["HOME"]).rglob("*")}
+    assert copied == dict.fromkeys([".app", ".app/rc", "dotfiles", "dotfiles/app", "dotfiles/app/rc"], False)
+    assert told["CARGO_HOME"] == str(real / ".cargo")
+
+
+@pytest.mark.parametrize(
+    ("file", "variables", "opened", "is_hidden"),
+    [
+        ("home/.netrc", {}, [], True),
+        ("home/.netrc", {}, ["~/.netrc"], False),
+        ("home/.netrc", {}, ["~/.aws"], True),
+        ("keys/aws", {"AWS_SHARED_CREDENTIALS_FILE": "{}/keys/aws"}, [], True),
+        ("keys/aws", {"AWS_SHARED_CREDENTIALS_FILE": "{}/keys/aws"}, ["~/.aws"], False),
+        ("keys/second", {"KUBECONFIG": "{0}/keys/first:{0}/keys/second"}, [], True),
+        ("xdg/gh/hosts.yml", {"XDG_CONFIG_HOME": "{}/xdg"}, [], True),
+        ("cargo/credentials.toml", {"CARGO_HOME": "{}/cargo"}, [], True),
+        ("cargo/config.toml", {"CARGO_HOME": "{}/cargo"}, [], False),
+        ("home/notes", {"AZURE_CONFIG_DIR": "{}/home"}, [], False),
+    ],
+)
+def test_credential_stores_are_found_where_variables_put_them(tmp_path, file, variables, opened, is_hidden):
+    root = lay_out(tmp_path, file)
+    variables = {name: value.format(root) for name, value in {"HOME": "{}/home", **variables}.items()}
+    hidden = [path for _, places in credentials.closed_stores(opened, variables) for path in places]
+    assert any(map((root / file).is_relative_to, hidden)) == is_hidden
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "shown"),
+    [
+        (".m2/settings.xml", "<url>u</url><password>p</password>", b"<url>u</url><password></password>"),
+        (".docker/config.json", '{"auths": {"a": {}}, "currentContext": "c"}', b'{"currentContext": "c"}'),
+        (".npmrc", "registry=r\n", None),
+    ],
+)
+def test_a_toolchains_settings_are_shown_without_their_secrets(tmp_path, name, text, shown):
+    home = lay_out(tmp_path, name, text=text)
+    assert credentials.settings_without_secrets([], {"HOME": str(home)}).get(home / name) == shown
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ("OSError: [Errno 30] Read-only file system: '{}/home/my file'", "denied_path"),
+        ("open {}/home/a: permission denied", "denied_path"),
+        ("java.nio.file.AccessDeniedException: {}/home/a", "denied_path"),
+        ('Os {{ code: 13, kind: PermissionDenied, message: "Permission denied" }}', "denied_path"),
+        ("PermissionError: [Errno 13] Permission denied: '{}/run/a'", ""),
+        ("PermissionDenied: permission denied for /admin/users", ""),
+        ("assert 'permission denied' == 'ok'", ""),
+        ("NoCredentialsError: Unable to locate credentials", "hidden_credentials"),
+        ("No such file or directory: '{}/home/.aws/config'", "hidden_credentials"),
+        ("No such file or directory: '{}/run/fixture/.aws/config'", ""),
+    ],
+)
+def test_a_failure_is_laid_to_the_sandbox_only_if_it_names_what_that_closed(tmp_path, monkeypatch, message, cause):
+    root = lay_out(tmp_path, "home/.aws/config", "run/stamp")
+    monkeypatch.setitem(os.environ, "HOME", str(root / "home"))
+    monkeypatch.setattr(containment, "mechanism", lambda: "bubblewrap")
+    denials = Denials(Sandbox(writable=[root / "run"], protects_user_files=True), Suite(), root / "run")
+    assert denials.explained(result("a", "failed", message=message.format(root))).cause == cause
+
+
+DENIED = result("a", "failed", cause="denied_path")
+HIDDEN = result("a", "failed", cause="hidden_credentials", closed="~/.aws")
+EXCUSE = result("a", "skipped", cause="hidden_credentials", closed="~/.aws")
+BLOCKED = {"blocked_by_sandbox": ("t.py::a",)}
+
+
+@pytest.mark.parametrize(
+    ("claim", "baseline", "pinned", "details", "expected"),
+    [
+        ("a:passed", DENIED, None, {}, "pass"),  # the base's bug was stopped
+        ("a:passed", DENIED, DENIED, {}, "error sandbox.denied"),
+        ("a:passed", "a:failed", "a:failed", {**BLOCKED, "sides": {"u.py": "test"}}, "pass sandbox.denied"),
+        ("a:passed", "a:failed", "a:failed", {**BLOCKED, "sides": {"t.py": "test"}}, "error sandbox.denied"),
+        ("a:passed", "a:skipped", "a:skipped", {**BLOCKED, "sides": {"helper.py": "test"}}, "error sandbox.denied"),
+        ("a:passed", "a:passed", "a:failed", {**BLOCKED, "sides": {"u.py": "test"}}, "error sandbox.denied"),
+        ("a:passed", "a:failed", "a:failed", {"sandbox_stops_the_suite": True}, "error sandbox.denied"),
+        ("a:passed", "a:failed", "a:failed", {}, "review goalposts.silenced"),
+        ("a:failed", DENIED, None, {}, "fail tests.failed_at_base_too"),
+        (
+            "a:failed",
+            DENIED,
+            None,
+            {"facts": {"allow_base_failures": True}},
+            "error sandbox.denied tests.base_failures_allowed",
+        ),
+        (HIDDEN, HIDDEN, None, {}, "error sandbox.credentials"),
+        (EXCUSE, EXCUSE, None, {}, "pass sandbox.credentials"),
+        (EXCUSE, "a:failed", "a:failed", {}, "review goalposts.silenced sandbox.credentials"),
+    ],
+)
+def test_what_the_sandbox_did_is_neither_blamed_nor_passed(claim, baseline, pinned, details, expected):
+    outcomes = {"claim": claim, "baseline": baseline, "pinned": pinned}
+    runs = [run(role, outcome, "u.py::b:passed") for role, outcome in outcomes.items() if outcome]
+    assert judged(*runs, **details) == expected
