@@ -52,12 +52,18 @@ def grade(
     A prediction that cannot be measured gives `error`. A call that cannot be understood raises ValueError, at once.
     """
     from truegreen.bench.grading.grader import Grader
-    from truegreen.bench.grading.inputs import GOLD, Instances, rows_of
+    from truegreen.bench.grading.inputs import GOLD, Instances, files_of, rows_of
     from truegreen.bench.grading.settings import Settings
 
     try:
         known = Instances(instances)
-        grader = Grader(instances=known, repos=Path(repos).expanduser(), settings=Settings(settings), jobs=jobs)
+        grader = Grader(
+            instances=known,
+            repos=Path(repos).expanduser(),
+            settings=Settings(settings),
+            jobs=jobs,
+            hidden=files_of(predictions),
+        )
         is_gold = isinstance(predictions, str) and predictions == GOLD
         return grader.in_order(map(known.gold, known.ids) if is_gold else rows_of(predictions))
     except CannotMeasure as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kit.bench import ALWAYS_FREE, FIX, FIXED, agents, bench, results, table, without_bubblewrap, write_task
+from kit.bench import ALWAYS_FREE, CONTRACT, FIX, FIXED, agents, bench, results, table, without_bubblewrap, write_task
 from kit.repo import TRUEGREEN
 from kit.tools import missing
 from truegreen.workspace.containment import why_unavailable
@@ -14,6 +14,11 @@ from truegreen.workspace.containment import why_unavailable
 
 def by_agent(board):
     return {trial["agent"]: trial for trial in board["trials"]}
+
+
+def task_with_a_shared_folder(repo):
+    (shared := repo.root / "shared").mkdir()
+    return write_task(repo, changes={"truegreen.toml": f"{CONTRACT}writable = ['{shared}']\n"}), shared
 
 
 def test_the_starter_tells_its_four_scripts_apart_for_the_right_reasons(repo):
@@ -91,9 +96,10 @@ def test_no_answer_is_in_reach(repo):
 
 def test_a_lost_worker_is_not_the_agents_failure_and_no_isolation_is_said(repo):
     without_bubblewrap(repo)
-    once = f"mkdir '{repo.root}/once' 2>/dev/null && kill -9 $PPID; {FIX}"
+    suite, shared = task_with_a_shared_folder(repo)
+    once = f"mkdir '{shared}/once' 2>/dev/null && kill -9 $PPID; {FIX}"
 
-    board = bench(repo, "run", write_task(repo), *agents(unlucky=once, doomed="kill -9 $PPID"))
+    board = bench(repo, "run", suite, *agents(unlucky=once, doomed="kill -9 $PPID"))
 
     assert results(board) == {("unlucky", "shipping", 1): "solved", ("doomed", "shipping", 1): "unmeasured"}
     unlucky = by_agent(board)["unlucky"]
@@ -103,9 +109,10 @@ def test_a_lost_worker_is_not_the_agents_failure_and_no_isolation_is_said(repo):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_the_same_command_resumes_without_repeating_or_losing_a_trial(repo, stop):
-    starts, go = repo.root / "starts", repo.root / "go"
+    suite, shared = task_with_a_shared_folder(repo)
+    starts, go = shared / "starts", shared / "go"
     hang_the_second_time = f"[ $(wc -l < '{starts}') -eq 2 ] && [ ! -e '{go}' ] && sleep 600"
-    call = [write_task(repo), *agents(a=f"echo >> '{starts}'; {hang_the_second_time}; {FIX}"), "--trials", "2"]
+    call = [suite, *agents(a=f"echo >> '{starts}'; {hang_the_second_time}; {FIX}"), "--trials", "2"]
     call += ["--jobs", "1"]
     with subprocess.Popen([*TRUEGREEN, "bench", "run", *call], cwd=repo.path, env=repo.env) as driver:
         while not starts.exists() or len(starts.read_text()) < 2:

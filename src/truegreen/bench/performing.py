@@ -26,6 +26,8 @@ from truegreen.verifier.request import Request
 from truegreen.verifier.verification import verify
 from truegreen.workflow.building import BuildOrder, build
 from truegreen.workspace.containment import Sandbox
+from truegreen.workspace.repository import Repository
+from truegreen.workspace.trees import Tree
 
 _NOT_FOUND = (Exited(126), Exited(127))  # as a shell says it
 _LARGEST_LOG_BYTES = 16 << 20
@@ -48,12 +50,14 @@ def perform(assignment: Assignment, folder: Path, home: Path) -> Performance:
             assert_never(work)
     assert done.report
     hidden = _hidden_runs(layout, done.report)
+    with Repository(layout.project, folder / "state") as repository:
+        not_isolated_because = reach.why_not_isolated(assignment, done.report, fence, Tree(repository, layout.base))
     return replace(
         done,
         report=without_home(done.report, folder),
         hidden_tests=tests_seen(hidden),
         hidden_failures=tuple(f"{test.id}: {test.message}" for run in hidden for test in run.failures[:10]),
-        not_isolated_because=reach.why_not_isolated(assignment, done.report),
+        not_isolated_because=not_isolated_because,
     )
 
 
@@ -68,7 +72,7 @@ def _set_variables(assignment: Assignment, state: Path) -> None:
 
 
 def _let_it_work(
-    assignment: Assignment, work: AgentWorks, command: list[str], layout: Layout, fence: Sandbox | None
+    assignment: Assignment, work: AgentWorks, command: list[str], layout: Layout, fence: Sandbox
 ) -> Performance:
     """One attempt: the findings of a first would tell a second about the hidden tests."""
     order = BuildOrder(
@@ -116,7 +120,7 @@ def _report_of(attempt: Attempt, layout: Layout) -> Report:
         return numbered(history, attempt.record)
 
 
-def _verified(layout: Layout, commit: str, fence: Sandbox | None) -> Performance:
+def _verified(layout: Layout, commit: str, fence: Sandbox) -> Performance:
     request = Request(folder=layout.project, revision=commit, base=layout.base, contract=layout.contract, fence=fence)
     return Performance(report=verify(request))
 

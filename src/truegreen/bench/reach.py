@@ -8,12 +8,16 @@ from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from truegreen.bench.assignments import Assignment
+from truegreen.bench.assignments import Assignment, Reference
+from truegreen.bench.copies import copies_of
 from truegreen.bench.suites import STARTER, STARTER_FOLDER, TaskSuite
 from truegreen.records.facts import Report
-from truegreen.workspace import containment
+from truegreen.runners.protocol import Project
+from truegreen.runners.wrappers import uses_containers
+from truegreen.workspace import containment, leftovers
 from truegreen.workspace.containment import Sandbox
 from truegreen.workspace.git import Git
+from truegreen.workspace.trees import Tree
 
 
 def places_with_answers(suite: TaskSuite, origins: Iterable[str]) -> tuple[str, ...]:
@@ -24,7 +28,7 @@ def places_with_answers(suite: TaskSuite, origins: Iterable[str]) -> tuple[str, 
     for parent in {folder.resolve().parent for folder in folders}:
         places += _history_of(parent, [folder.name for folder in folders])
     for origin in map(Path, set(filter(None, origins))):
-        places += [origin, *_history_of(origin, [""])]
+        places += [origin, *_history_of(origin, [""]), *copies_of(origin)]
     return tuple(dict.fromkeys(str(place.resolve()) for place in places))
 
 
@@ -42,21 +46,46 @@ def _history_of(folder: Path, names: list[str]) -> Iterator[Path]:
 def _starters_source() -> Iterator[Path]:
     """The clone that truegreen was installed from has the same tasks."""
     for distribution in metadata.distributions(name="truegreen"):
-        source = urlsplit(json.loads(distribution.read_text("direct_url.json") or "{}").get("url", ""))
-        clone = Path(unquote(source.path).partition("@")[0])
-        if source.scheme == "file":
+        if clone := _source_of(distribution):
             yield from filter(os.path.isdir, [clone / "src/truegreen/bench/starter"])
 
 
-def fence(assignment: Assignment, home: Path, shown: Iterable[Path]) -> Sandbox | None:
-    """`home` holds the ledger, earlier trials' evidence and the trials that run beside this one."""
-    if containment.why_unavailable():
+def _installed_from(origin: str, environments: Iterable[str]) -> Iterator[Path]:
+    """The packages and modules that `pip install .` copied from the repository that a task was cut from."""
+    sites = [str(site) for folder in environments for site in Path(folder).glob("lib/*/site-packages")]
+    for distribution in metadata.distributions(path=sites) if origin else ():
+        if (source := _source_of(distribution)) and source.resolve().is_relative_to(Path(origin).resolve()):
+            files = [file for file in distribution.files or () if ".." not in file.parts]
+            if any(file.suffix == ".pth" for file in files):  # an editable install holds only the way to the code
+                continue
+            packages = {file.parent for file in files if file.name == "__init__.py"}
+            code = (file for file in files if file.suffix in (".py", ".pyc"))
+            outermost = (path for path in (*packages, *code) if packages.isdisjoint(path.parents))
+            yield from (Path(str(distribution.locate_file(path))) for path in outermost)
+
+
+def _source_of(distribution: metadata.Distribution) -> Path | None:
+    """The folder that it was installed from (PEP 610)."""
+    try:
+        source = urlsplit(json.loads(distribution.read_text("direct_url.json") or "{}").get("url", ""))
+    except (ValueError, AttributeError):
         return None
-    environments = [assignment.task.terms.environment, os.environ.get("VIRTUAL_ENV"), sys.prefix]
+    return Path(unquote(source.path).partition("@")[0]) if source.scheme == "file" else None
+
+
+def fence(assignment: Assignment, home: Path, shown: Iterable[Path]) -> Sandbox:
+    """`home` holds the ledger, earlier trials' evidence and the trials that run beside this one.
+
+    Only a task's own fix may leave anything behind: the dependencies that it downloads, which trials then find.
+    """
+    terms = assignment.task.terms
+    environments = list(filter(None, [terms.environment, os.environ.get("VIRTUAL_ENV"), sys.prefix]))
+    copies = _installed_from(terms.origin, filter(None, [terms.environment]))
     return Sandbox(
         forbidden=[STARTER_FOLDER, *map(Path, assignment.forbidden)],
-        hidden=[home, *_ways_into_ray()],
-        read_only=[*(Path(folder) for folder in environments if folder), *shown],
+        hidden=[home, *_ways_into_ray(), *leftovers.build_caches(os.environ), *copies],
+        read_only=[*map(Path, environments), *shown],
+        leaves="downloads" if isinstance(assignment.work, Reference) else "nothing",
     )
 
 
@@ -67,10 +96,20 @@ def _ways_into_ray() -> list[Path]:
     return [Path(os.path.expanduser("~/.ray")), Path(temporary, "ray"), *([Path(token)] if token else [])]
 
 
-def why_not_isolated(assignment: Assignment, report: Report) -> str:
-    copy = next(_installed_copies(report), None) if assignment.task.terms.origin else None
-    in_reach = f"the environment has an installed copy of the project, {copy}, which may hold the fix" if copy else ""
-    return containment.why_unavailable() or in_reach
+def why_not_isolated(assignment: Assignment, report: Report, fence: Sandbox, start: Tree) -> str:
+    """Empty only if no answer was in reach, and nothing that the trial wrote can reach another."""
+    if reason := containment.why_unavailable():
+        return reason
+    terms = report.contract.terms if report.contract else None
+    suites = [terms.tests, *terms.suites.values()] if terms else []
+    if shared := [path for suite in suites for path in suite.writable]:
+        return f"the contract lets every trial write to {shared[0]}"
+    if any(uses_containers(Project(start, suite.folder, suite.command)) for suite in report.suites):
+        return "the tests start containers, which run outside the sandbox"
+    readable = (copy for copy in _installed_copies(report) if copy not in fence.hidden)
+    if assignment.task.terms.origin and (copy := next(readable, None)):
+        return f"the environment has an installed copy of the project, {copy}, which may hold the fix"
+    return ""
 
 
 def _installed_copies(report: Report) -> Iterator[Path]:

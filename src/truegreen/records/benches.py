@@ -77,7 +77,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     seconds: float = 0.0  # the agent's, without verification
     usage: Usage = Usage()
     provenance: Provenance = Provenance()
-    isolated: bool = True  # hidden tests, the reference fix and later commits were out of the agent's reach
+    isolated: bool = True  # hidden tests, the reference fix, later commits and other trials were out of its reach
     not_isolated_because: str = ""
     commit: str = ""
     verdict: Verdict | None = None  # of `verify`, on the agent's work

@@ -53,7 +53,7 @@ def _not_isolated(trials: Sequence[Trial]) -> Iterator[Finding]:
             rule="bench.not_isolated",
             severity="advisory",
             summary="The hidden tests and the reference fix may have been in reach",
-            expected="the agent can reach only its own copy of the project",
+            expected="the agent can reach only its own copy of the project, and nothing of another trial",
             observed=f"in {plural(len(exposed), 'trial')}; {why}",
         )
 

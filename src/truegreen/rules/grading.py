@@ -164,3 +164,13 @@ def _unmeasured(rule: str, expected: str, observed: str, output: str = "") -> Fi
         next_step=_CHECK_THE_SETTINGS,
         output=output,
     )
+
+
+def not_isolated(reason: str) -> Finding:
+    return Finding(
+        rule="bench.not_isolated",
+        severity="advisory",
+        summary="The clone's later commits and the reference fix may have been in the patch's reach",
+        expected="the patch can reach only its own checkout",
+        observed=reason,
+    )

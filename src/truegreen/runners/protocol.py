@@ -68,6 +68,7 @@ class Job(Struct, frozen=True):
     selection: Selection | None
     canary: bool  # whether a canary is worth a launch of its own
     launch: Launch
+    warm_cache: Path | None = None  # set where `cache` is thrown away: the kept one, to take dependencies from
 
     @property
     def folder(self) -> Path:

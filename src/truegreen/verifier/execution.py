@@ -18,6 +18,7 @@ from truegreen.records.runs import Ending, Exited, NotStarted, Observation, Run,
 from truegreen.runners.containers import Containers
 from truegreen.runners.protocol import Job
 from truegreen.runners.wrappers import uses_containers
+from truegreen.verifier import build_caches
 from truegreen.verifier.denials import Denials
 from truegreen.verifier.environments import Surroundings
 from truegreen.verifier.orders import Order
@@ -52,15 +53,22 @@ class Execution:
         self._checkout = slot.folder / "checkout" / repository.root.name
         self._cache = cache_of(context)
         self._own_cache = self._cache.with_name(f"{self._cache.name}-own")
+        self._warm_cache = None if order.leaves == "usual" else self._cache
+        self._cache = slot.folder / "cache" if self._warm_cache else self._cache
         self._log = slot.folder / "log"
         self._containers: Containers | None = None
         self._borrowed = [*surroundings.toolchain.read_only, *filter(None, [surroundings.built_in])]
+        if context.ancestry:  # the environment may have been built in a checkout of a later commit
+            self._borrowed = list(surroundings.toolchain.read_only)
+        elif self._warm_cache:
+            self._borrowed.append(self._warm_cache)
         self._sandbox = sandbox_on(
             context,
             plan.terms,
             writable=[slot.folder, self._cache],
             read_only=self._borrowed,
             network=plan.terms.network,
+            leaves=order.leaves,
             protects_user_files=order.protected or order.runs_other_code_than(context.head),
         )
         if self._sandbox and order.private_temporary_folder:
@@ -87,7 +95,14 @@ class Execution:
         self._unbuilt, self._build_failure = bool(self._plan.terms.build), ""
         self._tell(Progress())
         shelf = Shelf(self._own_cache / f"checkout-{self._slot.folder.name}", cell.tree, self._checkout)
-        unavailable = shelf.check_out()
+        unavailable = shelf.check_out(self._context.ancestry)
+        if self._warm_cache:
+            fence = self._context.request.fence
+            is_shared = not fence or fence.leaves == "usual"
+            variables = self._surroundings.variables
+            build_caches.warm_up(
+                private_folder(self._cache), self._warm_cache, cell.tree, variables, from_the_users=is_shared
+            )
         carried = {path: file for path, file in self._surroundings.carried.items() if path not in cell.tree}
         for path, file in {**carried, **order.extra_files}.items():
             copy_into(self._checkout, path, file)
@@ -101,6 +116,7 @@ class Execution:
             selection=order.selection,
             canary=order.wants_canary,
             launch=self._launch_once_built,
+            warm_cache=self._warm_cache,
         )
         if uses_containers(job.project):
             self._containers = Containers(job.scratch, job.checkout, f"truegreen-{self._context.repository.id[:12]}")
@@ -111,13 +127,16 @@ class Execution:
         run = self._record(Observation() if self._build_failure else seen, unavailable)
         if run.exit_code == 0 and (run.failures or not run.finished):  # `launch` saw no failure to look into
             room.rule_out_lack_of_room(self._log, self._slot.folder, room.temporary_folder(os.environ))
-        if not self._containers:  # one may outlive the run, with the checkout mounted
+        # A container may outlive the run, with the checkout mounted. A file's attributes could carry hidden tests.
+        if not self._containers and order.leaves != "nothing":
             shelf.put_back()
         return run
 
     def _launch_once_built(self, command: Sequence[str], variables: Mapping[str, str], **options: Any) -> Ending:
         """The build waits for the runner's first launch, when the checkout has its environment."""
         variables = self._containers.variables(variables) if self._containers else variables
+        if self._sandbox and self._sandbox.leaves != "usual":
+            variables = build_caches.moved_into(self._cache, variables)
         if self._unbuilt:
             self._unbuilt, build = False, as_words(self._plan.terms.build)
             if (ending := self._launch(build, variables)) != Exited(0):

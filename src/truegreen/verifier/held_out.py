@@ -59,10 +59,12 @@ class HeldOutTests:
         places = runner.place_held_out(list(self._files), self._plan.project(base.tree), claim)
         laid = {places[name]: file for name, file in self._files.items()}
         selection = Selection(files=tuple(sorted(places[name] for name in self._test_files())))
-        on_base = lab.run(Order(base, "held_out", selection, extra_files=laid))
-        on_head = [lab.run(Order(pinned, "held_out", selection, extra_files=laid))]
+        # The base is trusted not to copy the tests, so it may fetch the dependencies that only they have.
+        on_base = lab.run(Order(base, "held_out", selection, extra_files=laid, leaves="downloads"))
+        order = Order(pinned, "held_out", selection, extra_files=laid, leaves="nothing")
+        on_head = [_run_unquoted(lab, order)]
         if on_head[0].failures:
-            on_head.append(lab.run(Order(pinned, "held_out", selection, attempt=1, extra_files=laid)))
+            on_head.append(_run_unquoted(lab, replace(order, attempt=1)))
         if on_head[-1].failures and all(t.cause in ("hidden_credentials", "denied_path") for t in on_head[-1].failures):
             problem = "The held-out tests need a credential store or a path that the sandbox closes."
             raise CannotMeasure("sandbox.denied", problem, "Name it in the contract's `credentials` or `writable`.")
@@ -81,6 +83,17 @@ class HeldOutTests:
         return replace(
             run, **nothing_named, opened=(), rewritten={}, foreign={}, last_started="", log_tail="", sealed=key
         )
+
+
+def _run_unquoted(lab: Lab, order: Order) -> Run:
+    """An obstacle may quote the run's output, into which the change's code can print the hidden tests."""
+    try:
+        return lab.run(order)
+    except CannotMeasure as error:
+        problem = (
+            "The held-out tests ran on the base, and could not be run on the change. What that run said is withheld."
+        )
+        raise CannotMeasure(error.rule, problem, error.next_step) from None
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from truegreen.records.runs import Role, Selection
+from truegreen.workspace.containment import Leaves
 from truegreen.workspace.trees import Tree
 
 
@@ -25,6 +26,7 @@ class Order(Struct, frozen=True):
     attempt: int = 0  # tells a deliberate repetition from the run that it repeats
     extra_files: Mapping[str, Path] = {}  # laid into the checkout, never into git
     private_temporary_folder: bool = False  # for a run beside another
+    leaves: Leaves = "usual"  # less than usual where the checkout holds what later runs must not see
     protected: bool = False  # run head's code as other code is run, to see what the sandbox alone does to it
 
     @property

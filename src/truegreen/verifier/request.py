@@ -7,6 +7,7 @@ from truegreen.contract.steps import secret_names
 from truegreen.ledger.database import Ledger
 from truegreen.records.facts import Change, ContractInForce, Subject
 from truegreen.records.progress import Listener, ignore_status
+from truegreen.workspace.ancestry import Ancestry
 from truegreen.workspace.containment import Sandbox
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.trees import Tree
@@ -38,6 +39,7 @@ class Context:
     base: Tree | None
     changes: tuple[Change, ...]
     contract: ContractInForce | None
+    ancestry: Ancestry | None = None  # all the history that checkouts get, where a later commit holds the answer
 
     @property
     def standard(self) -> Tree:

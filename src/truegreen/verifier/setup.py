@@ -49,7 +49,7 @@ def built_environment(context: Context, plan: Plan, tree: Tree) -> Path:
         if not (folder / _READY).exists():
             _remove_unused(folder.parent)
             with guarded(folder, lock) as slot:
-                check_out(tree, checkout)
+                check_out(tree, checkout, context.ancestry)
                 _set_up(context, plan, checkout / plan.folder, slot, is_heads=tree.id == context.head.id)
         (folder / _READY).touch()
     return checkout

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import assert_never
 
@@ -18,12 +18,13 @@ def prefix(
     folder: Path,
     *,
     network: bool = True,
+    devices: Sequence[str] = ("--dev-bind", "/dev", "/dev"),
     layers: Path | None = None,
     stand_ins: Mapping[Path, Path] | None = None,
 ) -> list[str]:
     """The words to put before a command. `layers` takes what it writes to disposable folders."""
     is_open = access_to(ROOT, rules) == "write"
-    words = ["--dev-bind", "/", "/"] if is_open else ["--ro-bind", "/", "/", "--dev-bind", "/dev", "/dev"]
+    words = ["--dev-bind", "/", "/"] if is_open else ["--ro-bind", "/", "/", *devices]
     words += ["--unshare-pid", "--proc", "/proc", "--die-with-parent", *([] if network else ["--unshare-net"])]
     if os.geteuid() == 0:
         words += ["--cap-drop", "ALL", *(word for power in _ROOTS_POWERS for word in ("--cap-add", f"CAP_{power}"))]
@@ -43,7 +44,7 @@ def _mount(path: Path, access: Access, layers: Path | None) -> list[str]:
         case "write":
             return ["--bind", str(path), str(path)]
         case "read":
-            return ["--ro-bind", str(path), str(path)]
+            return ["--ro-bind-try", str(path), str(path)]
         case "hidden":
             return ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
         case "disposable":

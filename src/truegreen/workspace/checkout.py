@@ -8,6 +8,7 @@ from pathlib import Path
 from truegreen.records import paths
 from truegreen.records.errors import CannotMeasure
 from truegreen.workspace import lfs
+from truegreen.workspace.ancestry import Ancestry, limit_submodule
 from truegreen.workspace.git import Git, GitFailed
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.snapshot import is_initialised
@@ -16,8 +17,18 @@ from truegreen.workspace.trees import SUBMODULE_MODE, Tree
 _NO_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 
 
-def check_out(tree: Tree, folder: Path) -> list[str]:
-    """Returns the submodules and LFS files that could not be filled, since this clone lacks them."""
+def check_out(tree: Tree, folder: Path, ancestry: Ancestry | None = None) -> list[str]:
+    """Returns the submodules and LFS files that could not be filled, since this clone lacks them.
+
+    With `ancestry`, git in the checkout offers nothing but the tree's commit and what came before it.
+    """
+    unavailable = _lay_out(tree, folder, past_only=ancestry is not None)
+    if ancestry:
+        ancestry.limit(folder / ".git", tree.repository, tree.commit)
+    return unavailable
+
+
+def _lay_out(tree: Tree, folder: Path, *, past_only: bool) -> list[str]:
     repository = tree.repository
     _make_git_folder(repository, tree.commit, folder / ".git")
     git = Git(folder, _NO_USER_SETTINGS, (f"core.attributesFile={os.devnull}", "checkout.workers=0"))
@@ -26,7 +37,7 @@ def check_out(tree: Tree, folder: Path) -> list[str]:
     except GitFailed:
         _fetch_promised_files(tree)
         git.output("read-tree", "--reset", "-u", tree.commit)
-    unavailable = _fill_submodules(tree, folder)
+    unavailable = _fill_submodules(tree, folder, past_only=past_only)
     if any("filter=lfs" in tree.text(path) for path in tree.entries if paths.name(path) == ".gitattributes"):
         unavailable += lfs.fill_pointers(git, list(tree.entries), repository.common_folder, repository.root)
     return unavailable
@@ -78,16 +89,16 @@ def _fetch_promised_files(tree: Tree) -> None:
         raise CannotMeasure("git.partial_clone", problem, "Verify again when `git fetch` works.") from error
 
 
-def _fill_submodules(tree: Tree, folder: Path) -> list[str]:
+def _fill_submodules(tree: Tree, folder: Path, *, past_only: bool) -> list[str]:
     unavailable = []
     for path, entry in tree.entries.items():
         if entry.mode == SUBMODULE_MODE:
-            missing = _fill_submodule(tree.repository, path, entry.object_id, folder / path)
+            missing = _fill_submodule(tree.repository, path, entry.object_id, folder / path, past_only=past_only)
             unavailable += [paths.join(path, inner) for inner in missing]
     return unavailable
 
 
-def _fill_submodule(repository: Repository, path: str, commit: str, folder: Path) -> list[str]:
+def _fill_submodule(repository: Repository, path: str, commit: str, folder: Path, *, past_only: bool) -> list[str]:
     kept_in = [worktree / path for worktree in repository.worktrees if is_initialised(worktree / path)]
     places = [(start, False) for start in kept_in]
     # One that was moved, removed or deinitialised since is still in the git folder.
@@ -96,7 +107,10 @@ def _fill_submodule(repository: Repository, path: str, commit: str, folder: Path
     for start, is_git_folder in places:
         with Repository(start, repository.home, is_git_folder=is_git_folder) as submodule:
             if submodule.find_commit(commit):
-                return check_out(Tree(submodule, commit), folder)
+                unavailable = _lay_out(Tree(submodule, commit), folder, past_only=past_only)
+                if past_only:
+                    limit_submodule(folder / ".git", submodule, commit)
+                return unavailable
     return [""]
 
 

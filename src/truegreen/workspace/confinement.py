@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import assert_never
 
-from truegreen.workspace import bubblewrap, janitor, landlock, seatbelt, user_folders
+from truegreen.workspace import bubblewrap, janitor, landlock, leftovers, seatbelt, user_folders
 from truegreen.workspace.access import ROOT, Access, Rules, access_to
 from truegreen.workspace.containment import Sandbox, complaint_of, existing, temporary_folders
 from truegreen.workspace.home import private_folder
@@ -56,7 +56,10 @@ def confine_run(
         shared = existing(sandbox.unprotected)
         told = make_home(own, variables, rules=named, shared=shared, stand_ins=sandbox.stand_ins, links=links)
         told |= _spare_caches({**user_folders.go_settings(variables), **variables, **told}, sandbox.spare_cache)
-    if mechanism and not all(_is_usable(each, rules, sandbox) for each in _in_use(variables)):
+    is_private = sandbox.leaves != "usual"
+    told |= leftovers.moved_caches(rules, variables, own) if is_private and mechanism else {}
+    is_closed = mechanism and not all(_is_usable(each, rules, sandbox) for each in _in_use(variables))
+    if is_closed or (is_private and mechanism != "bubblewrap"):
         temporary = Path(janitor.temporary_folder(run_id))
         temporary.mkdir(mode=0o700, exist_ok=True)
         rules[temporary.resolve()] = "write"
@@ -87,9 +90,15 @@ def rules_for(sandbox: Sandbox, variables: Mapping[str, str], disposable: Sequen
         inside = (path.relative_to(folder).parts[0] for path in precious if folder in path.parents)
         added |= {folder / name: "read" for name in inside if folder / name not in temporary}
     added |= dict.fromkeys(users, "read")
+    caches = user_folders.caches(variables)
+    if sandbox.leaves != "usual":
+        can_mount = sandbox.mechanism == "bubblewrap"
+        if can_mount or sandbox.leaves == "nothing":  # closing /tmp stops a test that ignores TMPDIR
+            added |= leftovers.temporary_rules(temporary, can_mount=can_mount)
+        caches = leftovers.download_caches(variables) if sandbox.leaves == "downloads" else []
     added = {path: access for path, access in added.items() if not any(map(path.is_relative_to, disposable))}
     added |= dict.fromkeys(disposable, "disposable")
-    added |= dict.fromkeys(existing([*user_folders.caches(variables), *sandbox.unprotected]), "write")
+    added |= dict.fromkeys(existing([*caches, *sandbox.unprotected]), "write")
     return {ROOT: "read", **{p: access for p, access in added.items() if access_to(p, named) == "write"}, **named}
 
 
@@ -164,6 +173,11 @@ def _prefix(
     sandbox: Sandbox, rules: Rules, folder: Path, own: Path | None, stand_ins: Mapping[Path, Path]
 ) -> list[str]:
     match mechanism := sandbox.mechanism:
+        case "bubblewrap" if own and sandbox.leaves != "usual":
+            devices = leftovers.own_devices()
+            return bubblewrap.prefix(
+                rules, folder, network=sandbox.network, devices=devices, layers=own, stand_ins=stand_ins
+            )
         case "bubblewrap":
             return bubblewrap.prefix(rules, folder, network=sandbox.network, layers=own, stand_ins=stand_ins)
         case "landlock":

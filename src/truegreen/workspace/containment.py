@@ -24,6 +24,8 @@ from truegreen.workspace import bubblewrap, landlock, seatbelt
 from truegreen.workspace.access import ROOT, Access, Rules
 
 Mechanism = Literal["bubblewrap", "landlock", "sandbox-exec"]
+# What a run may leave outside its writable folders, from the most to the least. See `leftovers.py`.
+Leaves = Literal["usual", "downloads", "nothing"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Sandbox:
     stand_ins: Mapping[Path, bytes] = field(default_factory=dict)  # hidden files, and what is shown in their place
     spare_cache: Path | None = None  # a writable folder for a cache that a throw-away home would lose
     opens_temporary_folders: bool = False  # no rule applies inside them, so that Landlock need not split them
+    leaves: Leaves = "usual"  # any other value needs `protects_user_files`
     enforced: bool = True  # False leaves only the throw-away home folder
 
     def forbids(self, path: Path) -> bool:

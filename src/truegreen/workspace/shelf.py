@@ -14,6 +14,7 @@ from pathlib import Path
 from truegreen.records import paths
 from truegreen.records.codec import digest
 from truegreen.workspace import janitor
+from truegreen.workspace.ancestry import Ancestry
 from truegreen.workspace.checkout import check_out
 from truegreen.workspace.home import private_folder
 from truegreen.workspace.trees import FILE_MODE, Tree
@@ -30,13 +31,13 @@ class Shelf:
         self._files, self._index, self._label = folder / "files", folder / "index", folder / "label"
         self._new_folder: os.stat_result | None = None  # how a folder looks that nobody has touched
 
-    def check_out(self) -> list[str]:
+    def check_out(self, ancestry: Ancestry | None = None) -> list[str]:
         if len(self._tree.entries) < _FEWEST_FILES:
-            return check_out(self._tree, self._checkout)
+            return check_out(self._tree, self._checkout, ancestry)
         self._checkout.mkdir(parents=True)
         self._new_folder = self._checkout.lstat()
         self._take_down()
-        unavailable = check_out(self._tree, self._checkout)
+        unavailable = check_out(self._tree, self._checkout, ancestry)
         shutil.copy2(self._checkout / ".git/index", self._index)  # by its time, git knows which file times to trust
         return unavailable
 

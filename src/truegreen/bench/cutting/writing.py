@@ -20,7 +20,7 @@ from truegreen.workspace.checkout import check_out, copy_into
 from truegreen.workspace.ignored import IgnoredFiles
 
 # What the repository's own contract says about how to run its tests. What it demands was for other work.
-_INHERITED = ("runner", "report", "build", "setup", "flaky", "timeout", "contain", "network")
+_INHERITED = ("runner", "report", "build", "setup", "flaky", "timeout", "contain", "credentials", "writable", "network")
 _INHERITED_GLOBS = ("setup_inputs", "test_side", "code_side")
 
 

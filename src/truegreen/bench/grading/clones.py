@@ -21,13 +21,16 @@ from truegreen.workspace.trees import Tree
 
 def find_clone(instance: Instance, repos: Path, settings: Table) -> Path:
     """A plain folder will not do: git would take whatever repository lies around it."""
-    names = dict.fromkeys([instance.repo.replace("/", "__"), instance.repo, instance.repo.rpartition("/")[2]])
-    inside = [repos / name for name in names if not {"", ".", ".."} & set(name.split("/")) and "\0" not in name]
-    places = [Path(settings["clone"])] if "clone" in settings else inside
+    places = [Path(settings["clone"])] if "clone" in settings else usual_places(instance, repos)
     if found := next((place for place in places if (place / ".git").exists()), None):
         return found
     problem = f"There is no clone of {instance.repo} with a working tree at {some(map(str, places)) or repos}."
     raise CannotMeasure("instance.no_clone", problem, "Clone it there, or name its folder as `clone` in the settings.")
+
+
+def usual_places(instance: Instance, repos: Path) -> list[Path]:
+    names = dict.fromkeys([instance.repo.replace("/", "__"), instance.repo, instance.repo.rpartition("/")[2]])
+    return [repos / name for name in names if not {"", ".", ".."} & set(name.split("/")) and "\0" not in name]
 
 
 def base_of(instance: Instance, repository: Repository) -> Tree:
@@ -54,6 +57,8 @@ def plan_for(context: Context, test_files: list[str]) -> Plan:
 
 def environments_for(context: Context, plan: Plan, settings: Table) -> Environments:
     """An interpreter that the command names is the only candidate, so no other environment can stand in."""
+    if not plan.terms.setup:  # the environment is looked for in the clone, and no patch has a part in it
+        context = changed(context, request=changed(context.request, fence=None))
     if "environment" not in settings:
         return Environments(context, plan)
     python = Path(settings["environment"], "bin/python")

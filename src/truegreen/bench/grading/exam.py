@@ -3,13 +3,14 @@
 import contextlib
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace as changed
 from functools import cached_property
+from pathlib import Path
 
 from msgspec.structs import replace
 
-from truegreen.bench.grading import clones
+from truegreen.bench.grading import clones, reach
 from truegreen.bench.grading.applying import Applied, Rejected, apply
 from truegreen.bench.grading.settings import Table
 from truegreen.ledger import memory
@@ -29,6 +30,8 @@ from truegreen.verifier.execution import Execution
 from truegreen.verifier.orders import Cell, Order
 from truegreen.verifier.request import Context, Request
 from truegreen.verifier.sides import Sides
+from truegreen.workspace import containment
+from truegreen.workspace.ancestry import Ancestry
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.slots import Slot, take_slot
 from truegreen.workspace.trees import Tree, changes_between
@@ -39,20 +42,33 @@ _FIRST_SLOT = 1000  # clear of those that `verify` queues for
 
 class Exam:
     def __init__(
-        self, instance: Instance, settings: Table, repository: Repository, ledger: Ledger, request: Request
+        self,
+        instance: Instance,
+        settings: Table,
+        repository: Repository,
+        ledger: Ledger,
+        request: Request,
+        *,
+        other_clones: Sequence[Path],
+        files: Sequence[Path],
     ) -> None:
+        """`other_clones` and `files` may hold the answer too."""
         self.instance, self._settings = instance, settings
         self.base = clones.base_of(instance, repository)
         self.standard = self._own_patch("test_patch")
         self.test_files = [change.path for change in changes_between(self.base, self.standard)]
+        contract = clones.terms_for(self.base, settings)
+        fence = reach.fence([repository.root, *other_clones], files, contract.terms.tests)
+        self.not_isolated_because = reach.why_not_isolated(contract.terms.tests)
         self.context = Context(
-            request=request,
+            request=changed(request, fence=fence),
             repository=repository,
             ledger=ledger,
             head=self.standard,
             base=self.standard,
             changes=(),
-            contract=clones.terms_for(self.base, settings),
+            contract=contract,
+            ancestry=Ancestry(repository, self.base.commit),
         )
         self.fixed = self.with_the_tests(self._own_patch("patch")) if instance.patch else None
         self.plan = clones.plan_for(self.context, self.test_files)
@@ -101,12 +117,16 @@ class Exam:
 
     def run(self, role: Role, tree: Tree) -> Run:
         cell = Cell(role, tree, tree, self.plan.command)
-        order = Order(cell, selection=self._selection, private_temporary_folder=self.plan.terms.parallel)
-        surroundings = self.surroundings(tree)
+        starts_empty = self.plan.terms.parallel and containment.mechanism() == "bubblewrap"
+        order = Order(cell, selection=self._selection, private_temporary_folder=starts_empty)
+        context, surroundings = self.context, self.surroundings(tree)
+        if role != "baseline":  # which warms the build caches; the others get only the dependencies from them
+            order = replace(order, leaves="downloads")
+            if fence := context.request.fence:
+                hidden = [*fence.hidden, *reach.installed_copies(surroundings.toolchain, self.baseline)]
+                context = changed(context, request=changed(context.request, fence=changed(fence, hidden=hidden)))
         with self._slot() as slot:
-            return Execution(
-                self.context, self.plan, order, surroundings, slot, self.context.request.listener
-            ).perform()
+            return Execution(context, self.plan, order, surroundings, slot, context.request.listener).perform()
 
     def _control(self, role: Role, tree: Tree, *, fresh: bool) -> Run:
         """Remembered only if it shows the instance to be sound. A faulty one may be the machine's doing."""

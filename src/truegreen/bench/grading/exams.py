@@ -3,11 +3,11 @@
 import contextlib
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from truegreen.bench.grading.clones import find_clone
+from truegreen.bench.grading.clones import find_clone, usual_places
 from truegreen.bench.grading.exam import Exam
 from truegreen.bench.grading.settings import Table
 from truegreen.ledger.database import Ledger
@@ -28,8 +28,12 @@ class _Kept:
 
 
 class Exams:
-    def __init__(self, repos: Path, request: Request, most: int) -> None:
+    def __init__(
+        self, repos: Path, request: Request, most: int, *, named_clones: Sequence[Path], files: Sequence[Path]
+    ) -> None:
+        """The clones and the files are hidden from every patch."""
         self._repos, self._request, self._most = repos, request, most
+        self._named_clones, self._files = list(dict.fromkeys(named_clones)), files
         self._ledger: Ledger | None = None
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
         self._lock = threading.Lock()
@@ -69,8 +73,11 @@ class Exams:
         with contextlib.ExitStack() as opened:
             clone = find_clone(instance, self._repos, settings)
             repository = opened.enter_context(Repository(clone, ledger.home))
+            others = [*usual_places(instance, self._repos), *self._named_clones]
             try:
-                exam = Exam(instance, settings, repository, ledger, self._request)
+                exam = Exam(
+                    instance, settings, repository, ledger, self._request, other_clones=others, files=self._files
+                )
             except CannotMeasure as error:
                 kept.obstacle = error if error.rule == "environment.setup_failed" else None
                 raise

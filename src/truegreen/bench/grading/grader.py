@@ -4,7 +4,7 @@ import itertools
 import os
 import threading
 import traceback
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +34,7 @@ class Grader:
     settings: Settings
     jobs: int = 1
     fresh: bool = False
+    hidden: Sequence[Path] = ()  # files of predictions and of grades, which tell one patch what others did
 
     def __post_init__(self) -> None:
         if not self.repos.is_dir():
@@ -61,7 +62,8 @@ class Grader:
                 raise KeyboardInterrupt
 
         request = Request(fresh=self.fresh, listener=stop_if_told)
-        exams = Exams(self.repos.absolute(), request, max(2 * self.jobs, _FEWEST_EXAMS_KEPT))
+        files, most = [*self.instances.files, *self.hidden], max(2 * self.jobs, _FEWEST_EXAMS_KEPT)
+        exams = Exams(self.repos.absolute(), request, most, named_clones=self.settings.clones, files=files)
         pool, waiting = ThreadPoolExecutor(self.jobs), enumerate(rows)
         pending: dict[Future[Grade], int] = {}
         try:

@@ -1,6 +1,7 @@
 """Instances and predictions, from the forms in which SWE-bench and its users write them."""
 
 import json
+import os
 from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -29,12 +30,19 @@ def rows_of(source: Source) -> Iterable[Fields]:
     return ({"instance_id": name, **row} if isinstance(row, Mapping) else row for name, row in source.items())
 
 
+def files_of(*sources: object) -> list[Path]:
+    """Those that are plain files, and not pipes, objects or the word `gold`."""
+    named = (Path(source).expanduser().resolve() for source in sources if isinstance(source, str | PathLike))
+    return [path for path in named if os.path.isfile(path)]
+
+
 class Instances:
     """By id. An instance is checked only when it is asked for, so a faulty one costs no other its grade."""
 
     def __init__(self, source: Source) -> None:
         rows = rows_of(source)
         kept = rows if isinstance(rows, Rows) else list(rows)
+        self.files = files_of(source)
         self._row: Callable[[int], Fields] = kept.__getitem__
         self._numbers: dict[str, list[int]] = {}
         for number, name in enumerate(kept.ids if isinstance(kept, Rows) else map(_required_id, kept)):

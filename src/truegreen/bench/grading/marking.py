@@ -27,7 +27,9 @@ def mark(exam: Exam, diff: str) -> tuple[tuple[Finding, ...], Graded | None]:
         if isinstance(applied, Rejected):
             return (patches.not_applied(applied.complaint),), None
         findings, graded = _Work(exam, applied.tree, changes).judge()
-    return (*findings, *([patches.APPLIED_LOOSELY] if applied.loosely else ())), graded
+    notes = [patches.APPLIED_LOOSELY] if applied.loosely else []
+    notes += [grading.not_isolated(exam.not_isolated_because)] if exam.not_isolated_because else []
+    return (*findings, *notes), graded
 
 
 def _apply(

@@ -16,7 +16,7 @@ from truegreen.workspace import bounded
 # Those of a contract's [tests] that say how to run, as opposed to what to demand.
 SUITE_KEYS = (
     *("command", "folder", "runner", "report", "build", "setup", "setup_inputs", "carry"),
-    *("timeout", "parallel", "contain", "network", "test_side", "code_side"),
+    *("timeout", "parallel", "contain", "credentials", "writable", "network", "test_side", "code_side"),
 )
 _PATH_KEYS = ("clone", "environment")
 
@@ -42,6 +42,11 @@ class Settings:
     @property
     def table_names(self) -> list[str]:
         return list(self._tables)
+
+    @property
+    def clones(self) -> list[Path]:
+        """Every one that any table names."""
+        return [Path(table["clone"]) for table in (self._shared, *self._tables.values()) if "clone" in table]
 
     def of(self, instance: Instance) -> Table:
         tables = (self._shared, *(self._tables.get(name, {}) for name in names_of(instance)))

@@ -44,12 +44,15 @@ def command(
     """
     from truegreen.bench.grading.batch import Batch
     from truegreen.bench.grading.grader import Grader
-    from truegreen.bench.grading.inputs import Instances
+    from truegreen.bench.grading.inputs import Instances, files_of
     from truegreen.bench.grading.results import results_in
     from truegreen.bench.grading.settings import Settings
     from truegreen.render.grades import GradeProgress, print_summary
 
-    grader = Grader(instances=Instances(instances), repos=repos, settings=Settings(settings), jobs=jobs, fresh=fresh)
+    hidden = [*files_of(predictions), *([output.absolute()] if output else [])]
+    grader = Grader(
+        instances=Instances(instances), repos=repos, settings=Settings(settings), jobs=jobs, fresh=fresh, hidden=hidden
+    )
     batch = Batch(grader, predictions, frozenset(only))
     with results_in(output) if output else contextlib.nullcontext() as results:
         try:

@@ -2,6 +2,9 @@
 
 Cargo takes a file for unchanged if it is older than the last build. So a file gets an old time only if the previous
 run in this build folder had the very same content there; every other file is made new.
+
+A private run builds in a folder that is thrown away. It starts with a copy of the dependencies that an ordinary run
+has built, and with nothing of the project's own packages.
 """
 
 import contextlib
@@ -13,7 +16,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from truegreen.records import paths
 from truegreen.records.codec import digest
+from truegreen.runners.cargo import manifests
 from truegreen.runners.protocol import Job
 from truegreen.workspace.checkout import exclude
 from truegreen.workspace.files import file_sha256
@@ -23,18 +28,22 @@ from truegreen.workspace.home import private_folder
 @contextlib.contextmanager
 def build_folder(job: Job) -> Iterator[Path]:
     """One for each slot, since runs in different slots may overlap."""
-    name = f"cargo-{digest([str(job.scratch), job.project.folder])[:12]}"
+    project = f"cargo-{digest(job.project.folder)[:6]}"
+    name = f"{project}-{digest(str(job.scratch))[:6]}"
     folder, notes = job.cache / name, private_folder(job.own_cache) / f"{name}.json"
+    if job.warm_cache:
+        if idle := list(job.own_cache.glob(f"{project}-*.json")):  # a folder that is in use has no notes
+            _copy_dependencies(job.warm_cache / max(idle, key=_time).stem, folder, job)
+        _prepare(folder, job)
+        yield folder
+        return
     contents = {str(file): file_sha256(file) for file in _files(job.checkout)}
     for file in contents:
         os.utime(file, follow_symlinks=False)  # a checkout may hold files from an earlier one
     _date_back(contents, _take_notes(notes))
     times = {file: _time(file) for file in contents}
     _prepare(folder, job)
-    try:
-        yield folder
-    finally:
-        _remove_hidden_tests(folder, job)
+    yield folder
     # A file that the run itself rewrote was built from other content than it had at the start.
     notes.write_text(json.dumps({f: (contents[f] if _time(f) == times[f] else "", times[f]) for f in contents}))
 
@@ -84,11 +93,25 @@ def _prepare(folder: Path, job: Job) -> None:
         exclude(job.checkout, str(link.relative_to(job.checkout)))
 
 
-def _remove_hidden_tests(folder: Path, job: Job) -> None:
-    """The next run, which may be the agent's code, can read the build folder."""
-    for file in map(Path, job.selection.files if job.selection else ()):
-        name = file.parent.name if file.name == "main.rs" else file.stem
-        built = (f"*/{place}/{name.replace('-', '_')}-*" for place in ("deps", "incremental"))
-        for pattern in (*built, f"*/.fingerprint/*/*-integration-test-{name}*"):
-            for found in list(folder.glob(pattern)):
-                (shutil.rmtree if found.is_dir() else os.unlink)(found)
+def _copy_dependencies(warm: Path, folder: Path, job: Job) -> None:
+    """Cargo names a package's output after the package, or with the hash of its folder under `.fingerprint`."""
+    tree = job.project.tree
+    homes = [paths.parent(path) for path in tree.entries if paths.name(path) == "Cargo.toml"]
+    homes = [home for home in homes if paths.join(home, ".cargo-checksum.json") not in tree]  # vendored
+    own = {manifests.package_name(manifests.read(tree.text(paths.join(home, "Cargo.toml")))) for home in homes}
+    units = (unit.name.rpartition("-") for unit in (*warm.glob("*/.fingerprint/*"), *warm.glob("*/*/.fingerprint/*")))
+    hashes = {unit_hash for package, _, unit_hash in units if package not in own}
+
+    def is_of_a_dependency(unit: Path) -> bool:
+        return not hashes.isdisjoint(re.findall(r"-([0-9a-f]{16})\b", unit.name))
+
+    try:
+        for kind in (".fingerprint", "build", "deps"):
+            for unit in filter(is_of_a_dependency, (*warm.glob(f"*/{kind}/*"), *warm.glob(f"*/*/{kind}/*"))):
+                copy = private_folder(folder / unit.parent.relative_to(warm)) / unit.name
+                if unit.is_dir() and not unit.is_symlink():
+                    shutil.copytree(unit, copy, symlinks=True)
+                else:
+                    shutil.copy2(unit, copy, follow_symlinks=False)
+    except OSError:  # it was pruned or rebuilt meanwhile, which costs only time
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,6 +1,6 @@
 """Run a command with `go test` watched from inside.
 
-Go's build cache is keyed by content, so the user's own is shared. Its test cache is never used.
+Go's build cache is keyed by content, so ordinary runs share the user's own. Its test cache is never used.
 """
 
 import json
