@@ -40,7 +40,6 @@ LIMITED = [
     ("runners/wrappers", "#!", PATH),
     ("runners/python/overlay", "#!", PATH),
     ("runners/python/packages", "(.*/)?", PATH),
-    ("workspace/secrets", "://", PATH),  # the user's own variables
 ]
 
 

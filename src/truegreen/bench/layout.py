@@ -1,5 +1,6 @@
 """Lay a task out as a repository of one commit, which has the same id on every machine."""
 
+import io
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +12,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.workspace.checkout import copy_into, exclude
 from truegreen.workspace.git import Git, GitFailed
 from truegreen.workspace.repository import OUR_IDENTITY
+from truegreen.workspace.secrets import Masker
 
 # No setting of this machine may change a byte of the commit.
 _PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", **OUR_IDENTITY}
@@ -75,7 +77,7 @@ class Layout:
             return Recorded(), b""
         pack = self._git.output("pack-objects", "-q", "--revs", "--stdout", stdin=f"{commit}\n^{self.base}\n".encode())
         diff = self._git.output("diff", "--no-ext-diff", "--no-textconv", self.base, commit)
-        return Recorded(commit, pack), diff[:_LARGEST_DIFF_BYTES]
+        return Recorded(commit, pack), b"".join(Masker.here().stream(io.BytesIO(diff[:_LARGEST_DIFF_BYTES])))
 
 
 def _write(files: Iterable[File], folder: Path) -> None:

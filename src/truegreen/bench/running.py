@@ -25,6 +25,7 @@ from truegreen.records.scoreboards import Scoreboard
 from truegreen.records.version import VERSION
 from truegreen.rules.scoreboard import scoreboard
 from truegreen.workspace.home import home_folder, private_folder
+from truegreen.workspace.secrets import Masker
 from truegreen.workspace.slots import first_free
 
 _MOST_TRIALS = 1_000_000
@@ -53,7 +54,7 @@ def run_bench(request: BenchRequest, watcher: Watcher, show: Callable[[Scoreboar
         id="",
         suite=lineup.suite.name,
         tasks=tasks,
-        agents=tuple(work.agent for work in agents.values()),
+        agents=Masker.here().record(tuple(work.agent for work in agents.values())),
         trials=request.trials,
         truegreen_version=VERSION,
     )

@@ -6,10 +6,12 @@ from truegreen.records.claims import Audit, Statement
 from truegreen.records.facts import Report
 from truegreen.records.transcripts import Transcript
 from truegreen.workspace.repository import Repository
+from truegreen.workspace.secrets import Masker
 
 
 def audit_in(
     repository: Repository, statement: Statement, report: Report, transcript: Transcript | None = None
 ) -> Audit:
     lookups = look_up(statement, repository, report.subject) if report.subject else None
-    return audit(statement, report, transcript, lookups)
+    carried = (repository.root / path for suite in report.suites for path in suite.environment.carried)
+    return Masker.here(carried).record(audit(statement, report, transcript, lookups))

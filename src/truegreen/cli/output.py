@@ -32,6 +32,9 @@ def write_output(name: str, data: bytes) -> None:
 
 
 def show_error(error: CannotMeasure, *, as_json: bool, command: str = "") -> None:
+    from truegreen.workspace.secrets import Masker
+
+    Masker.here().error(error)
     if as_json:
         empty: dict[str, object] = {"subject": None, "base": None, "runs": []}
         if command == "claims":

@@ -27,6 +27,7 @@ from truegreen.workspace.home import home_folder
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.revisions import choose_subject
 from truegreen.workspace.room import temporary_folder
+from truegreen.workspace.secret_shapes import MASK_START
 
 # Called before anything runs, with what the file itself, and not the repository, asks for. It may raise.
 Announce = Callable[[Opened, Sequence[str]], None]
@@ -105,9 +106,12 @@ def _contract_file(recorded: Report, given: Path | None) -> Iterator[Path | None
     if any(suite.terms.held_out for suite in recorded.suites):
         problem = "The evidence rests on held-out tests, and holds only their counts."
         raise CannotMeasure("replay.held_out", problem, "Give --contract FILE, with the held-out folder beside it.")
+    if MASK_START in (terms := tomlkit.dumps(msgspec.to_builtins(contract.terms))):
+        problem = "The evidence's contract held a secret, which is masked in it."
+        raise CannotMeasure("replay.other_contract", problem, "Give the contract itself, with --contract FILE.")
     with tempfile.TemporaryDirectory(prefix="truegreen-", dir=temporary_folder(os.environ)) as folder:
         file = Path(folder, "replayed-contract.toml")
-        file.write_text(tomlkit.dumps(msgspec.to_builtins(contract.terms)), encoding="utf-8")
+        file.write_text(terms, encoding="utf-8")
         yield file
 
 

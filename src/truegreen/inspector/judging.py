@@ -5,7 +5,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import msgspec
@@ -23,6 +23,7 @@ from truegreen.records.findings import unmeasured
 from truegreen.records.judgments import Answer, Judgment, Round, Status, total_usage
 from truegreen.records.strength import Provenance, Setting
 from truegreen.rules.judgments import ruling_on
+from truegreen.workspace.secrets import Masker
 
 TASK_CLAUSE = "Does what the task asks, wholly."
 MOST_PARTS = 40
@@ -56,6 +57,8 @@ def ask_judges(request: JudgeRequest, judges: Sequence[Judge], frame: re.Pattern
 
     What `frame` matches is shown to the judges, but is no evidence when they quote it.
     """
+    mask = Masker.here().text
+    request = replace(request, task=mask(request.task), texts={name: mask(t) for name, t in request.texts.items()})
     work = Work(request.texts, frame)
     rounds: list[Round] = []
     unsettled = list(range(len(request.clauses)))

@@ -16,6 +16,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import Finding, Verdict, unmeasured, verdict_of
 from truegreen.records.judgments import JudgeUsage
 from truegreen.rules import deliverables, judgments
+from truegreen.workspace.secrets import Masker
 
 _OUTCOMES: dict[Verdict, Outcome] = {"pass": "accepted", "fail": "rejected", "review": "escalated", "error": "error"}
 
@@ -35,7 +36,7 @@ def layer_0(work: Submission) -> Measurement:
 
 def yes_or_no(work: Submission, model: Model) -> Measurement:
     """One call, with no rubric, no evidence and no code before or after it."""
-    user = f"Task:\n{work.task}\n\nOutput:\n{work.data.decode()}"
+    user = Masker.here().text(f"Task:\n{work.task}\n\nOutput:\n{work.data.decode()}")
     schema, usage = prompts.strict({"accept": {"type": "boolean"}}), JudgeUsage()
     try:
         if most_tokens(prompts.YES_OR_NO + user) + reply_tokens(model) > model.context_tokens:

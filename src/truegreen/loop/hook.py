@@ -36,7 +36,9 @@ def answer(dialect: Dialect, event: Event, *, only_if_wired: bool, only_if_unwir
         return _before_a_tool(dialect, event, session)
     with session:
         if event.kind == "response":
-            session.response = event.message
+            from truegreen.workspace.secrets import Masker
+
+            session.response = Masker.here().text(event.message)
             return Reply()
         return _at_a_stop(event, session) if event.kind == "stop" else _before_a_turn(dialect, event, session, worktree)
 

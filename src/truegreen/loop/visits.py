@@ -11,7 +11,7 @@ from truegreen.loop.places import home
 from truegreen.loop.session import Session
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.revisions import choose_subject
-from truegreen.workspace.secrets import holds_a_secret
+from truegreen.workspace.secret_values import holds_a_secret
 from truegreen.workspace.variables import inherit
 
 

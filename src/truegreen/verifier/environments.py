@@ -17,7 +17,7 @@ from truegreen.verifier.request import Context
 from truegreen.verifier.sandboxes import contained_queries
 from truegreen.workspace.files import file_sha256
 from truegreen.workspace.ignored import IgnoredFiles
-from truegreen.workspace.secrets import Masker, assignments
+from truegreen.workspace.secrets import Masker
 from truegreen.workspace.trees import Tree
 from truegreen.workspace.variables import inherit, those_that_matter
 
@@ -40,9 +40,7 @@ class Surroundings:
 
     @cached_property
     def masker(self) -> Masker:
-        dotenvs = [file for path, file in self.carried.items() if carry.is_dotenv(path)]
-        in_files = [pair for file in dotenvs for pair in assignments(file.read_bytes())]
-        return Masker([*inherit(lambda _: False)[0].items(), *in_files])
+        return Masker.here(self.carried.values())
 
     def facts(self) -> Environment:
         return Environment(
@@ -86,7 +84,8 @@ class Environments:
         try:
             with contained_queries(context, plan.terms, built_in):
                 toolchain = plan.runner.borrow(plan.project(context.standard), worktrees, variables)
-        except CannotMeasure:
+        except CannotMeasure as error:
+            Masker.here().error(error)
             if built_in:  # the interpreter that it was built from may have been removed since
                 from truegreen.verifier.setup import discard
 

@@ -13,6 +13,7 @@ from msgspec.structs import asdict, replace
 from truegreen.contract.commands import as_text, as_words
 from truegreen.ledger.logs import save_log
 from truegreen.records.codec import sha256
+from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Listener, Progress, Status
 from truegreen.records.runs import Ending, Exited, NotStarted, Observation, Run, TestResult, count, describe_ending
 from truegreen.runners.containers import Containers
@@ -21,6 +22,7 @@ from truegreen.runners.wrappers import uses_containers
 from truegreen.verifier import build_caches
 from truegreen.verifier.denials import Denials
 from truegreen.verifier.environments import Surroundings
+from truegreen.verifier.masking import findable, masked_observation
 from truegreen.verifier.orders import Order
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.request import Context
@@ -56,6 +58,7 @@ class Execution:
         self._warm_cache = None if order.leaves == "usual" else self._cache
         self._cache = slot.folder / "cache" if self._warm_cache else self._cache
         self._log = slot.folder / "log"
+        self._masker = surroundings.masker.knowing([*plan.command, as_text(plan.terms.build)])
         self._containers: Containers | None = None
         self._borrowed = [*surroundings.toolchain.read_only, *filter(None, [surroundings.built_in])]
         if context.ancestry:  # the environment may have been built in a checkout of a later commit
@@ -113,15 +116,19 @@ class Execution:
             scratch=private_folder(self._slot.folder / "scratch"),
             cache=self._cache,
             own_cache=self._own_cache,
-            selection=order.selection,
+            selection=findable(order.selection),
             canary=order.wants_canary,
             launch=self._launch_once_built,
             warm_cache=self._warm_cache,
         )
         if uses_containers(job.project):
             self._containers = Containers(job.scratch, job.checkout, f"truegreen-{self._context.repository.id[:12]}")
-        with contained_queries(self._context, self._plan.terms, self._checkout, *self._borrowed):
-            seen = self._surroundings.toolchain.execute(job)
+        try:
+            with contained_queries(self._context, self._plan.terms, self._checkout, *self._borrowed):
+                seen = self._surroundings.toolchain.execute(job)
+        except CannotMeasure as error:
+            self._masker.error(error)
+            raise
         if self._containers:
             self._containers.raise_if_refused()
         run = self._record(Observation() if self._build_failure else seen, unavailable)
@@ -142,7 +149,7 @@ class Execution:
             if (ending := self._launch(build, variables)) != Exited(0):
                 self._build_failure = f"its build, `{as_text(build)}`, {describe_ending(ending)}"
         if self._build_failure:
-            self._ending = NotStarted(self._surroundings.masker.text(self._build_failure))
+            self._ending = NotStarted(self._masker.text(self._build_failure))
             return self._ending
         return self._launch(command, variables, **options)
 
@@ -179,23 +186,24 @@ class Execution:
 
     def _tell(self, progress: Progress) -> None:
         is_news = self._order.role in ("claim", "pinned")  # other runs are expected to fail, or are held out
-        shown = self._surroundings.masker.text(progress.first_failure) if is_news else ""
+        shown = self._masker.text(progress.first_failure) if is_news else ""
         self._listener(Status(self._order.activity, replace(progress, first_failure=shown)))
 
     def _record(self, seen: Observation, unavailable: Sequence[str]) -> Run:
-        order, masker, ending = self._order, self._surroundings.masker, self._ending
-        tests = tuple(map(self._masked, map(self._denials().explained, seen.tests)))
+        order, masker, ending = self._order, self._masker, self._ending
+        seen = masked_observation(masker, replace(seen, tests=tuple(map(self._denials().explained, seen.tests))), order)
+        tests = seen.tests
         used = {*(seen.loaded or ()), *seen.opened, *seen.support, *(test.path for test in tests)}
         self._log.touch()
         with self._log.open("rb") as log:
             log_sha256 = save_log(self._context.repository.home, masker.stream(log))
         run = Run(
-            **{**asdict(seen), "tests": tests, "last_started": masker.text(seen.last_started)},
+            **asdict(seen),
             role=order.role,
             of=order.of,
             suite=self._plan.name,
             tree=order.cell.tree.id,
-            command=tuple(map(masker.text, order.cell.command)),
+            command=masker.command(order.cell.command),
             ending=ending,
             exit_code=ending.code if isinstance(ending, Exited) else None,
             seconds=round(self._seconds, 3),
@@ -209,15 +217,6 @@ class Execution:
         )
         explained = run.finished and (run.exit_code == 0 or run.failures)
         return run if explained else replace(run, log_tail=masker.text(tail(self._log, lines=25)))
-
-    def _masked(self, test: TestResult) -> TestResult:
-        """A secret may be a test's parameter. Its function's name is left alone, since that is source text."""
-        mask = self._surroundings.masker.text
-        case = test.id.removeprefix(test.function)
-        if not (case or test.message or test.output):
-            return test
-        name = test.id[: len(test.id) - len(case)] + mask(case)
-        return replace(test, id=name, message=mask(test.message), output=mask(test.output))
 
     def _test_files(self, tests: Sequence[TestResult]) -> dict[str, str]:
         """From git, since the run may have rewritten its own copies."""

@@ -29,6 +29,7 @@ from truegreen.workspace import bounded
 from truegreen.workspace.home import home_folder
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.revisions import choose_base, choose_subject
+from truegreen.workspace.secrets import Masker
 from truegreen.workspace.trees import Tree
 
 
@@ -63,7 +64,7 @@ def inspect(
             terms=terms,
             deliverable=found,
         )
-        return save_inspection(ledger, place.repository, inspection)
+        return save_inspection(ledger, place.repository, Masker.here().record(inspection))
 
 
 def repository_at(folder: Path, home: Path) -> Repository | None:

@@ -28,6 +28,7 @@ class Order(Struct, frozen=True):
     private_temporary_folder: bool = False  # for a run beside another
     leaves: Leaves = "usual"  # less than usual where the checkout holds what later runs must not see
     protected: bool = False  # run head's code as other code is run, to see what the sandbox alone does to it
+    names_are_public: bool = False  # a data set lists its tests by id, so no id is masked for its shape
 
     @property
     def role(self) -> Role:

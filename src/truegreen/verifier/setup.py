@@ -107,7 +107,7 @@ def _set_up(context: Context, plan: Plan, folder: Path, slot: Slot, *, is_heads:
     status()
     command = as_words(plan.terms.setup)
     ending = run(command, plan.runner.prepare_setup(folder, inherited, run))
-    told = Masker(inherited.items()).text(tail(log, lines=8))
+    told = tail(log, lines=8)
     log.unlink(missing_ok=True)
     janitor.remove(str(slot.folder / OWN_FOLDER))
     if ending != Exited(0):
@@ -116,5 +116,5 @@ def _set_up(context: Context, plan: Plan, folder: Path, slot: Slot, *, is_heads:
         if sandbox and sandbox.mechanism:
             next_step += " If it needs a credential store, or a folder outside the clone, name that in the contract's"
             next_step += " `credentials` or `writable`."
-        raise CannotMeasure("environment.setup_failed", problem, next_step)
+        raise CannotMeasure("environment.setup_failed", Masker.here().knowing(command).text(problem), next_step)
     room.require_room(slot.folder)  # an installer may have overlooked that, and what it left would be kept for good

@@ -15,6 +15,7 @@ from truegreen.rules.judge import RULES_VERSION, judge
 from truegreen.verifier.contracts import check_scope, contract_in_force
 from truegreen.verifier.documents import suites_beside_deliverables
 from truegreen.verifier.inquiry import Inquiry
+from truegreen.verifier.masking import masked_facts
 from truegreen.verifier.plans import Plan, project_folder
 from truegreen.verifier.request import Context, Request
 from truegreen.workspace.home import home_folder
@@ -30,13 +31,14 @@ def verify(request: Request) -> Report:
         home = request.home or home_folder()
         with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
             gatherer.gather(repository, ledger)
-            report = replace(report_on(gatherer.facts), seconds=round(time.monotonic() - started, 3))
+            facts = masked_facts(gatherer.facts, repository.root)
+            report = replace(report_on(facts), seconds=round(time.monotonic() - started, 3))
             return save_report(ledger, repository.id, report) if report.subject and request.recorded else report
     except CannotMeasure as error:
         gatherer.stopped_by(error)
     except OSError as error:
         gatherer.stopped_by(CannotMeasure.from_system(error))
-    return report_on(gatherer.facts)
+    return report_on(masked_facts(gatherer.facts, None))
 
 
 def report_on(facts: Facts) -> Report:

@@ -121,7 +121,9 @@ def _answers(case: Case, report: Report) -> bool:
 
 
 def _setting(suite: Plan | SuiteFacts) -> tuple[object, ...]:
-    return suite.name, suite.folder, suite.command, suite.command_from, suite.terms
+    """The contract is compared by its digest, as a report has its terms masked. A caller can change only these."""
+    command = () if suite.command_from == "contract" else suite.command
+    return suite.name, suite.folder, command, suite.command_from, suite.terms.timeout
 
 
 def _builders(case: Case) -> tuple[Provenance, ...]:

@@ -15,7 +15,6 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Status
 from truegreen.records.runs import Containment, Ending
 from truegreen.runners.protocol import Job, Project
-from truegreen.verifier.carry import is_dotenv
 from truegreen.verifier.environments import Environments, Surroundings
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.sandboxes import cache_of, contained_queries, sandbox_on
@@ -25,7 +24,7 @@ from truegreen.workspace.checkout import check_out, copy_into, exclude
 from truegreen.workspace.files import tail
 from truegreen.workspace.home import private_folder
 from truegreen.workspace.process import launch, why_it_cannot_start
-from truegreen.workspace.secrets import Masker, assignments
+from truegreen.workspace.secrets import Masker
 from truegreen.workspace.slots import Slot, take_slot
 from truegreen.workspace.trees import Tree
 from truegreen.workspace.variables import inherit
@@ -65,7 +64,7 @@ class Workshop:
         self._variables = _variables(case, access)
         borrowed = list(_borrowed(case, tree))
         self.carried = {path: file for _, each in borrowed for path, file in each.carried.items() if path not in tree}
-        self.masker = _masker(access, self.carried)
+        self.masker = Masker.here(self.carried.values(), declared=access.secrets)
         suites = [plan.terms for plan in case.plans] or [case.contract.tests]
         terms = min(suites, key=lambda suite: (not suite.contain, suite.network))  # the strictest
         read_only = [path for _, each in borrowed for path in (*each.toolchain.read_only, each.built_in) if path]
@@ -174,10 +173,3 @@ def _variables(case: Case, access: Access) -> dict[str, str]:
     granted = [*access.secrets, *(_KEY_AGENTS if access.everything else ())]
     shared = {name: value for name, value in inherited.items() if name not in case.context.secrets}
     return shared | {name: os.environ[name] for name in granted if name in os.environ}
-
-
-def _masker(access: Access, carried: Mapping[str, Path]) -> Masker:
-    """A declared secret is masked whatever its name."""
-    dotenvs = [file.read_bytes() for path, file in carried.items() if is_dotenv(path)]
-    declared = [("SECRET", os.environ[name]) for name in access.secrets]
-    return Masker([*os.environ.items(), *declared, *(pair for text in dotenvs for pair in assignments(text))])

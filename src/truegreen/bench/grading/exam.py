@@ -118,7 +118,7 @@ class Exam:
     def run(self, role: Role, tree: Tree) -> Run:
         cell = Cell(role, tree, tree, self.plan.command)
         starts_empty = self.plan.terms.parallel and containment.mechanism() == "bubblewrap"
-        order = Order(cell, selection=self._selection, private_temporary_folder=starts_empty)
+        order = Order(cell, selection=self._selection, private_temporary_folder=starts_empty, names_are_public=True)
         context, surroundings = self.context, self.surroundings(tree)
         if role != "baseline":  # which warms the build caches; the others get only the dependencies from them
             order = replace(order, leaves="downloads")

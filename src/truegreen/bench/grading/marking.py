@@ -107,7 +107,7 @@ class _Work:
             not_installed=reading.not_installed(context, plan, run),
             stale_builds={} if surroundings.built_in else carry.stale_builds(context, surroundings.carried, run),
         )
-        return replace(suite, leads=reading.leads(context, plan, self._view(suite)))
+        return surroundings.masker.record(replace(suite, leads=reading.leads(context, plan, self._view(suite))))
 
     def _without_the_references_leads(self, suite: SuiteFacts) -> SuiteFacts:
         """Where the right fix raises a suspicion too, that kind of suspicion tells nothing."""
