@@ -203,7 +203,7 @@ def test_a_yaml_value_against_its_tag_is_a_flaw():
 
 def test_what_a_schema_cannot_check_is_not_measured():
     with pytest.raises(CannotMeasure, match="out of range"):
-        Schema("s.json", b'{"multipleOf": 0.5}').flaws(10**400, "json")
+        Schema("s.json", b'{"multipleOf": 0.5}').flaws(10**400)
     with pytest.raises(CannotMeasure, match="cannot be used"):
         Schema("s.json", b'{"type": ' + b"[" * 600 + b"]" * 600 + b"}")
 
@@ -221,8 +221,8 @@ def test_a_schema_with_an_impossible_name_is_missing(tmp_path):
 
 def test_a_cell_is_a_number_whatever_white_space_surrounds_it():
     schema = Schema("s.json", b'{"items": {"properties": {"a": {"type": "number", "maximum": 1}}}}')
-    assert [flaw.problem for flaw in schema.flaws([{"a": "\x1c2"}], "csv")] == [
-        "$[0].a: 2.0 is greater than the maximum of 1"
+    assert [flaw.problem for flaw in schema.flaws(parse("csv", "a\n\x1c2", guessed=False)[0])] == [
+        "$[0].a: 2 is greater than the maximum of 1"
     ]
 
 

@@ -57,7 +57,7 @@ def test_a_file_is_read_as_editors_save_it(tmp_path, kind, encoding):
         ("{public}", "no name before it"),
         ("ada", "there is no key"),
         ("ada ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAA", "not a whole key"),
-        ('ada namespace="git" {public}', "unknown or repeated option"),
+        ('ada namespace="git" {public}', "the nearest is `namespaces`"),
         ('ada valid-before="soon" {public}', "not a time"),
         ("-----BEGIN OPENSSH PRIVATE KEY-----", "private key"),
     ],

@@ -32,6 +32,10 @@ def sources_of(name: str | None) -> list[Source]:
     with Ledger(home_folder()) as ledger:
         run = stored.find_run(ledger, name)
         trials = [trial for trial in stored.trials_of(ledger, run) if trial.measured]
+        if trials and not stored.has_files(ledger, run):
+            raise CannotMeasure(
+                "replay.nothing", f"The files of the run {run.id} were removed.", "Run the bench again."
+            )
     if not trials:
         raise CannotMeasure("replay.nothing", f"The run {run.id} measured no trial.", "Run the bench again.")
     return list(map(_source, trials))

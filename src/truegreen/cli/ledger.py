@@ -43,19 +43,21 @@ def check_command(anchor: str | None, as_json: bool) -> int:
 
 @command.command("prune")
 @click.option("--max-size", metavar="SIZE", help=f"What may stay. Default: TRUEGREEN_MAX_SIZE, or {DEFAULT_LIMIT}.")
+@click.option("--all-snapshots", is_flag=True, help="Also remove needed snapshots, and sessions that rest on them.")
 @json_option
-def prune_command(max_size: str | None, as_json: bool) -> None:
-    """Remove old logs, environments and caches. Records stay.
+def prune_command(max_size: str | None, all_snapshots: bool, as_json: bool) -> None:
+    """Remove unneeded snapshots, and old logs, environments and caches. Records stay.
 
     \b
     Example:
       truegreen ledger prune --max-size 500MB
     """
-    pruned = prune(private_folder(home_folder()), size_limit(max_size))
+    pruned = prune(private_folder(home_folder()), size_limit(max_size), all_snapshots=all_snapshots)
     if pruned is None:
         raise CannotMeasure("ledger.busy", "Another truegreen is at work.", "Prune when it has finished.")
     if as_json:
         print_json(pruned)
     else:
-        freed, kept = (f"{size / (1 << 20):,.1f} MB" for size in (pruned.freed_bytes, pruned.kept_bytes))
-        click.echo(f"Freed {freed}. Logs, environments and caches now take {kept}. Every record was kept.")
+        from truegreen.render.ledger import pruning_lines
+
+        click.echo("\n".join(pruning_lines(pruned)))

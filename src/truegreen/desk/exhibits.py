@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from truegreen.desk.queue import Queue
-from truegreen.inspector.measuring import text_of
+from truegreen.inspector.formats import text_of
 from truegreen.records.assessments import Item
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import Excerpt, Location
@@ -42,6 +42,8 @@ def exhibit_of(queue: Queue, item: Item) -> Exhibit:
             "diff-tree", *options, item.base, item.subject.commit
         )
     except CannotMeasure:
+        if item.subject.snapshot:
+            return Exhibit([], "The files of this snapshot have expired, so its diff cannot be shown.")
         return Exhibit([], "The commit is no longer in this repository.")
     places = {finding.location for finding in item.findings if finding.location}
     cut = "Only the first megabyte of this diff is shown." if len(diff) > LONGEST_DIFF_BYTES else ""

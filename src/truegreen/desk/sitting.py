@@ -9,8 +9,8 @@ import msgspec
 
 from truegreen.desk import gates
 from truegreen.desk.queue import Queue
+from truegreen.inspector.formats import text_of
 from truegreen.inspector.labelled import Row
-from truegreen.inspector.measuring import text_of
 from truegreen.ledger.assessments import save_assessment
 from truegreen.ledger.database import Ledger
 from truegreen.records.assessments import Assessment, Item

@@ -13,6 +13,7 @@ from truegreen.evidence.opening import DOCUMENT_KIND, read_limited
 from truegreen.evidence.statements import evidence_statement, result_statement
 from truegreen.ledger.documents import save_document
 from truegreen.ledger.envelopes import KEY_TYPE, load_key, public_half, seal, to_base64
+from truegreen.ledger.needed import EXPORT
 from truegreen.records import limits
 from truegreen.records.codec import map_text
 from truegreen.records.errors import CannotMeasure
@@ -71,7 +72,10 @@ def export(history: History, report: Report, key: Key, *, as_test_result: bool =
     signing_key = SigningKey(f"{KEY_TYPE} {to_base64(public_half(key.private))}", key.custody(report))
     data = seal(evidence_statement(Evidence(signing_key, shared)), key.private)
     limits.EVIDENCE.check(len(data), "The evidence")
-    if not report.subject.snapshot:
+    if report.subject.snapshot:  # a replay needs the snapshot, so it must not expire
+        history.repository.store.keep_copies([report.subject.commit])
+        history.ledger.append(EXPORT, history.repository.id, report.subject.commit, "", summary=b"{}", body=b"{}")
+    else:
         save_document(history.ledger, history.repository.id, DOCUMENT_KIND, report.subject.commit, data)
     return data
 

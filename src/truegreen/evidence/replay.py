@@ -88,7 +88,10 @@ def _revision(recorded: Report, repository: Repository) -> str | None:
     assert subject
     is_on_disk = subject.snapshot and choose_subject(repository, None).commit == subject.commit
     if subject.snapshot and not repository.find_commit(subject.commit):
-        problem = "The evidence is about uncommitted work, and this working tree does not hold the same."
+        problem = (
+            "The evidence is about uncommitted work, and this working tree does not hold the same. "
+            "Its snapshot has expired, or was made on another machine."
+        )
         raise CannotMeasure("replay.snapshot", problem, "Ask the signer to commit, verify and export again.")
     for commit in (subject.commit, *([recorded.base.commit] if recorded.base else [])):
         if not repository.find_commit(commit):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.structs import replace
 
+from truegreen.inspector.formats import text_of
 from truegreen.inspector.judging import JudgeRequest, ask_judges
-from truegreen.inspector.measuring import Submission, measure, text_of
+from truegreen.inspector.measuring import Submission, measure
 from truegreen.inspector.prompts import WORDING_SHA256
 from truegreen.ledger.calibrations import qualifying_calibration
 from truegreen.ledger.database import Ledger

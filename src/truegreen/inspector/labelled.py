@@ -1,6 +1,5 @@
 """Read a labelled set: one JSON object a line, with `task`, `output` and `label`."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,11 @@ import tomlkit
 from msgspec import Struct
 from msgspec.structs import replace
 
+from truegreen.contract.keys import load_json, nearest
 from truegreen.contract.parse import parse_contract
+from truegreen.inspector.formats import text_of
 from truegreen.inspector.judging import TASK_CLAUSE
-from truegreen.inspector.measuring import Submission, text_of
+from truegreen.inspector.measuring import Submission
 from truegreen.inspector.schemas import Schema
 from truegreen.records import limits
 from truegreen.records.calibrations import Label
@@ -32,6 +33,9 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
     output: str
     label: str
     contract: dict[str, Any] | str | None = None  # one deliverable's terms, or a whole contract as a table or TOML
+
+
+_KEYS = Row.__struct_fields__
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,11 @@ def only_deliverable(contract: Contract, source: str) -> Deliverable:
 
 def _sample(file: Path, number: int, line: str, contract: ContractInForce | None) -> Sample:
     try:
-        row = msgspec.convert(json.loads(line), Row)
+        fields = load_json(line)
+        for key in fields if isinstance(fields, dict) else ():
+            if key not in _KEYS:
+                raise _refused(file, number, f"there is no key `{key[:80]}`", _where_it_belongs(key))
+        row = msgspec.convert(fields, Row)
         label: Label = msgspec.convert(row.label.strip().lower(), Label)
         data = row.output.encode()
         row.task.encode()  # half a surrogate pair could be sent to no model
@@ -88,6 +96,12 @@ def _as_toml(contract: dict[str, Any] | str) -> str:
     return tomlkit.dumps(contract if "deliverables" in contract else {"deliverables": [{"path": _UNNAMED, **contract}]})
 
 
-def _refused(file: Path, number: int, why: str) -> CannotMeasure:
+def _where_it_belongs(key: str) -> str:
+    if key in Deliverable.__struct_fields__:
+        return f"`{key}` belongs inside `contract`."
+    return f"The nearest valid key is `{nearest(key, _KEYS)}`. The keys of a row are: {', '.join(_KEYS)}."
+
+
+def _refused(file: Path, number: int, why: str, next_step: str = _A_ROW) -> CannotMeasure:
     where = f"{file}, line {number}" if number else str(file)
-    return CannotMeasure("call.set", f"{where}: {why[:300]}.", _A_ROW, path=str(file), line=number)
+    return CannotMeasure("call.set", f"{where}: {why[:300]}.", next_step, path=str(file), line=number)

@@ -1,6 +1,7 @@
 """Layer 0: what code can establish about a deliverable's bytes."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,8 @@ from msgspec.structs import replace
 
 from truegreen.contract.deliverables import format_of
 from truegreen.contract.prose import count_words, find_phrase, folded
-from truegreen.contract.text import decode
 from truegreen.inspector.empty_runs import empty_run
-from truegreen.inspector.formats import parse
+from truegreen.inspector.formats import parse, text_of
 from truegreen.inspector.hollow import hollowness, is_filler
 from truegreen.inspector.markup import outline, visible
 from truegreen.inspector.schemas import Schema
@@ -21,7 +21,7 @@ from truegreen.records.contract import Deliverable
 from truegreen.records.deliverables import DeliverableFacts
 from truegreen.records.findings import Excerpt
 
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|(["/\\])|[nrt])""")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,23 +31,6 @@ class Submission:
     terms: Deliverable
     task: str = ""
     schema: Schema | None = None
-
-
-def text_of(data: bytes) -> str | None:
-    """None for anything but UTF-8, UTF-16 and UTF-32."""
-    if data.startswith(_LFS_POINTER):
-        return None
-    try:
-        text = decode(data)
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" not in text:
-        return text
-    # Without a mark, UTF-16 shows in a zero beside most characters.
-    for encoding, high_bytes in (("utf-16-le", data[1::2]), ("utf-16-be", data[::2])):
-        if high_bytes.count(0) * 2 > len(high_bytes) and "\0" not in (text := data.decode(encoding, "replace")):
-            return None if "\ufffd" in text else decode(text.encode())
-    return None
 
 
 def differs(before: bytes | None, after: bytes) -> bool:
@@ -91,17 +74,48 @@ def _of_the_prose(facts: DeliverableFacts, terms: Deliverable, text: str) -> Del
 
 
 def _of_the_data(facts: DeliverableFacts, work: Submission, text: str) -> DeliverableFacts:
-    data, flaw = parse(facts.format, text, guessed=not (work.terms.format or work.schema))
+    data, flaw = parse(
+        facts.format, text, guessed=not (work.terms.format or work.schema), for_a_schema=bool(work.schema)
+    )
     if flaw:
         return replace(facts, parse_flaw=flaw)
     values = list(_values(data))
+    facts = _with_escaped_phrases(facts, work.terms, text, data)
     if work.schema:
-        facts = replace(facts, schema_flaws=work.schema.flaws(data, facts.format))
+        facts = replace(facts, schema_flaws=work.schema.flaws(data))
     if facts.hollow == "punctuation" and (work.schema or (facts.format == "json" and isinstance(data, list | dict))):
         return replace(facts, hollow=None, hollow_at=None)  # `[]` can be the answer: a schema or a rubric says
     if not facts.hollow and all(isinstance(v, str) and is_filler(v) for v in values) and any(map(_has_letters, values)):
         return replace(facts, hollow="placeholder", hollow_at=Excerpt(work.path, 0, max(values, key=len)[:80]))
     return facts
+
+
+def _with_escaped_phrases(facts: DeliverableFacts, terms: Deliverable, text: str, data: Any) -> DeliverableFacts:
+    r"""Data may spell a phrase with escapes, as in `"caf\u00e9"` or `"Done.\nTODO"`, so its strings are searched."""
+    if not terms.required and not terms.forbidden:
+        return facts
+    strings, lines = folded("\0".join(_strings(data))), folded(_ESCAPE.sub(_unescaped, text))
+
+    def found(phrases: Iterable[str], whole_words: bool) -> dict[str, int]:
+        present = (phrase for phrase in phrases if find_phrase(phrase, strings, whole_words=whole_words))
+        return {phrase: find_phrase(phrase, lines, whole_words=whole_words) or 1 for phrase in present}
+
+    wanted = found((phrase for phrase in terms.required if phrase not in facts.phrases), False)
+    banned = found((phrase for phrase in terms.forbidden if phrase not in facts.forbidden), True)
+    return replace(facts, phrases=facts.phrases | wanted, forbidden=facts.forbidden | banned)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """Enough to find a phrase's line, so no line is added."""
+    return chr(int(escape[1], 16)).replace("\n", " ") if escape[1] else escape[2] or " "
+
+
+def _strings(data: Any) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for item in [*data, *data.values()] if isinstance(data, dict) else data:
+            yield from _strings(item)
 
 
 def _has_letters(value: str) -> bool:

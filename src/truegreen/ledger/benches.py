@@ -1,5 +1,9 @@
 """Bench runs and their trials. They belong to no repository."""
 
+import contextlib
+from collections.abc import Sequence
+from typing import NoReturn
+
 import msgspec
 
 from truegreen.ledger.database import Ledger
@@ -7,6 +11,8 @@ from truegreen.ledger.steps import ANY_REPOSITORY
 from truegreen.records.benches import BenchRun, Trial
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
+from truegreen.workspace import janitor
+from truegreen.workspace.slots import first_free
 
 RUN, TRIAL, END = "bench-run", "bench-trial", "bench-end"
 
@@ -55,3 +61,31 @@ def trials_of(ledger: Ledger, run: BenchRun) -> list[Trial]:
     numbers = range(1, run.trials + 1)
     keys = ((agent.name, task.name, number) for agent in run.agents for task in run.tasks for number in numbers)
     return [found[key] for key in keys if key in found]
+
+
+def has_files(ledger: Ledger, run: BenchRun) -> bool:
+    return (ledger.home / "benches" / run.id).is_dir()
+
+
+def remove_files(ledger: Ledger, run_ids: Sequence[str]) -> int:
+    """Remove these runs' folders, and each copy of a task that no other run can still use. Returns the bytes freed."""
+    chosen, folder = {run_id: find_run(ledger, run_id) for run_id in run_ids}, ledger.home / "benches"
+    with contextlib.ExitStack() as locks:
+        for lock in folder.glob("locks/*"):
+            locks.enter_context(first_free([lock], _a_bench_is_running))
+        others = (run for run in runs(ledger) if run.id not in chosen and has_files(ledger, run))
+        wanted = {task.sha256 for run in others for task in run.tasks}
+        tasks = [file for file in folder.glob("tasks/[!.]*") if file.stem not in wanted]
+        files = [*tasks, *(file for run_id in chosen for file in (folder / run_id).rglob("*"))]
+        freed_bytes = sum(file.lstat().st_size for file in files)
+        for run in chosen.values():
+            if not ledger.entries(END, ANY_REPOSITORY, commit=run.id, limit=1):
+                save_end(ledger, run)  # or the same command would resume a run that has lost its first trials
+            janitor.remove(str(folder / run.id))
+        for file in tasks:
+            file.unlink(missing_ok=True)
+    return freed_bytes
+
+
+def _a_bench_is_running() -> NoReturn:
+    raise CannotMeasure("bench.running", "A bench is running.", "Remove runs when it has finished.")

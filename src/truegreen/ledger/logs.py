@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import os
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -41,6 +42,6 @@ def read_log(home: Path, sha256: str) -> Iterator[str]:
                 end = log.readline(_LONGEST_LINE)
                 # Each piece is made printable alone, so two must not join into a command on one line.
                 yield piece + end + "\n" * (len(end) == _LONGEST_LINE and not end.endswith("\n"))
-    except (FileNotFoundError, gzip.BadGzipFile, EOFError) as error:
+    except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         problem = f"The log {sha256[:12]} is not on this machine any more."
         raise CannotMeasure("ledger.no_log", problem, "Run `truegreen verify --fresh` to make it again.") from error

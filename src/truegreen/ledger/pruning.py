@@ -1,6 +1,11 @@
-"""Keep logs, built environments and caches within a size limit. Records are never removed.
+"""Keep the state folder within a size limit, and let snapshots expire. Records are never removed.
 
-Everything pruned can be made again, and nothing is pruned while another truegreen has the ledger open.
+Logs, environments, caches, the object store and benches all count. What may go is put in one order, least recently
+used first, and is removed until the rest fits. Benches are never in that order, and neither is a snapshot that
+something needs (`needed.py`). Any other snapshot also goes once it is old, since it may hold a secret.
+
+Nothing is pruned while another truegreen has the ledger open. A hook works on the object store without the ledger, so
+the hourly pruning spares what was used in the last hour, and pruning on request gives way to any open repository.
 """
 
 import contextlib
@@ -9,22 +14,29 @@ import fnmatch
 import os
 import re
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from truegreen.ledger import needed
+from truegreen.ledger.stored_objects import Part, StoredObjects
 from truegreen.records.errors import CannotMeasure
 from truegreen.workspace import janitor
+from truegreen.workspace.object_store import OPEN_LOCK, WRITING_LOCK
 
 IN_USE = "in-use.lock"  # shared by all who have the ledger open; pruning needs it alone
 DEFAULT_LIMIT = "5GB"
 _HOUR = 3600
+_SNAPSHOT_SECONDS = 7 * 24 * _HOUR
+_SESSION_SECONDS = 30 * 24 * _HOUR
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 _SPARES = ("logs/*.gz", "environments/*/", "caches/*/", "exchange/*/")
 # What a killed truegreen leaves. Something else may be at work on a young one without the ledger.
-_LEFTOVERS = ("logs/tmp-*", "objects/*/tmp-*", "objects/*/info/tmp*", "objects/*/*/tmp_*", "work/*/[0-9]*/", "tmp/*")
+_LEFTOVERS = ("logs/tmp-*", "work/*/[0-9]*/", "tmp/*")
+_LEFTOVERS_IN_STORES = ("objects/*/tmp-*", "objects/*/*/tmp*", "object-copies/*/*/tmp*")
 _LEFTOVER_AFTER_SECONDS = 24 * _HOUR
 
 
@@ -36,12 +48,23 @@ class Pruned(Struct, frozen=True, kw_only=True):
     freed_bytes: int
     kept_bytes: int
     limit_bytes: int
+    bench_bytes: int = 0  # part of `kept_bytes`, as are the next
+    snapshot_bytes: dict[str, int] = {}  # of the snapshots that were kept, by the reason why
 
 
 class _Item(NamedTuple):
-    path: str
+    paths: list[str]
     size: int
     used: float
+
+
+class _Snapshots(NamedTuple):
+    """The object store, by how readily each part goes. Each list is in the order of removal."""
+
+    expired: list[_Item]
+    spare: list[_Item]
+    last_resort: list[_Item]
+    needed_bytes: Counter[str]
 
 
 def size_limit(given: str | None = None) -> int:
@@ -52,25 +75,51 @@ def size_limit(given: str | None = None) -> int:
     return int(float(size[1]) * _UNITS[size[2] or ""])
 
 
-def prune(home: Path, limit_bytes: int, *, spare_seconds: float = 0) -> Pruned | None:
-    """Least recently used first. None when another truegreen is at work."""
-    with (home / IN_USE).open("ab") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return None
+def prune(home: Path, limit_bytes: int, *, spare_seconds: float = 0, all_snapshots: bool = False) -> Pruned | None:
+    """None when another truegreen is at work. With nothing to spare, every snapshot that nothing needs goes."""
+    with contextlib.ExitStack() as locks:
+        for name in (IN_USE, WRITING_LOCK if spare_seconds else OPEN_LOCK):
+            try:
+                fcntl.flock(locks.enter_context((home / name).open("ab")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return None
         now = time.time()
-        doomed = [item for item in _items(home, _LEFTOVERS) if item.used < now - _LEFTOVER_AFTER_SECONDS]
-        spares = sorted(_items(home, _SPARES), key=lambda item: item.used)
-        kept = sum(item.size for item in spares)
+
+        def older(items: Iterable[_Item], seconds: float) -> list[_Item]:
+            return [item for item in items if not seconds or item.used < now - seconds]
+
+        doomed = older(_items(home, _LEFTOVERS), _LEFTOVER_AFTER_SECONDS)
+        doomed += older(_items(home, _LEFTOVERS_IN_STORES), spare_seconds and _LEFTOVER_AFTER_SECONDS)
+        snapshots = _snapshots(home, now, spare_seconds, all_snapshots)
+        doomed += snapshots.expired
+        spares = sorted([*snapshots.spare, *_items(home, _SPARES)], key=lambda item: item.used)
+        bench_bytes = sum(item.size for item in _items(home, ("benches/*/*",)))
+        kept = bench_bytes + snapshots.needed_bytes.total() + sum(i.size for i in (*spares, *snapshots.last_resort))
+        kept_snapshots, spared_bytes = snapshots.needed_bytes.copy(), 0
         for item in spares:
-            if kept > limit_bytes and not (spare_seconds and item.used > now - spare_seconds):
+            if kept > limit_bytes and older([item], spare_seconds):
                 doomed.append(item)
                 kept -= item.size
-        for item in doomed:
-            _remove(Path(item.path))
-    freed = sum(item.size for item in doomed)
-    return Pruned(removed=len(doomed), freed_bytes=freed, kept_bytes=kept, limit_bytes=limit_bytes)
+            else:
+                spared_bytes += item.size
+        # Evidence may rest on these, so they do not make way for benches, nor for what was spared for being in use.
+        too_much = kept - limit_bytes - bench_bytes - snapshots.needed_bytes["in_use"] - spared_bytes
+        for item in snapshots.last_resort:
+            if too_much > 0:
+                doomed.append(item)
+                kept, too_much = kept - item.size, too_much - item.size
+            else:
+                kept_snapshots["perhaps_exported"] += item.size
+        for path in (path for item in doomed for path in item.paths):
+            _remove(Path(path))
+    return Pruned(
+        removed=len(doomed),
+        freed_bytes=sum(item.size for item in doomed),
+        kept_bytes=kept,
+        limit_bytes=limit_bytes,
+        bench_bytes=bench_bytes,
+        snapshot_bytes=dict(kept_snapshots),
+    )
 
 
 def prune_when_due(home: Path, limit_bytes: int) -> None:
@@ -80,6 +129,50 @@ def prune_when_due(home: Path, limit_bytes: int) -> None:
         is_due = not stamp.exists() or abs(time.time() - stamp.stat().st_mtime) > _HOUR
         if is_due and prune(home, limit_bytes, spare_seconds=_HOUR):
             stamp.touch()
+
+
+def _snapshots(home: Path, now: float, spare_seconds: float, forget_all: bool) -> _Snapshots:
+    stored = StoredObjects(home)
+    ended, reasons = _sessions(home, stored, now, forget_all)
+    needs = needed.needs_of_the_ledger(home, stored) if stored and not forget_all else needed.Needs({}, set())
+    newest_first = stored.newest_first()
+    reasons = {**(needs.commits if needs else dict.fromkeys(newest_first, "unknown")), **reasons}
+    doubtful = needs.perhaps_exported if needs else set()
+    if spare_seconds:  # a hook may be at work on a young one, and may not have noted it yet
+        reasons = dict.fromkeys(stored.used_since(now - spare_seconds), "in_use") | reasons
+    # The smallest last longest, so that as few as possible have to go.
+    sizes = {part.name: part.size for part in stored.parts([*reasons, *sorted(doubtful)])} if doubtful else {}
+    parts = stored.parts([*reasons, *sorted(doubtful, key=lambda name: sizes.get(name, 0)), *newest_first])
+    found = _Snapshots(ended, [], [], Counter())
+    for part in reversed(parts):
+        if part.name in reasons:
+            found.needed_bytes[reasons[part.name]] += part.size
+        elif part.name in doubtful:
+            found.last_resort.append(_as_item(part))
+        elif part.name in stored.fetched or (spare_seconds and part.used > now - _SNAPSHOT_SECONDS):
+            found.spare.append(_as_item(part))
+        else:
+            found.expired.append(_as_item(part))
+    return found
+
+
+def _sessions(home: Path, stored: StoredObjects, now: float, forget_all: bool) -> tuple[list[_Item], dict[str, str]]:
+    """The sessions to remove, and the commits that the others need. No session outlives a snapshot that it names."""
+    ended, commits = [], set[str]()
+    for session in _items(home, ("sessions/*/",)):
+        named = needed.named_by_session(Path(session.paths[0]))
+        if session.used < now - _SESSION_SECONDS or (forget_all and any(name in stored for name in named)):
+            ended.append(session)
+        else:
+            commits |= named
+    for baseline in () if forget_all else _items(home, ("baselines/*/",)):
+        if baseline.used > now - _LEFTOVER_AFTER_SECONDS:
+            commits |= needed.named_by_unfinished_checks(Path(baseline.paths[0]))
+    return ended, dict.fromkeys(sorted(commits), "session")
+
+
+def _as_item(part: Part) -> _Item:
+    return _Item(part.files, part.size, part.used)
 
 
 def _items(home: Path, patterns: tuple[str, ...]) -> Iterator[_Item]:
@@ -92,7 +185,7 @@ def _items(home: Path, patterns: tuple[str, ...]) -> Iterator[_Item]:
                 size, used = status.st_size, status.st_mtime
                 for inner in _statuses_below(entry.path) if entry.is_dir() else ():
                     size, used = size + inner.st_size, max(used, inner.st_mtime)
-                yield _Item(entry.path, size, used)
+                yield _Item([entry.path], size, used)
 
 
 def _entries(folders: Iterable[Path], name: str) -> Iterator["os.DirEntry[str]"]:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from truegreen.contract.keys import nearest
 from truegreen.contract.text import decode
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
@@ -22,6 +23,7 @@ from truegreen.workspace import bounded
 _WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
 _OPTION = re.compile(r'(?:"[^"]*"|[^,"])+')
 _KEY_TYPE = re.compile(r"(ssh|ecdsa|sk)-[\w@.-]+")
+_OPTIONS = ("namespaces", "valid-after", "valid-before", "cert-authority")
 _TIME_LAYOUTS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _FORM = 'A line reads: name@example.com [namespaces="..."] ssh-ed25519 AAAA...'
 
@@ -87,6 +89,8 @@ def _signer(line: str) -> Signer:
     options = _options(words.pop(0)) if words and not _KEY_TYPE.fullmatch(words[0]) else {}
     if len(words) < 2:
         raise ValueError("there is no key")
+    if late := next((word for word in words[2:] if word.lower().startswith(tuple(f"{o}=" for o in _OPTIONS))), None):
+        raise ValueError(f"`{late[:40]}` stands after the key, where it is a comment and restricts nothing")
     return Signer(
         principals=principals.strip('"'),
         key_type=words[0],
@@ -102,8 +106,12 @@ def _options(word: str) -> dict[str, str]:
     options: dict[str, str] = {}
     for option in _OPTION.findall(word):
         name, _, value = option.partition("=")
-        if name.lower() not in {"namespaces", "valid-after", "valid-before", "cert-authority"} - options.keys():
-            raise ValueError(f"`{name[:40]}` is not a key type, or is an unknown or repeated option")
+        if name.lower() in options:
+            raise ValueError(f"`{name}` is a repeated option")
+        if name.lower() not in _OPTIONS:
+            raise ValueError(
+                f"`{name[:40]}` is not a key type or an option; the nearest is `{nearest(name, _OPTIONS)}`"
+            )
         options[name.lower()] = value.strip('"')
     return options
 

@@ -50,7 +50,9 @@ class Visit:
 @contextmanager
 def visit(session: Session) -> Iterator[Visit]:
     with repository_of(session) as repository:
-        yield Visit(repository, session)
+        yield (here := Visit(repository, session))
+        pinned = [pin["commit"] for pin in session.red_pins]
+        repository.store.keep_copies([session.base, session.committed_base, here.now.commit, *pinned])
 
 
 def repository_of(session: Session) -> Repository:

@@ -10,12 +10,15 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
+from truegreen.contract.keys import nearest
 from truegreen.models.protocol import Endpoint, Judge
 from truegreen.models.remote import RemoteModel, is_loopback
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.families import same_model
 
 FIRST, STRONGER = "TRUEGREEN_JUDGE", "TRUEGREEN_STRONGER_JUDGE"
+_ENDINGS = ("", "_URL", "_KEY", "_VOTES", "_CONTEXT", "_EFFORT", "_PRICES", "_TIMEOUT")
+_SETTINGS = [judge + ending for judge in (FIRST, STRONGER) for ending in _ENDINGS]
 
 
 class _Provider(NamedTuple):
@@ -39,6 +42,12 @@ _PROVIDERS = {
 
 def configured_judges(variables: Mapping[str, str] = os.environ) -> tuple[Judge, ...]:
     """None, one, or one and a stronger one."""
+    for name in variables:
+        is_meant_for_a_judge = name.upper().startswith("TRUEGREEN_") and any(
+            nearest(word, ["JUDGE", "STRONGER"], at_least=0.8) for word in name.split("_")
+        )
+        if is_meant_for_a_judge and name not in _SETTINGS:
+            raise _mistake(f"{name} is not a setting.", f"The nearest is {nearest(name, _SETTINGS)}.")
     named = [name for name in (FIRST, STRONGER) if variables.get(name, "").strip()]
     if named == [STRONGER]:
         raise _mistake(f"{STRONGER} is set, but {FIRST} is not.", f"Set {FIRST} too.")

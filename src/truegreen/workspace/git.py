@@ -3,13 +3,14 @@
 import os
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from truegreen.records.errors import CannotMeasure
 
 TIMEOUT_SECONDS = 900
+_FATAL = 128  # git's exit code when it gives up, as it does at a damaged object
 
 # These say where git and the user's own settings are. Any other GIT_* variable, such as those that a git
 # hook exports, could select another repository or index.
@@ -50,9 +51,10 @@ class Git:
     folder: Path
     variables: Mapping[str, str] = field(default_factory=dict)
     settings: tuple[str, ...] = ()
+    mend: Callable[[], bool] = lambda: False  # says whether the store was damaged, so that another try may work
 
     def using(self, *settings: str, **variables: str) -> "Git":
-        return Git(self.folder, {**self.variables, **variables}, (*self.settings, *settings))
+        return Git(self.folder, {**self.variables, **variables}, (*self.settings, *settings), self.mend)
 
     def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
         with self.start(*arguments) as child:
@@ -64,6 +66,8 @@ class Git:
                 child.kill()
         if child.returncode < 0:
             raise _cut_off(arguments, f"was killed: {signal.strsignal(-child.returncode)}")
+        if child.returncode == _FATAL and self.mend():
+            return self.output(*arguments, stdin=stdin)
         if child.returncode:
             raise GitFailed(arguments, complaint.decode(errors="replace").strip())
         return output

@@ -1,8 +1,6 @@
 """A user's repository, opened so that every object we write lands in a store of our own."""
 
 import copy
-import hashlib
-import os
 import re
 import subprocess
 import tempfile
@@ -16,7 +14,7 @@ from typing import Self
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.limits import Limit
 from truegreen.workspace.git import Git, GitFailed
-from truegreen.workspace.home import private_folder
+from truegreen.workspace.object_store import ObjectStore, object_folder, store_name
 
 # A fixed author and date make a commit's id depend on its tree and parent alone.
 OUR_IDENTITY = {
@@ -37,15 +35,17 @@ class Repository:
         self.common_folder = (start / common).resolve()  # shared by all worktrees
         self.shallow = shallow == "true"
         self.prefix = prefix.rstrip("/")  # the folder that we were called from
-        self.id = hashlib.sha256(os.fsencode(self.common_folder)).hexdigest()[:16]
+        self.id = store_name(self.common_folder)
         if home.is_relative_to(self.root) and Git(self.root).ask("check-ignore", "-q", f"{home}/x") is None:
             raise CannotMeasure(
                 "call.home",
                 f"truegreen's state folder {home} lies inside the repository.",
                 "Set TRUEGREEN_HOME to a folder outside it.",
             )
-        self.objects = _own_store(home / "objects" / self.id, self.common_folder / "objects")
-        self.git = Git(self.root, {**where, "GIT_OBJECT_DIRECTORY": str(self.objects)})
+        self.store = ObjectStore(home, self.id, self.common_folder / "objects")
+        self.objects = self.store.folder
+        variables = {**where, "GIT_OBJECT_DIRECTORY": str(self.objects)}
+        self.git = Git(self.root, variables, mend=self.store.mend_after_a_failure)
         self._reader: subprocess.Popen[bytes] | None = None
         self._reading = threading.Lock()
 
@@ -54,6 +54,7 @@ class Repository:
 
     def __exit__(self, *exception: object) -> None:
         self._stop_reading()
+        self.store.close()
 
     def _stop_reading(self) -> None:
         if self._reader:
@@ -82,6 +83,8 @@ class Repository:
         if commit := self.find_commit(revision):
             return commit
         remedy = "Fetch it first: this clone is shallow." if self.shallow else "See `git log` for the names."
+        if re.fullmatch(r"[0-9a-f]{7,64}", revision):
+            remedy += " If it was a snapshot of uncommitted work, its files have expired, and only its record is kept."
         raise CannotMeasure("call.revision", f"{revision} is not a commit in this repository.", remedy)
 
     def tree_of(self, commit: str) -> str:
@@ -96,7 +99,17 @@ class Repository:
         raise GitFailed(["cat-file"], f"object {object_id} is missing")
 
     def _look_up(self, object_id: str, limit: Limit | None = None, name: str = "") -> tuple[str, bytes] | None:
-        """The object's full id, and its content."""
+        """The object's full id, and its content. Git calls a damaged object missing, or stops at it."""
+        try:
+            found = self._ask_reader(object_id, limit, name)
+            if found or not self.store.has_a_file_for(object_id.partition("^")[0]):
+                return found
+        except GitFailed:
+            self._stop_reading()
+        self.store.mend_after_a_failure()
+        return self._ask_reader(object_id, limit, name)
+
+    def _ask_reader(self, object_id: str, limit: Limit | None, name: str) -> tuple[str, bytes] | None:
         with self._reading:
             self._reader = self._reader or self.git.start("cat-file", "--batch")
             questions, answers = self._reader.stdin, self._reader.stdout
@@ -117,28 +130,32 @@ class Repository:
             return header[0].decode(), content[:-1]
 
     def write_blob(self, content: bytes) -> str:
-        return self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+        with self.store.writing():
+            return self.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
 
     def write_commit(self, tree: str, parent: str | None, title: str) -> str:
         parents = ["-p", parent] if parent else []
         git = self.git.using("i18n.commitEncoding=UTF-8", **OUR_IDENTITY)
-        return git.text("commit-tree", "--no-gpg-sign", *parents, "-m", title, tree)
+        with self.store.writing():
+            return git.text("commit-tree", "--no-gpg-sign", *parents, "-m", title, tree)
 
     @contextmanager
     def scratch(self) -> Iterator[Self]:
         """The same repository, with a store for new objects that is thrown away afterwards."""
         with tempfile.TemporaryDirectory(prefix="tmp-store-", dir=self.objects) as folder:
             passing = copy.copy(self)
-            passing.objects = _own_store(Path(folder), self.objects)
+            passing.objects = object_folder(Path(folder), self.objects)
             passing.git = self.git.using(GIT_OBJECT_DIRECTORY=folder)
             passing._reader, passing._reading = None, threading.Lock()
-            with passing:
+            try:
                 yield passing
+            finally:
+                passing._stop_reading()
 
     @contextmanager
     def private_index(self) -> Iterator[tuple[Git, Path]]:
         """Git with an index of our own. A split index would be written beside the user's."""
-        with tempfile.TemporaryDirectory(prefix="tmp-index-", dir=self.objects) as folder:
+        with self.store.writing(), tempfile.TemporaryDirectory(prefix="tmp-index-", dir=self.objects) as folder:
             index = Path(folder, "index")
             settings = ("core.splitIndex=false", "core.untrackedCache=false", "index.sparse=false")
             yield self.git.using(*settings, "core.sparseCheckout=false", GIT_INDEX_FILE=str(index)), index
@@ -159,14 +176,3 @@ def _discover(git: Git) -> list[str]:
             "Run truegreen inside the repository, or `git init` and commit first.",
         ) from error
     return answer.split("\n")
-
-
-def _own_store(store: Path, users_objects: Path) -> Path:
-    """An object folder that can read the user's objects."""
-    alternates = private_folder(store / "info") / "alternates"
-    if not alternates.exists():
-        (store / "pack").mkdir(exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=alternates.parent, delete=False) as file:
-            file.write(os.fsencode(users_objects) + b"\n")
-        os.replace(file.name, alternates)
-    return store

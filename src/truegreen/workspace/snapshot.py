@@ -18,6 +18,12 @@ _DISTRUST = ("core.trustctime=true", "core.checkStat=default", "core.ignoreStat=
 
 def snapshot(repository: Repository) -> str:
     """The working tree as a commit. That is HEAD itself when nothing differs."""
+    commit = _commit_the_disk(repository)
+    # Git has touched each object that it reused, so those are now checked. One that was damaged is written afresh.
+    return _commit_the_disk(repository) if repository.store.mend() else commit
+
+
+def _commit_the_disk(repository: Repository) -> str:
     head = repository.find_commit("HEAD")
     with repository.private_index() as (git, index):
         if (repository.git_folder / "index").exists():

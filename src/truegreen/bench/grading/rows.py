@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from truegreen.contract.keys import RepeatedKey, load_json
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
 from truegreen.workspace import bounded
@@ -92,7 +93,9 @@ def _members(value: object, place: str) -> Iterator[tuple[str, object]]:
 
 def _parsed(text: str, first_line: int, path: Path) -> object:
     try:
-        return json.loads(text)
+        return load_json(text)
+    except RepeatedKey as error:
+        raise _invalid(path, f"in line {first_line + error.line - 1}, {error}.", "Remove one.") from error
     except json.JSONDecodeError as error:
         raise _invalid(path, f"line {first_line + error.lineno - 1} is not JSON: {error.msg}.", _FORMS) from error
     except (ValueError, RecursionError) as error:

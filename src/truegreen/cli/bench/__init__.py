@@ -2,7 +2,7 @@
 
 import click
 
-from truegreen.cli.bench import check, grade, new, replay, report, run
+from truegreen.cli.bench import check, grade, new, remove, replay, report, run
 
 
 @click.group("bench")
@@ -16,3 +16,4 @@ command.add_command(run.command)
 command.add_command(grade.command)
 command.add_command(report.command)
 command.add_command(replay.command)
+command.add_command(remove.command)
