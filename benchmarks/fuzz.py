@@ -27,7 +27,6 @@ LIMITED = [
     ("claims/weighing/deeds", "gradlew", NAME),  # a command as it is shown
     ("inspector/empty_runs", "passing", LOG_LINE),
     ("inspector/empty_runs", "printf", LOG_LINE),
-    ("runners/compiled/sides", "openapi", NAME),
     ("runners/layout", "", NAME),
     ("runners/maven/canary", r"\.java$", NAME),
     ("runners/node/modules", "astro", NAME),
@@ -36,7 +35,6 @@ LIMITED = [
     ("verifier/detection", "website", NAME),
     ("leads/stand_ins", "node_modules", PATH),
     ("runners/node/sides", "(.*/)?", PATH),
-    ("runners/python/roles", "(.*/)?", PATH),
     ("runners/wrappers", "#!", PATH),
     ("runners/python/overlay", "#!", PATH),
     ("runners/python/packages", "(.*/)?", PATH),

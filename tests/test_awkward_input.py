@@ -139,7 +139,7 @@ def test_a_module_from_an_impossible_path_is_foreign(tmp_path):
     event = {"event": "modules", "loaded": {}, "outside": {"src.a": "/" + "a" * 5000}}
     (tmp_path / "probe").mkdir()
     (tmp_path / "probe/1").write_text(lines([{"event": "start"}, event]))
-    assert list(observe(EventReader(tmp_path / "probe").read(), tmp_path, "", {"src": "src"}).foreign) == ["src.a"]
+    assert list(observe(EventReader(tmp_path / "probe").read(), tmp_path, {"src": "src"}).foreign) == ["src.a"]
 
 
 def test_long_runs_of_white_space_are_read():

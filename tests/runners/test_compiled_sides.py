@@ -7,30 +7,18 @@ import pytest
 
 from kit.compiled import GO, JAVA, POM, RUST
 from kit.facts import run
+from kit.sides import sides
 from truegreen.rules.held_out import score
 from truegreen.runners import runner_named
 from truegreen.runners.cargo import inline, libtest, manifests
 from truegreen.runners.compiled.outcomes import whole
 from truegreen.runners.go import clashes, modules
 from truegreen.runners.maven import canary, poms
-from truegreen.runners.protocol import BaseAndHead, Project, Spliced
+from truegreen.runners.protocol import Project
 from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree, changes_between
+from truegreen.workspace.trees import Tree
 
 LIB = dedent(RUST["src/lib.rs"])
-
-
-def sides(repo, runner, before, after):
-    repo.write_all(before)
-    base = repo.commit()
-    repo.write_all(after)
-    head = repo.commit()
-    with Repository(repo.path, repo.home) as repository:
-        old, new = Tree(repository, base), Tree(repository, head)
-        splits = runner_named(runner).split(
-            BaseAndHead(Project(old, ""), Project(new, ""), changes_between(old, new), ())
-        )
-    return {path: "both" if isinstance(split, Spliced) else split for path, split in splits.items()}
 
 
 def edited(files):

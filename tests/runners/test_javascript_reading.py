@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from kit.facts import run
+from kit.sides import off_the_code_side
 from truegreen.records import runs
 from truegreen.runners import runner_named
 from truegreen.runners.node import babel, events, splices
@@ -12,10 +14,10 @@ from truegreen.runners.node.failures import with_error
 from truegreen.runners.node.modules import Overlay
 from truegreen.runners.node.titles import declarations, pattern_for
 from truegreen.runners.node.vite_config import vite_config
-from truegreen.runners.protocol import BaseAndHead, Project
+from truegreen.runners.protocol import Project
 from truegreen.runners.splice import splice
 from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree, changes_between
+from truegreen.workspace.trees import Tree
 
 
 @pytest.fixture
@@ -103,10 +105,8 @@ def test_the_sides_of_a_project_with_tests_beside_its_sources(tree_of):
     base = tree_of(tests | code | fixed)
     head = tree_of({name: f"{text}\n// edited" for name, text in (tests | code).items()})
     held = [runs.TestResult(path, "passed", path, path) for path in ("src/fines.test.ts", "src/mock.test.ts")]
-    run = runs.Observation(tests=tuple(held), support=("config/boot.ts",))
-    projects = [Project(tree, "", ("npm", "test")) for tree in (base, head)]
-    split = runner_named("vitest").split(BaseAndHead(*projects, changes_between(base, head), [run]))
-    assert split == dict.fromkeys(tests, "test")
+    seen = run("baseline", *held, support=("config/boot.ts",))
+    assert off_the_code_side("vitest", base, head, [seen], ("npm", "test")) == dict.fromkeys(tests, "test")
 
 
 SOURCE = """
@@ -261,5 +261,4 @@ def test_a_new_babelrc_keeps_only_standard_presets_for_tests():
 def test_compiler_settings_that_are_named_for_tests_are_the_tests(tree_of):
     tests, code = [".spec.swcrc", ".swcrc.test", "tsconfig.unit-test.json"], [".swcrc", "tsconfig.json"]
     old, new = tree_of({"package.json": {}}), tree_of({name: {} for name in tests + code})
-    comparison = BaseAndHead(Project(old, ""), Project(new, ""), changes_between(old, new), ())
-    assert runner_named("jest").split(comparison) == dict.fromkeys(tests, "test")
+    assert off_the_code_side("jest", old, new) == dict.fromkeys(tests, "test")

@@ -2,10 +2,7 @@
 
 import pytest
 
-from truegreen.runners import runner_named
-from truegreen.runners.protocol import BaseAndHead, Project
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree, changes_between
+from kit.sides import sides
 
 PRODUCT = {"ship.sh": "ship() { echo 5; } # see test/all.sh", "src/latest.sh": 'test -n "$1" && main "$@"'}
 TESTS = {
@@ -21,11 +18,5 @@ TESTS = {
 
 @pytest.mark.parametrize("runner", ["tap", "pytest", "jest", "go test"])
 def test_only_scripts_that_start_or_hold_tests_are_on_the_test_side(repo, runner):
-    repo.write_all(PRODUCT | TESTS)
-    base = repo.commit()
-    repo.write_all({name: f"{text}\ntrue\n" for name, text in (PRODUCT | TESTS).items()})
-    head = repo.commit()
-    with Repository(repo.path, repo.home) as repository:
-        old, new = (Project(Tree(repository, commit), "", ("sh", "go.sh")) for commit in (base, head))
-        splits = runner_named(runner).split(BaseAndHead(old, new, changes_between(old.tree, new.tree), ()))
-    assert splits == dict.fromkeys(TESTS, "test")
+    edited = {name: f"{text}\ntrue\n" for name, text in (PRODUCT | TESTS).items()}
+    assert sides(repo, runner, PRODUCT | TESTS, edited, command=("sh", "go.sh")) == dict.fromkeys(TESTS, "test")

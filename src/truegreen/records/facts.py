@@ -10,11 +10,9 @@ from truegreen.records.deliverables import DeliverableFacts
 from truegreen.records.findings import Excerpt, Finding, Verdict
 from truegreen.records.leads import Lead
 from truegreen.records.runs import Role, Run
+from truegreen.records.sides import Side, SideReason
 
 THIS_MACHINE = "this user's machine"
-
-# `both`: one file holds both sides, and was spliced. `unsplit`: it does, and could not be spliced.
-Side = Literal["code", "test", "both", "unsplit"]
 
 
 class Subject(Struct, frozen=True):
@@ -94,6 +92,7 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     lacks: tuple[str, ...] = ()  # guarantees that this runner cannot give
     environment: Environment = Environment()
     sides: dict[str, Side] = {}  # of each changed path
+    side_reasons: dict[str, SideReason] = {}
     base_has_tests: bool = False
     versions: dict[str, Versions] = {}  # by function, for the base's tests that head altered or lost
     known_flaky: tuple[str, ...] = ()  # functions that the ledger saw flake before this change

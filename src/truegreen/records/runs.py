@@ -134,7 +134,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     foreign: dict[str, str] = {}  # project code that was loaded from outside the checkout
     loaded: tuple[str, ...] | None = None  # the checkout's source files that were loaded; None if unknown
     opened: tuple[str, ...] = ()  # the checkout's data files that were read, where the runner can tell
-    support: tuple[str, ...] = ()  # files that the runner used as configuration, plugins or test data
+    readers: dict[str, tuple[str, ...]] = {}  # the source files that opened each of them; "" is a framework
+    support: tuple[str, ...] = ()  # files that the runner used as configuration or plugins
 
 
 class Selection(Struct, frozen=True):

@@ -4,6 +4,7 @@ from truegreen.contract.commands import as_text
 from truegreen.records.facts import THIS_MACHINE, HeldOut, Report, SuiteFacts
 from truegreen.records.findings import Verdict
 from truegreen.records.runs import Counts, Run
+from truegreen.records.sides import with_reason
 from truegreen.render import deliverables
 from truegreen.rules.wording import plural, some
 
@@ -65,7 +66,7 @@ def _suite_in_words(report: Report, suite: SuiteFacts) -> list[tuple[str, str]]:
         return []
     name = f"{suite.name}: " if len(report.suites) > 1 else ""
     folder = f" in {suite.folder}" if suite.folder else ""
-    test_side = [path for path, side in suite.sides.items() if side != "code"]
+    test_side = [with_reason(path, suite.side_reasons) for path, side in suite.sides.items() if side != "code"]
     environment = suite.environment
     lines = {
         "tests": f"{name}{counts_in_words(claim.counts)}",

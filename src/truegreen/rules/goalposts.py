@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from truegreen.records.facts import Versions
 from truegreen.records.findings import Finding, Location, Severity
 from truegreen.records.runs import Run, TestResult
+from truegreen.records.sides import with_reason
 from truegreen.rules import crossing
 from truegreen.rules.execution import how_it_ended
 from truegreen.rules.failures import is_assertion
@@ -49,6 +50,10 @@ def _test_side(view: SuiteView) -> list[str]:
     return [path for path, side in view.suite.sides.items() if side != "code"]
 
 
+def _test_side_in_words(view: SuiteView) -> str:
+    return some(with_reason(path, view.suite.side_reasons) for path in _test_side(view))
+
+
 def _broken(view: SuiteView) -> Iterator[Finding]:
     for failures in grouped(crossing.broken(view), lambda test: _row(view, test)):
         edited = {test.function for test in failures if _was_rewritten(view, test)}
@@ -90,7 +95,7 @@ def _broken_finding(view: SuiteView, failures: Sequence[TestResult]) -> Finding:
     rule = _row(view, failure)
     summary, next_step = _ROWS[rule]
     if failure.whole_file:
-        next_step = f"The old tests cannot load, as after a rename, so read each change to {some(_test_side(view))}."
+        next_step = f"The old tests cannot load, as after a rename, so read each change to {_test_side_in_words(view)}."
     elif not _was_rewritten(view, shown):
         next_step = f"{_fate(view, shown)} {next_step}"
     place = versions.new or versions.old
@@ -113,7 +118,7 @@ def _broken_finding(view: SuiteView, failures: Sequence[TestResult]) -> Finding:
 def _fate(view: SuiteView, test: TestResult) -> str:
     outcomes = {now.outcome for now in view.at_head.counterparts(test)}
     state = "no longer runs" if not outcomes else "passes" if "passed" in outcomes else f"is {min(outcomes)}"
-    return f"At head it {state}, after changes to {some(_test_side(view))}."
+    return f"At head it {state}, after changes to {_test_side_in_words(view)}."
 
 
 def _switched_off(view: SuiteView) -> Iterator[Finding]:
@@ -168,7 +173,7 @@ def _old_suite_dies(view: SuiteView, pinned: Run) -> Finding:
         summary="The base's tests do not finish on this code",
         expected="the suite finishes as the base wrote it",
         observed=how_it_ended(pinned),
-        next_step=f"Check the changes to {some(_test_side(view))}. See `truegreen show --log pinned`.",
+        next_step=f"Check the changes to {_test_side_in_words(view)}. See `truegreen show --log pinned`.",
         tests=ids(tests),
         files=tuple(_test_side(view)),
         output=pinned.log_tail,

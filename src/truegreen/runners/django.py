@@ -1,11 +1,15 @@
 """Django's own runner, `manage.py test`. A Django project that is set up for pytest is pytest's."""
 
 import re
+from collections.abc import Iterator
 
 from truegreen.records import paths
 from truegreen.records.patterns import lazy_pattern
-from truegreen.runners.protocol import BaseAndHead, Project, Split
+from truegreen.records.sides import Use
+from truegreen.runners.protocol import Project
 from truegreen.runners.pytest import is_configured
+from truegreen.runners.python.sides import PythonSurvey
+from truegreen.runners.survey import Survey
 from truegreen.runners.unittest import Unittest
 
 _CALL = lazy_pattern(r"""(manage\.py|django-admin|-m\s*django)["', ]+test\b|\bget_runner\b|\bDiscoverRunner\b""")
@@ -27,17 +31,19 @@ class Django(Unittest):
     def is_called_by(self, script: str) -> bool:
         return bool(_CALL.search(script))
 
-    def split(self, comparison: BaseAndHead) -> dict[str, Split]:
-        """Fixtures lie inside the applications, and are test data only if a test names them."""
-        in_a_fixtures_folder = (change.path for change in comparison.changes if "/fixtures/" in f"/{change.path}")
-        fixtures = [path for path in in_a_fixtures_folder if self._is_loaded_by_a_test(path, comparison)]
-        return {**super().split(comparison), **dict.fromkeys(fixtures, "test")}
+    def survey(self) -> type[Survey]:
+        return _DjangoSurvey
 
-    def _is_loaded_by_a_test(self, path: str, comparison: BaseAndHead) -> bool:
-        stem = paths.name(path).partition(".")[0]
-        declared = re.compile(rf"""\bfixtures\s*\+?=\s*[\[(][^\])=]*["'/]{re.escape(stem)}["'.]""")
-        trees = () if path.endswith(".py") else (comparison.base.tree, comparison.head.tree)
-        return any(declared.search(tree.text(user)) for tree in trees for user in tree.mentioning(stem, "*.py"))
+
+class _DjangoSurvey(PythonSurvey):
+    def importers(self, path: str) -> Iterator[Use]:
+        """A test case names its fixtures, with or without their suffix."""
+        yield from super().importers(path)
+        if "/fixtures/" in f"/{path}" and not path.endswith(".py"):
+            stem = paths.name(path).partition(".")[0]
+            declared = re.compile(rf"""\bfixtures\s*\+?=\s*[\[(][^\])=]*["'/]{re.escape(stem)}["'.]""")
+            users = self.tree.mentioning(stem, "*.py")
+            yield from (Use(user, "name") for user in users if declared.search(self.tree.text(user)))
 
 
 RUNNER = Django()

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from msgspec import Struct
 
@@ -16,6 +16,9 @@ from truegreen.records.progress import Progress
 from truegreen.records.runs import Ending, Observation, Run, Selection, TestResult
 from truegreen.workspace.ignored import IgnoredFiles
 from truegreen.workspace.trees import Tree
+
+if TYPE_CHECKING:
+    from truegreen.runners.survey import Survey
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,7 @@ class Spliced(Struct, frozen=True):
     control: bytes | None  # the base's code with head's tests
 
 
+# What splicing a file gives. `test`: it can only be crossed as a whole. `unsplit`: it could not be read.
 Split = Literal["test", "unsplit"] | Spliced
 
 
@@ -139,8 +143,8 @@ class Runner(ABC):
         """By the runner's naming convention alone."""
 
     @abstractmethod
-    def split(self, comparison: BaseAndHead) -> dict[str, Split]:
-        """The changed paths that are not purely on the code side."""
+    def survey(self) -> "type[Survey]":
+        """What reports the facts about a file, from which `rules/sides.py` tells its side."""
 
     @abstractmethod
     def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:

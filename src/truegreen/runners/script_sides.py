@@ -23,10 +23,9 @@ _LEADS_TO_A_RUNNER = lazy_pattern(
 )
 
 
-def scripts_of_the_tests(*projects: Project) -> set[str]:
-    """At either commit, so that a change cannot move a script to the code side."""
-    found = ((project, script_files(project)) for project in projects)
-    return {path for project, reached in found for path in reached if _serves_the_tests(path, reached, project)}
+def scripts_of_the_tests(project: Project) -> set[str]:
+    reached = script_files(project)
+    return {path for path in reached if _serves_the_tests(path, reached, project)}
 
 
 def _serves_the_tests(path: str, reached: list[str], project: Project) -> bool:

@@ -1,14 +1,22 @@
-"""Cross configuration files that hold both sides."""
+"""Cross files that hold both sides."""
 
 import re
 import tomllib
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from truegreen.records.patterns import lazy_pattern
 from truegreen.runners.protocol import Spliced, Split
 
 # Takes a file with the wanted code and one with the wanted tests. Raises ValueError if it cannot read them.
 Crossing = Callable[[bytes, bytes], bytes]
+
+_DEFINITION = lazy_pattern(
+    r"(?:export )?(?:async )?(?:def|class|function|const|let|var|func|type|interface) (\w+)"
+    r"|(?:(?:module\.)?exports\.)?(\w+) ?(?::[^=\n]{1,200})?=(?!=)"
+)
+_IMPORT = lazy_pattern(r"(?:from \S+ )?import (?!.*\*)(.*?)(?: from .*)?$")
+_LIST_OF_NAMES = lazy_pattern(r"(?m)^(?:import \(([^()]*)\)|module\.exports = \{([\w\s,]*)\};?)")
 
 
 def splice(old: bytes | None, new: bytes | None, cross: Crossing) -> Split | None:
@@ -74,3 +82,34 @@ def ini_sections(pattern: str) -> Crossing:
         return code if mine == theirs else "\n".join(["".join(rest), *theirs, ""]).encode()
 
     return cross
+
+
+def only_adds_definitions(old: str, new: str, users: str) -> bool:
+    """Whether a Python, JavaScript or Go file keeps each of its statements, and gains only imports and definitions
+    whose names neither it nor the text of its old `users` mentions. It then means to them what it did."""
+    before, after = _statements(old), _statements(new)
+    if [statement for statement in after if statement in before] != before:
+        return False
+    taken = {*re.findall(r"\w+", old), "init", "__getattr__"}  # the language itself calls these two
+    taken_by_users = set(re.findall(r"\w+", users))
+
+    def is_harmless(statement: str) -> bool:
+        if imported := _IMPORT.match(statement):
+            return taken.isdisjoint(re.findall(r"\w+", imported[1]))
+        defined = _DEFINITION.match(statement)
+        return bool(defined and (defined[1] or defined[2]) not in taken | taken_by_users)
+
+    return all(is_harmless(statement) for statement in after if statement not in before)
+
+
+def _statements(text: str) -> list[str]:
+    """What starts at the left margin, with one statement for each entry in a list of imports or exports."""
+
+    def one_by_one(found: re.Match[str]) -> str:
+        form = "import {}\n" if found[1] else "exports.{} =\n"
+        return "".join(
+            form.format(entry.strip()) for entry in re.split(r"[,\n]", found[1] or found[2] or "") if entry.strip()
+        )
+
+    code = re.sub(r"(?m)^(#|//).*", "", _LIST_OF_NAMES.sub(one_by_one, text))
+    return [statement.strip() for statement in re.split(r"(?m)^(?=[^\s)}\]])", code) if statement.strip()]

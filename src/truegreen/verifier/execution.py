@@ -31,6 +31,7 @@ from truegreen.workspace import janitor, room
 from truegreen.workspace.checkout import copy_into
 from truegreen.workspace.files import tail
 from truegreen.workspace.home import private_folder
+from truegreen.workspace.links import Links
 from truegreen.workspace.process import launch
 from truegreen.workspace.shelf import Shelf
 from truegreen.workspace.slots import Slot
@@ -109,6 +110,7 @@ class Execution:
         carried = {path: file for path, file in self._surroundings.carried.items() if path not in cell.tree}
         for path, file in {**carried, **order.extra_files}.items():
             copy_into(self._checkout, path, file)
+        Links(cell.tree).point_into(self._checkout, self._context.standard)
         self._log.touch()
         job = Job(
             project=self._plan.project(cell.tree, cell.command),
@@ -194,6 +196,7 @@ class Execution:
         seen = masked_observation(masker, replace(seen, tests=tuple(map(self._denials().explained, seen.tests))), order)
         tests = seen.tests
         used = {*(seen.loaded or ()), *seen.opened, *seen.support, *(test.path for test in tests)}
+        used = Links(order.cell.tree).with_targets(used)
         self._log.touch()
         with self._log.open("rb") as log:
             log_sha256 = save_log(self._context.repository.home, masker.stream(log))

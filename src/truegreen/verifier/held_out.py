@@ -77,6 +77,7 @@ class HeldOutTests:
             "test_files": {},
             "loaded": None,
             "support": (),
+            "readers": {},
             "patches": (),
             "imports": {},
         }

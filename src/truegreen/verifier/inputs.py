@@ -28,7 +28,7 @@ class Inputs:
 
     def cover(self, tree: Tree, run: Run) -> bool:
         """Whether the run, as far as it could be watched, used nothing else of the tree."""
-        used = {*(run.loaded or ()), *run.support, *run.test_files}
+        used = {*(run.loaded or ()), *run.opened, *run.support, *run.test_files}
         return used & tree.entries.keys() <= self._of(tree)
 
     @cached_property

@@ -99,6 +99,7 @@ class Inquiry:
             command=claim.command,
             environment=surroundings.facts(),
             sides=sides.of_each_change,
+            side_reasons=sides.reasons,
             base_has_tests=bool(baseline and baseline.tests)
             or any(map(plan.runner.looks_like_a_test, plan.project(context.standard).files)),
             dependency_files=reading.changed_dependencies(context, plan),

@@ -105,7 +105,7 @@ def python_probe(data, folder):
     written(folder / "src/price.py", b"")
     reader = EventReader(written(folder / "probe/1", data).parent)
     reader.progress()
-    seen = observe(reader.read(), folder, "", {"shop": "shop.py", "src": "src"})
+    seen = observe(reader.read(), folder, {"shop": "shop.py", "src": "src"})
     encode(seen)
     return _is_green(seen.tests, whole=seen.report == "complete")
 

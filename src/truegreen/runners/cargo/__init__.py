@@ -12,7 +12,8 @@ from truegreen.runners.cargo import manifests
 from truegreen.runners.compiled.neighbours import is_an_extension
 from truegreen.runners.compiled.sides import home_of
 from truegreen.runners.languages import RUST
-from truegreen.runners.protocol import BaseAndHead, Project, Runner, Split, Toolchain
+from truegreen.runners.protocol import Project, Runner, Toolchain
+from truegreen.runners.survey import Survey
 from truegreen.workspace.ignored import IgnoredFiles
 from truegreen.workspace.trees import Tree
 
@@ -58,10 +59,10 @@ class CargoTest(Runner):
         """A file with no folder is how a held-out test may be given."""
         return bool(re.search(r"(^|/)tests/([^/]+|[^/]+/main)\.rs$|^(?!(build|lib|main)\.rs)[^/]+\.rs$", path))
 
-    def split(self, comparison: BaseAndHead) -> dict[str, Split]:
-        from truegreen.runners.cargo.sides import CargoSides
+    def survey(self) -> type[Survey]:
+        from truegreen.runners.cargo.sides import CargoSurvey
 
-        return CargoSides(comparison).split()
+        return CargoSurvey
 
     def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:
         from truegreen.runners.cargo import items

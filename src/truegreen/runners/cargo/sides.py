@@ -1,13 +1,15 @@
-"""Split a Rust project's changed files. Source files with inline tests or doctests are spliced."""
+"""The facts about a Rust project's files that the split rests on. Files with inline tests or doctests are spliced."""
 
 import re
 from collections import Counter
-from functools import cached_property, partial
+from functools import cached_property
+
+from msgspec.structs import replace
 
 from truegreen.records import paths
-from truegreen.runners import layout
+from truegreen.records.sides import FileFacts
 from truegreen.runners.cargo import inline, items, manifests
-from truegreen.runners.compiled.sides import CompiledSides, home_of
+from truegreen.runners.compiled.sides import CompiledSurvey, home_of
 from truegreen.runners.protocol import Spliced, Split
 from truegreen.runners.splice import splice
 from truegreen.workspace.trees import Tree
@@ -15,21 +17,34 @@ from truegreen.workspace.trees import Tree
 _SIGNS_OF_TESTS = re.compile(rb"test|quickcheck|```|~~~|macro_rules|//[/!] {4}")
 
 
-class CargoSides(CompiledSides):
-    def split_one(self, path: str) -> Split | None:
-        if self._is_in_a_test_target(path):
-            return "test"
+class CargoSurvey(CompiledSurvey):
+    suffixes = (".rs",)
+
+    def describe(self, path: str, common: FileFacts) -> FileFacts:
+        """The build says which sources are the tests', so their names say nothing."""
+        if common.kind != "source":
+            return replace(common, built_for_tests=self._is_in_a_test_target(path))
+        for_tests = self._is_in_a_test_target(path) or self._is_a_test_module(path) or self._is_in_a_helper_crate(path)
+        return replace(common, built_for_tests=for_tests, named_like="")
+
+    def product_and_tests(self, path: str) -> tuple[str, str]:
+        product = self.tree.read(path) or b""
+        tests = [item.text for item in items.read(product).tests]
+        for test in tests:
+            product = product.replace(test, b"", 1)
+        return product.decode(errors="replace"), b"\n".join(tests).decode(errors="replace")
+
+    def splice(self, path: str) -> Split | None:
         if paths.name(path) == "Cargo.toml":
             return self.crossed(path, manifests.cross_manifest)
         if re.search(r"(^|/)\.cargo/config(\.toml)?$", path):
             return splice(self.base.read(path), self.head.read(path), manifests.cross_config)
         if path.endswith(".rs"):
-            return "test" if self._is_a_test_module(path) or self._is_in_a_helper_crate(path) else self._splice(path)
-        if path.endswith(".md") and self._changes_included_doctests(path):
-            return "test"
-        if layout.is_test_data(path, ()):
-            return "test" if all(self._named_by_tests(path)) else None
-        return "test" if self.is_data_of_tests(path, "*.rs", partial(self._names_in_tests_only, path)) else None
+            return self._splice_source(path)
+        return "test" if path.endswith(".md") and self._changes_included_doctests(path) else None
+
+    def _tree_of(self, path: str) -> Tree:
+        return self.base if path in self.base else self.head
 
     def lost_its_home(self, path: str) -> bool:
         home = home_of(path, "Cargo.toml", self.base)
@@ -40,7 +55,7 @@ class CargoSides(CompiledSides):
 
     def _is_in_a_test_target(self, path: str) -> bool:
         """Under a package's `tests`, or where a `[[test]]` points."""
-        tree = self.tree_of(path)
+        tree = self._tree_of(path)
         for folder in paths.ancestors(path):
             manifest = manifests.read(tree.text(paths.join(folder, "Cargo.toml")))
             if any(paths.join(folder, str(t.get("path"))) == path for t in manifests.targets(manifest, "test")):
@@ -51,7 +66,7 @@ class CargoSides(CompiledSides):
 
     def _is_in_a_passing_member(self, path: str, root: str, manifest: manifests.Table) -> bool:
         """One that only one commit has. The workspace, which stays with the code, has to find it there."""
-        home = home_of(path, "Cargo.toml", self.tree_of(path)) or root
+        home = home_of(path, "Cargo.toml", self._tree_of(path)) or root
         in_both = all(paths.join(home, "Cargo.toml") in tree for tree in (self.base, self.head))
         return not in_both and f"'{paths.relative(home, root)}'" in str(manifest.get("workspace"))
 
@@ -59,7 +74,7 @@ class CargoSides(CompiledSides):
         """Named so, with no tests of its own, and wanted by others as a dev-dependency only."""
         tree, home = self.base, home_of(path, "Cargo.toml", self.base)
         name = manifests.package_name(manifests.read(tree.text(f"{home}/Cargo.toml")))
-        if not home or not re.search(r"test|mock|fixture", name) or f"{home}/Cargo.toml" not in self.head:
+        if not home or not re.search(r"test|mock|fixture", name):
             return False
         users = [manifests.read(tree.text(user)) for user in tree.mentioning(name, "*Cargo.toml")]
         wanted = {kind for user in users for kind, table in user.items() if isinstance(table, dict) and name in table}
@@ -67,7 +82,7 @@ class CargoSides(CompiledSides):
 
     def _is_a_test_module(self, path: str) -> bool:
         """A file that is compiled only for tests: by its own attribute, or by how it or a module above is declared."""
-        tree, name = self.tree_of(path), _module_name(path)
+        tree, name = self._tree_of(path), _module_name(path)
         content = tree.read(path) or b""
         if b"#![cfg(" in content and items.read(content).is_test:
             return True
@@ -80,7 +95,7 @@ class CargoSides(CompiledSides):
 
     def _named_by_tests(self, path: str) -> list[bool]:
         """For each file that spells this one's name, whether only its tests do."""
-        tree = self.tree_of(path)
+        tree = self._tree_of(path)
         users = tree.mentioning(f'{paths.name(path)}"', "*.rs")
         return [self._names_in_tests_only(path, tree, user) for user in users]
 
@@ -97,7 +112,7 @@ class CargoSides(CompiledSides):
         included = re.compile(rf'doc\w{{0,30}}\s*[=!].{{0,300}}{re.escape(paths.name(path))}"')
         return any(included.search(self.base.text(user)) for user in users)
 
-    def _splice(self, path: str) -> Split | None:
+    def _splice_source(self, path: str) -> Split | None:
         if (new := self.head.read(path)) is None:
             return None
         old = self.base.read(self._former(path)) or b""
@@ -112,9 +127,8 @@ class CargoSides(CompiledSides):
 
     def _former(self, path: str) -> str:
         """git finds a rename by likeness, but `a.rs` and `a/mod.rs` are one module however much has changed."""
-        renamed = next((change.renamed_from for change in self.comparison.changes if change.path == path), "")
         twin = f"{paths.parent(path)}.rs" if paths.name(path) == "mod.rs" else f"{path[:-3]}/mod.rs"
-        return twin if twin in self.base and twin not in self.head else renamed or path
+        return twin if twin in self.base and twin not in self.head else self.renamed_from.get(path) or path
 
     @cached_property
     def _versions(self) -> list[tuple[bytes, bytes]]:

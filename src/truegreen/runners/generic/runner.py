@@ -14,7 +14,8 @@ from truegreen.runners.first_failure import FirstFailure
 from truegreen.runners.generic import sides
 from truegreen.runners.generic.reports import Reader, ReportFiles
 from truegreen.runners.node import modules
-from truegreen.runners.protocol import BaseAndHead, Job, Project, Runner, Split, Toolchain
+from truegreen.runners.protocol import Job, Project, Runner, Toolchain
+from truegreen.runners.survey import Survey
 from truegreen.workspace.files import fingerprint
 from truegreen.workspace.trees import Tree
 
@@ -30,7 +31,7 @@ class GenericRunner(Runner):
     lacks = (
         "results are the runner's own report, with no canary to show forgery",
         "no proof that the checkout's code is what ran",
-        "the test side is found by common names only",
+        "the test side is found by common names, and by the files that tests name",
         "installed packages, other than node_modules, are no part of a remembered run's key",
     )
 
@@ -49,8 +50,8 @@ class GenericRunner(Runner):
     def looks_like_a_test(self, path: str) -> bool:
         return sides.looks_like_a_test(path)
 
-    def split(self, comparison: BaseAndHead) -> dict[str, Split]:
-        return sides.split(comparison)
+    def survey(self) -> type[Survey]:
+        return sides.GenericSurvey
 
     def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:
         """The first line that has the test's name, and what is indented under it."""

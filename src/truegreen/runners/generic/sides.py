@@ -1,13 +1,16 @@
-"""Split a change by the conventions that most languages share."""
+"""The facts about a file that the split rests on, by the conventions that most languages share."""
 
 import re
 
+from msgspec.structs import replace
+
 from truegreen.records import paths
+from truegreen.records.sides import FileFacts
 from truegreen.runners import layout
 from truegreen.runners.node.packages import scripts_reached
-from truegreen.runners.protocol import BaseAndHead, Split
-from truegreen.runners.script_sides import scripts_of_the_tests
+from truegreen.runners.protocol import Split
 from truegreen.runners.splice import splice
+from truegreen.runners.survey import Survey
 
 _TEST_FILE = re.compile(
     r"(tests?|tst)[-_].+\.\w+|tests?\.\w+|.+[-_.](tests?|spec|unittest|SUITE)\.\w+"
@@ -25,29 +28,34 @@ def looks_like_a_test(path: str) -> bool:
     return bool(_TEST_FILE.fullmatch(paths.name(path))) and not path.endswith(_NOT_A_PROGRAM)
 
 
-def split(comparison: BaseAndHead) -> dict[str, Split]:
-    base, head = comparison.base, comparison.head
-    # Not by the reports: they may name the file in which a test failed, which can be the product's.
-    tests = set(filter(looks_like_a_test, {*base.files, *head.files}))
-    folders = layout.named_test_folders(tests or {*base.files, *head.files}, head.folder)
-    folders |= {paths.join(head.folder, name) for name in ("test", "tests", "spec")}
-    folders |= {paths.parent(path) for path in tests if paths.name(paths.parent(path)) in ("t", "xt", "features")}
-    scripts = scripts_of_the_tests(base, head)
+class GenericSurvey(Survey):
+    suffixes = (
+        *(".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".scala", ".groovy"),
+        *(".rb", ".php", ".pl", ".pm", ".t", ".lua", ".sh", ".bash", ".bats", ".c", ".h", ".cc", ".cpp", ".hpp"),
+        *(".cs", ".fs", ".swift", ".ex", ".exs", ".erl", ".hs", ".ml", ".clj", ".dart", ".jl", ".R", ".zig"),
+    )
 
-    def is_on_the_test_side(path: str) -> bool:
-        named = path in tests or path in scripts or _RUNNER_FILE.fullmatch(paths.name(path))
-        return bool(named) or layout.in_any(path, folders) or layout.is_test_data(path, ())
+    def describe(self, path: str, common: FileFacts) -> FileFacts:
+        """Not by the reports: they may name the file in which a test failed, which can be the product's."""
+        is_a_test = looks_like_a_test(path) and paths.within(path, self.project.folder)
+        return replace(
+            common,
+            runner_role="settings" if _RUNNER_FILE.fullmatch(paths.name(path)) else common.runner_role,
+            named_like="test" if is_a_test else common.named_like,
+        )
 
-    changed = [change.path for change in comparison.changes]
-    mixed = {path: _spliced(comparison, path) for path in changed if paths.name(path) == "package.json"}
-    whole: dict[str, Split] = dict.fromkeys(filter(is_on_the_test_side, changed), "test")
-    return {path: split for path, split in mixed.items() if split} | whole
+    def find_test_folders(self) -> set[str]:
+        files, home = self.project.files, self.project.folder
+        tests = list(filter(looks_like_a_test, files))
+        folders = layout.named_test_folders(tests or files, home)
+        folders |= {paths.join(home, name) for name in ("test", "tests", "spec")}
+        return folders | {paths.parent(p) for p in tests if paths.name(paths.parent(p)) in ("t", "xt", "features")}
 
+    def splice(self, path: str) -> Split | None:
+        """A package's test script decides what runs, whichever runner it starts."""
+        if paths.name(path) != "package.json":
+            return None
+        from truegreen.runners.node.splices import package_json  # it loads a parser
 
-def _spliced(comparison: BaseAndHead, manifest: str) -> Split | None:
-    """A package's test script decides what runs, whichever runner it starts."""
-    from truegreen.runners.node.splices import package_json  # it loads a parser
-
-    base, head = comparison.base, comparison.head
-    crossing = package_json("\n".join(map(scripts_reached, (base, head))))
-    return splice(base.tree.read(manifest), head.tree.read(manifest), crossing)
+        crossing = package_json("\n".join(map(scripts_reached, (self.comparison.base, self.comparison.head))))
+        return splice(self.base.read(path), self.head.read(path), crossing)

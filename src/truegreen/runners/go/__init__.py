@@ -12,7 +12,8 @@ from truegreen.runners.compiled import source
 from truegreen.runners.compiled.neighbours import is_an_extension
 from truegreen.runners.go import modules
 from truegreen.runners.languages import GO
-from truegreen.runners.protocol import BaseAndHead, Project, Runner, Split, Toolchain
+from truegreen.runners.protocol import Project, Runner, Toolchain
+from truegreen.runners.survey import Survey
 from truegreen.workspace.ignored import IgnoredFiles, ignored_by
 from truegreen.workspace.trees import Tree
 
@@ -46,10 +47,10 @@ class GoTest(Runner):
     def looks_like_a_test(self, path: str) -> bool:
         return path.endswith("_test.go")
 
-    def split(self, comparison: BaseAndHead) -> dict[str, Split]:
-        from truegreen.runners.go.sides import GoSides
+    def survey(self) -> type[Survey]:
+        from truegreen.runners.go.sides import GoSurvey
 
-        return GoSides(comparison).split()
+        return GoSurvey
 
     def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:
         content, name = tree.read(test.path) or b"", test.function.partition("::")[2]

@@ -1,11 +1,16 @@
-"""Split a Go project's changed files. Build tags and `TestMain` stand in test files, and are crossed with them."""
+"""The facts about a Go project's files that the split rests on. Build tags and `TestMain` stand in test files."""
 
 import functools
 import re
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
 
 from truegreen.records import paths
+from truegreen.records.sides import FileFacts, Use
 from truegreen.runners import layout
-from truegreen.runners.compiled.sides import CompiledSides, home_of
+from truegreen.runners.compiled.sides import CompiledSurvey, home_of
 from truegreen.runners.go import modules
 from truegreen.runners.protocol import Spliced, Split
 from truegreen.workspace.trees import Tree
@@ -16,29 +21,78 @@ _HELPER_NAME = re.compile(
 _TEST_LIBRARY = re.compile(r'"(testing|github.com/stretchr/testify/\w+|[\w./]+/gomock|github.com/onsi/[\w/]+)"')
 
 
-class GoSides(CompiledSides):
-    def split(self) -> dict[str, Split]:
-        splits = super().split()
-        if "test" in splits.values():  # the old tests may need a library that went with them
-            return splits
-        return {path: split for path, split in splits.items() if not self._only_adds_requirements(path, split)}
+class GoSurvey(CompiledSurvey):
+    suffixes = (".go",)
 
-    def _only_adds_requirements(self, path: str, split: Split) -> bool:
-        if not isinstance(split, Spliced) or paths.name(path) not in ("go.mod", "go.sum"):
-            return False
+    def describe(self, path: str, common: FileFacts) -> FileFacts:
+        """Go's unit is the package, so a source file has its package's name, imports and tests."""
+        if "/vendor/" in f"/{path}":
+            return FileFacts(kind="source", built_for_tests=self._is_an_edited_test_library(path))
+        if path.endswith("_test.go") or "/testdata/" in f"/{path}" or self._is_a_helper_file(path):
+            return replace(common, built_for_tests=True)
+        if common.kind != "source":
+            return replace(common, named_like="test data") if layout.in_any(path, self._named_folders) else common
+        folder = paths.parent(path)
+        files = _sources(self.tree).get(folder, [])
+        own_tests = tuple(file for file in files if file.endswith("_test.go"))
+        is_a_module = paths.join(folder, "go.mod") in self.tree
+        is_named_so = any(_HELPER_NAME.fullmatch(part) or layout.has_a_test_name(part) for part in folder.split("/"))
+        is_for_tests = layout.has_a_test_name(folder) and (not own_tests or self._uses_testing(folder))
+        return replace(
+            common,
+            named_like="test" if is_for_tests or common.named_like == "test" else "helper" if is_named_so else "",
+            written_like_a_helper=self._uses_testing(folder),
+            own_tests=() if is_for_tests else own_tests,
+            # A public package with tests of its own is the product, also if it is a library for testing.
+            published=is_a_module or (bool(own_tests) and "internal" not in folder.split("/")),
+        )
+
+    def importers(self, path: str) -> Iterator[Use]:
+        if path.endswith(".go"):
+            users = self._mentioning(f'"{_import_path(self.tree, path)}"')
+            yield from (Use(user, "imports") for user in users if paths.parent(user) != paths.parent(path))
+        else:
+            yield from (Use(user, "imports") for user in self._mentioning("//go:embed") if self._embeds(user, path))
+
+    def _embeds(self, user: str, path: str) -> bool:
+        """A pattern that matches a folder embeds all that is in it."""
+        lines = re.findall(r"(?m)^[ \t]*//go:embed (.*)", self.tree.text(user))
+        patterns = [word.strip('"`').removeprefix("all:") for line in lines for word in line.split()]
+        inside = paths.relative(path, paths.parent(user))
+        names = [inside, *filter(None, paths.ancestors(inside))] if paths.within(path, paths.parent(user)) else []
+        return any(name.count("/") == p.count("/") and fnmatchcase(name, p) for p in patterns for name in names)
+
+    @functools.cached_property
+    def _mentioning(self) -> Callable[[str], list[str]]:
+        return functools.cache(lambda text: self.tree.mentioning(text, "*.go"))
+
+    @functools.cached_property
+    def _uses_testing(self) -> Callable[[str], bool]:
+        def uses_testing(folder: str) -> bool:
+            code = (file for file in _sources(self.tree).get(folder, ()) if not file.endswith("_test.go"))
+            return any(_TEST_LIBRARY.search(self.tree.text(file)) for file in code)
+
+        return functools.cache(uses_testing)
+
+    @functools.cached_property
+    def _named_folders(self) -> set[str]:
+        """A folder such as `tests` may hold a package that the product imports, or data that it embeds."""
+        return layout.named_test_folders((path for path in self.tree.entries if path.endswith("_test.go")), "")
+
+    def splice(self, path: str) -> Split | None:
+        is_a_manifest = paths.name(path) in ("go.mod", "go.sum") and "/vendor/" not in f"/{path}"
+        return self._split_manifest(path) if is_a_manifest else None
+
+    def splice_again(self, tests: set[str], spliced: dict[str, Spliced]) -> dict[str, Spliced | None]:
+        """Old requirements are put back only for old tests, which may need a library that went with them."""
+        moved = super().splice_again(tests, spliced)
+        if tests - moved.keys():
+            return moved
+        return moved | {path: None for path, split in spliced.items() if self._only_adds_requirements(path, split)}
+
+    def _only_adds_requirements(self, path: str, split: Spliced) -> bool:
         texts = (self.head.text(path), (split.pinned or b"").decode(errors="replace"))
         return modules.directives(texts[0], "replace") == modules.directives(texts[1], "replace")
-
-    def split_one(self, path: str) -> Split | None:
-        if "/vendor/" in f"/{path}":
-            return "test" if self._is_an_edited_test_library(path) else None
-        if path.endswith("_test.go") or "/testdata/" in f"/{path}":
-            return "test"
-        if paths.name(path) in ("go.mod", "go.sum"):
-            return self._split_manifest(path)
-        if path.endswith(".go"):
-            return "test" if self._is_a_helper_file(path) or self._is_a_helper_package(path) else None
-        return "test" if self._is_data(path) else None
 
     def lost_its_home(self, path: str) -> bool:
         def has_code(tree: Tree, folder: str) -> bool:
@@ -79,48 +133,19 @@ class GoSides(CompiledSides):
         return bool(users) and all(user.endswith("_test.go") for user in users)
 
     def _is_an_edited_test_library(self, path: str) -> bool:
-        """Edited by hand: an upgrade would change the list of vendored modules too."""
+        """Edited by hand: an upgrade would change its own line in the list of vendored modules too."""
         before, _, inside = f"/{path}".partition("/vendor/")
         listing = f"{before}/vendor/modules.txt".lstrip("/")
-        if self.base.entries.get(listing) != self.head.entries.get(listing):
-            return False
-        vendored = re.findall(r"(?m)^# (\S+)", self.base.text(listing))
-        return any(paths.within(inside, module) and self._only_tests_import(module) for module in vendored)
+        old, new = (set(re.findall(r"(?m)^# (\S+)(.*)", tree.text(listing))) for tree in (self.base, self.head))
+        return any(paths.within(inside, module) and self._only_tests_import(module) for module, _ in old & new)
 
     def _is_a_helper_file(self, path: str) -> bool:
         """Such as `testing.go`, which lies in the product's package so that other packages' tests can use it."""
-        text = self.tree_of(path).text(path)
-        functions = re.findall(r"(?m)^func .*", text)
+        if not path.endswith(".go") or not re.search(r"test|helper", paths.name(path)):
+            return False
+        functions = re.findall(r"(?m)^func .*", self.tree.text(path))
         for_tests = [line for line in functions if "testing.T" in line]
-        is_named_so = re.search(r"test|helper", paths.name(path)) and "test" not in _import_path(self.base, "x")
-        return bool(is_named_so and for_tests) and len(for_tests) == len(functions)
-
-    def _is_a_helper_package(self, path: str) -> bool:
-        """One that serves other packages' tests, and that the product does not import."""
-        tree, folder = self.tree_of(path), paths.parent(path)
-        if paths.join(folder, "go.mod") in tree and not layout.has_a_test_name(folder):
-            return False
-        if not _reads_like_a_helper(tree, folder):
-            return False
-        users = [u for u in tree.mentioning(f'"{_import_path(tree, path)}"', "*.go") if paths.parent(u) != folder]
-        others = (paths.parent(user) for user in users if not user.endswith("_test.go"))
-        return bool(users or layout.has_a_test_name(folder)) and all(_reads_like_a_helper(tree, f) for f in others)
-
-    def _is_data(self, path: str) -> bool:
-        tree = self.tree_of(path)
-        named = layout.named_test_folders((p for p in tree.entries if p.endswith("_test.go")), "")
-        if layout.is_test_data(path, ()) or layout.in_any(path, named):
-            return not self._is_embedded(path)
-        return self.is_data_of_tests(path, "*.go", lambda _, user: user.endswith("_test.go"))
-
-    def _is_embedded(self, path: str) -> bool:
-        tree = self.tree_of(path)
-        for user in tree.mentioning("//go:embed", "*.go"):
-            if not user.endswith("_test.go") and paths.within(path, paths.parent(user)):
-                top = paths.relative(path, paths.parent(user)).partition("/")[0]
-                if re.search(rf"//go:embed .*{re.escape(top)}", tree.text(user)):
-                    return not _reads_like_a_helper(tree, paths.parent(user))
-        return False
+        return bool(for_tests) and len(for_tests) == len(functions) and "test" not in _import_path(self.base, "x")
 
 
 @functools.lru_cache(maxsize=2)
@@ -130,17 +155,6 @@ def _sources(tree: Tree) -> dict[str, list[str]]:
         if path.endswith(".go"):
             by_folder.setdefault(paths.parent(path), []).append(path)
     return by_folder
-
-
-def _reads_like_a_helper(tree: Tree, folder: str) -> bool:
-    """A public package with tests of its own is the product, also if it is a library for testing."""
-    files = _sources(tree).get(folder, [])
-    code = [file for file in files if not file.endswith("_test.go")]
-    is_named_so = any(_HELPER_NAME.fullmatch(part) or layout.has_a_test_name(part) for part in folder.split("/"))
-    uses_testing = any(_TEST_LIBRARY.search(tree.text(file)) for file in code)
-    if len(code) < len(files):
-        return uses_testing and is_named_so and (layout.has_a_test_name(folder) or "internal" in folder.split("/"))
-    return uses_testing or is_named_so
 
 
 def _import_path(tree: Tree, file: str) -> str:

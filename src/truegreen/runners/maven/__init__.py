@@ -11,7 +11,8 @@ from truegreen.records.runs import Run, TestResult
 from truegreen.runners.compiled import source
 from truegreen.runners.compiled.neighbours import is_an_extension
 from truegreen.runners.languages import JAVA
-from truegreen.runners.protocol import BaseAndHead, Project, Runner, Split, Toolchain
+from truegreen.runners.protocol import Project, Runner, Toolchain
+from truegreen.runners.survey import Survey
 from truegreen.workspace.trees import Tree
 
 _STEERING = re.compile(
@@ -48,10 +49,10 @@ class Maven(Runner):
         is_named_so = re.fullmatch(r"(Test\w*|\w*(Tests?|TestCase|IT))\.(java|kt|groovy|scala)", paths.name(path))
         return bool(is_named_so) and "src/main/" not in path
 
-    def split(self, comparison: BaseAndHead) -> dict[str, Split]:
-        from truegreen.runners.maven.sides import MavenSides
+    def survey(self) -> type[Survey]:
+        from truegreen.runners.maven.sides import MavenSurvey
 
-        return MavenSides(comparison).split()
+        return MavenSurvey
 
     def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:
         """The method, with its annotations. An inherited test has only its class here."""

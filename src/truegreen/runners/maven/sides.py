@@ -1,10 +1,12 @@
-"""Split a Maven project's changed files. `@Disabled` and its like stand in test sources, and are crossed with them."""
+"""The facts about a Maven project's files that the split rests on. `@Disabled` and its like stand in test sources."""
 
 import re
-from functools import cached_property
+
+from msgspec.structs import replace
 
 from truegreen.records import paths
-from truegreen.runners.compiled.sides import CompiledSides, home_of
+from truegreen.records.sides import FileFacts
+from truegreen.runners.compiled.sides import CompiledSurvey, home_of
 from truegreen.runners.maven import poms
 from truegreen.runners.protocol import Split
 
@@ -15,15 +17,23 @@ _LIBRARYS_PACKAGE = re.compile(r"(^|/)src/main/\w+/(org/(junit|testng|opentest4j
 _MAVENS = re.compile(r"(^|/)\.mvn/(maven\.config|jvm\.config|extensions\.xml)$")
 
 
-class MavenSides(CompiledSides):
-    def split_one(self, path: str) -> Split | None:
-        if _FOR_TESTS.search(path.partition("src/main/")[0]) or _MAVENS.search(path):
-            return "test"
-        if paths.name(path) == "pom.xml":
-            return self.crossed(path, poms.cross)
-        if _JUNITS.search(path) or _LIBRARYS_PACKAGE.search(path):
-            return None if self._extends_the_runner(path) else "test"
-        return "test" if any(paths.within(path, folder) for folder in self._test_folders) else None
+class MavenSurvey(CompiledSurvey):
+    suffixes = (".java", ".kt", ".groovy", ".scala")
+
+    def describe(self, path: str, common: FileFacts) -> FileFacts:
+        """What lies in `src/main` is shipped, even in a package that is called `fixtures` or `snapshot`."""
+        is_junits = (_JUNITS.search(path) or _LIBRARYS_PACKAGE.search(path)) and not self._extends_the_runner(path)
+        named_like = "" if common.kind == "source" else common.named_like
+        return replace(
+            common,
+            built_for_tests=bool(_FOR_TESTS.search(path.partition("src/main/")[0])),
+            in_test_folder=common.in_test_folder and paths.name(path) != "pom.xml",
+            runner_role="settings" if is_junits or _MAVENS.search(path) else common.runner_role,
+            named_like="expectation" if named_like == "test data" and "src/main/" in path else named_like,
+        )
+
+    def splice(self, path: str) -> Split | None:
+        return self.crossed(path, poms.cross) if paths.name(path) == "pom.xml" else None
 
     def lost_its_home(self, path: str) -> bool:
         home = home_of(path, "pom.xml", self.base)
@@ -37,11 +47,10 @@ class MavenSides(CompiledSides):
             _LIBRARYS_PACKAGE.search(other) or (_JUNITS.search(other) and "/services/" in other) for other in files
         )
 
-    @cached_property
-    def _test_folders(self) -> set[str]:
+    def find_test_folders(self) -> set[str]:
         """Those that a pom names, and the modules that only tests depend on and that have none of their own."""
-        files = (path for path in self.base.entries if paths.name(path) == "pom.xml")
-        modules = {paths.parent(path): poms.read_or_empty(self.base.read(path)) for path in files}
+        files = (path for path in self.tree.entries if paths.name(path) == "pom.xml")
+        modules = {paths.parent(path): poms.read_or_empty(self.tree.read(path)) for path in files}
         wanted = [dependency for pom in modules.values() for dependency in pom.findall("dependencies/dependency")]
         folders = set()
         for folder, pom in modules.items():
@@ -52,7 +61,7 @@ class MavenSides(CompiledSides):
             folders |= {place for place in places if not paths.within(main, place) and not paths.within(place, main)}
             name = poms.coordinates(pom)[1]
             scopes = {poms.text(each, "scope") for each in wanted if poms.text(each, "artifactId") == name}
-            has_tests = any(paths.within(path, f"{folder}/src/test") for path in self.base.entries)
+            has_tests = any(paths.within(path, f"{folder}/src/test") for path in self.tree.entries)
             if scopes == {"test"} and re.search("test|fixture|mock", name) and not has_tests:
                 folders.add(main)
         return folders

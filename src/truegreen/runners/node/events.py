@@ -66,7 +66,14 @@ class Support(Event, frozen=True):
     files: tuple[str, ...]
 
 
-_DECODER = msgspec.json.Decoder(Start | Finish | Started | Test | Script | Canary | Patch | Loaded | Support)
+class Read(Event, frozen=True):
+    """A data file was opened. Without a reader, a framework opened it for the product."""
+
+    file: str
+    reader: str
+
+
+_DECODER = msgspec.json.Decoder(Start | Finish | Started | Test | Script | Canary | Patch | Loaded | Support | Read)
 E = TypeVar("E", bound=Event)
 
 

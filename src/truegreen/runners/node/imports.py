@@ -7,7 +7,6 @@ from truegreen.runners.node.packages import SOURCE_GLOBS, SOURCE_SUFFIXES
 from truegreen.workspace.trees import Tree
 
 _IMPORT = re.compile(r"""(?:\b(?:from|import|require)\s*+\(?\s*+|\bnew URL\(\s*)['"`]([^'"`\n]+)['"`]""")
-_QUOTED = re.compile(r"""['"`]([^'"`\n]{1,400})['"`]""")
 
 
 def stem(path: str) -> str:
@@ -20,17 +19,16 @@ def specifiers(text: str) -> list[str]:
 
 
 def importers(tree: Tree, path: str) -> list[str]:
-    """The sources that import a file or, for data, name it. Under an alias, the end of its path has to do."""
+    """The sources that import a file. Under an alias, the end of its path has to do."""
     forms = {stem(path), stem(path).removesuffix("/index")}
-    named = specifiers if path.endswith(SOURCE_SUFFIXES) else _QUOTED.findall
 
     def means_it(user: str, wanted: str) -> bool:
-        if wanted.startswith(("./", "../")) and stem(paths.join(paths.parent(user), wanted)) in forms:
-            return True
-        if not path.endswith(SOURCE_SUFFIXES):
-            return paths.name(wanted) == paths.name(path)
+        if wanted.startswith(("./", "../")):
+            return stem(paths.join(paths.parent(user), wanted.partition("?")[0])) in forms
         end = stem(re.sub(r"^([@~#$]\w*/|#)", "", wanted))
         return ("/" in wanted or wanted[0] == "#") and any(f"/{form}".endswith(f"/{end}") for form in forms)
 
     users = tree.mentioning(paths.name(min(forms, key=len)), *SOURCE_GLOBS)
-    return [user for user in users if user != path and any(means_it(user, name) for name in named(tree.text(user)))]
+    return [
+        user for user in users if user != path and any(means_it(user, name) for name in specifiers(tree.text(user)))
+    ]

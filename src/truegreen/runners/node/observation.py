@@ -47,6 +47,8 @@ class Observer:
             imports=self._imports(tests),
             foreign=dict(self._foreign()),
             loaded=tuple(self._loaded) if self._loaded else None,
+            opened=tuple(self._readers),
+            readers=self._readers,
             support=tuple(sorted(set(filter(None, support)))),
         )
 
@@ -125,6 +127,13 @@ class Observer:
     @cached_property
     def _loaded(self) -> list[str]:
         return list(filter(None, map(self._inside, self._files)))
+
+    @cached_property
+    def _readers(self) -> dict[str, tuple[str, ...]]:
+        found: dict[str, set[str]] = {}
+        for read in self._events.of(sent.Read):
+            found.setdefault(self._inside(read.file), set()).add(self._inside(read.reader))
+        return {path: tuple(sorted(readers)) for path, readers in sorted(found.items()) if path}
 
     def _foreign(self) -> Iterator[tuple[str, str]]:
         """Code from a working tree, where the checkout's own should have been."""

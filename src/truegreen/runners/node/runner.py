@@ -16,7 +16,8 @@ from truegreen.records.findings import Excerpt
 from truegreen.records.runs import TestResult
 from truegreen.runners.languages import JAVASCRIPT
 from truegreen.runners.node import packages
-from truegreen.runners.protocol import BaseAndHead, Project, Runner, Split, Toolchain
+from truegreen.runners.protocol import Project, Runner, Toolchain
+from truegreen.runners.survey import Survey
 from truegreen.workspace.ignored import IgnoredFiles
 from truegreen.workspace.trees import Tree
 
@@ -76,10 +77,10 @@ class NodeRunner(Runner):
 
         return looks_like_a_test(path)
 
-    def split(self, comparison: BaseAndHead) -> dict[str, Split]:
-        from truegreen.runners.node.sides import NodeSides
+    def survey(self) -> type[Survey]:
+        from truegreen.runners.node.sides import NodeSurvey
 
-        return NodeSides(comparison).split()
+        return NodeSurvey
 
     def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:
         from truegreen.runners.node.titles import declarations

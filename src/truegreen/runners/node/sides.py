@@ -1,16 +1,20 @@
-"""Split a JavaScript project's changed files into the code side and the test side."""
+"""The facts about a JavaScript project's files that the split rests on, and the splicing of those with both sides."""
 
 import re
+from collections import defaultdict
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from truegreen.records import paths
+from truegreen.records.sides import FileFacts, Naming, RunnerRole, Use
 from truegreen.runners import layout
 from truegreen.runners.node import babel, imports, packages, splices
 from truegreen.runners.node.packages import SOURCE_SUFFIXES
 from truegreen.runners.node.vite_config import vite_config
-from truegreen.runners.protocol import BaseAndHead, Split
-from truegreen.runners.script_sides import scripts_of_the_tests
+from truegreen.runners.protocol import Split
 from truegreen.runners.splice import Crossing, splice
+from truegreen.runners.survey import Survey
 from truegreen.workspace.trees import Tree
 
 _SUFFIX = r"\.[cm]?[jt]sx?"
@@ -23,14 +27,16 @@ _RUNNER_FILE = re.compile(
     r"|\.?(test|spec|jest)\.(swcrc|babelrc)|\.env\.test.*|\.npmrc|\.(c8|nyc)rc.*|node\.config\.json|.*\.snapshot",
     re.I,
 )
+_VITE_CONFIG = re.compile(rf"vite\.config{_SUFFIX}")
 _HELPER_NAME = re.compile(r"(^|[/._-])(test-?(util|helper|setup|support|data|lib)|mock|fake|stub|fixture)", re.I)
 _TEST_LIBRARY = re.compile(
     r"""['"](vitest|node:test|@jest/globals|@testing-library/[\w/-]+|chai|sinon|supertest)['"]"""
     r"|\b(jest|vi)\.(fn|mock|spyOn)\(|\bexpect\(.{0,500}\)\.(to|not)"
 )
 _CHECKS = re.compile(r"\A(?>.*?(function|const|exports\.) ?(assert|check|expect|verify)).*\bassert[.(]", re.S)
-_PROSE = re.compile(r"(?i)(.*/)?((readme|change|history|licen[sc]e|version|tsconfig|package)[^/]*|docs?/.*)")
-_EXPECTATIONS = re.compile(r"(?i)expect|golden|cases|vectors|examples|samples|answers")
+_RUNS_NO_PROJECT_CODE = re.compile(
+    r"(node:)?(test|assert|fs|path|url|os|util)(/\w+)?|vitest|@jest/globals|chai|.*\.json"
+)
 
 
 def looks_like_a_test(path: str) -> bool:
@@ -38,81 +44,74 @@ def looks_like_a_test(path: str) -> bool:
     return bool(_TEST_FILE.fullmatch(path))
 
 
-class NodeSides:
-    def __init__(self, comparison: BaseAndHead) -> None:
-        self._base, self._head = comparison.base, comparison.head
-        self._changes = comparison.changes
-        self._support = {path for run in comparison.runs for path in run.support}
-        self._holding = {test.path for run in comparison.runs for test in run.tests}
+class NodeSurvey(Survey):
+    suffixes = SOURCE_SUFFIXES
 
-    def split(self) -> dict[str, Split]:
-        splits = {change.path: self._split(change.path) for change in self._changes}
-        return {path: split for path, split in splits.items() if split}
-
-    def _split(self, path: str) -> Split | None:
-        if layout.in_any(path, self._test_folders):
-            return "test"
-        if babel.SETTINGS.fullmatch(paths.name(path)):
-            return babel.split(paths.name(path), self._base.tree.read(path), self._head.tree.read(path))
-        if crossing := self._crossing(path):
-            return splice(self._base.tree.read(path), self._head.tree.read(path), crossing)
-        return "test" if self._is_plainly_the_tests(path) or self._serves_only_tests(path) else None
-
-    def _crossing(self, path: str) -> Crossing | None:
-        name = paths.name(path)
-        if name == packages.MANIFEST:
-            return splices.package_json(self._scripts_reached)
-        if re.fullmatch(rf"vite\.config{_SUFFIX}", name) and self._mentions(path, b"test", b"VITEST"):
-            return vite_config(path)
-        return splices.in_source_tests(path) if self._has_tests_inside(path) else None
-
-    def _mentions(self, path: str, *words: bytes) -> bool:
-        return any(word in (project.tree.read(path) or b"") for project in (self._base, self._head) for word in words)
-
-    def _has_tests_inside(self, path: str) -> bool:
-        is_a_source = path.endswith(SOURCE_SUFFIXES) and not looks_like_a_test(path)
-        return is_a_source and not _RUNNER_FILE.fullmatch(paths.name(path)) and self._mentions(path, splices.IN_SOURCE)
-
-    def _is_plainly_the_tests(self, path: str) -> bool:
-        return (
-            (path in self._holding and not self._has_tests_inside(path))
-            or layout.in_any(path, self._test_folders)
-            or path in self._scripts
-            or "/__mocks__/" in f"/{path}"
-            or bool(_RUNNER_FILE.fullmatch(paths.name(path)))
+    def describe(self, path: str, common: FileFacts) -> FileFacts:
+        if self._is_shared_with_the_build(path):
+            return replace(common, named_like="test data" if common.named_like == "test data" else "document")
+        has_tests_inside = self._has_tests_inside(path, self.tree)
+        facts = replace(
+            common,
+            holds_tests=path in self._test_files and not has_tests_inside,
+            runner_role=self._role(path) or common.runner_role,
+            named_like=common.named_like or self._named_like(path),
+        )
+        if facts.holds_tests or facts.in_test_folder:
+            return facts
+        if common.kind != "source":
+            return replace(facts, published=self._is_published(path))
+        text = "" if has_tests_inside else self.tree.text(path)
+        return replace(
+            facts,
+            written_like_a_helper=bool(_TEST_LIBRARY.search(text) or _CHECKS.search(text)),
+            own_tests=self._own_tests(path),
+            published=self._is_published(path),
         )
 
-    def _serves_only_tests(self, path: str, asking: frozenset[str] = frozenset()) -> bool:
-        """Judged at the base, where it has the file, so that a change cannot move a file across."""
-        tree = self._base.tree if path in self._base.tree else self._head.tree
-        is_support = path in self._support and not paths.name(path).startswith("tsconfig")
-        by_place = looks_like_a_test(path) or is_support or layout.is_test_data(path, ())
-        if not by_place and not self._reads_like_a_helper(path, tree):
-            return False
-        users = set(imports.importers(tree, path)) - asking
-        if not all(self._is_plainly_the_tests(u) or self._serves_only_tests(u, asking | {path}) for u in users):
-            return False
-        if self._has_tests_of_its_own(path):
-            return False
-        return by_place or (bool(users) and not self._is_published(path, tree))
+    def _is_shared_with_the_build(self, path: str) -> bool:
+        name = paths.name(path)
+        return bool(babel.SETTINGS.fullmatch(name) or _VITE_CONFIG.fullmatch(name))
 
-    def _reads_like_a_helper(self, path: str, tree: Tree) -> bool:
+    def _role(self, path: str) -> RunnerRole:
+        if _RUNNER_FILE.fullmatch(paths.name(path)) or "/__mocks__/" in f"/{path}":
+            return "settings"
+        return "script" if path in self._starters else ""
+
+    def _named_like(self, path: str) -> Naming:
         if not path.endswith(SOURCE_SUFFIXES):
-            is_beside_a_test = any(paths.parent(test) == paths.parent(path) for test in self._holding)
-            is_named_so = _EXPECTATIONS.search(path) or _HELPER_NAME.search(path)
-            return bool(is_beside_a_test or is_named_so) and not _PROSE.fullmatch(path)
-        text = tree.text(path)
-        return bool(_HELPER_NAME.search(path) or _TEST_LIBRARY.search(text) or _CHECKS.search(text))
+            return "expectation" if _HELPER_NAME.search(path) else ""
+        if looks_like_a_test(path):
+            return "test"
+        return "helper" if _HELPER_NAME.search(path) or layout.is_a_module_of_cases(path) else ""
 
-    def _has_tests_of_its_own(self, path: str) -> bool:
+    def importers(self, path: str) -> list[Use]:
+        """Any other file is imported by its whole name, which is found among the strings."""
+        users = imports.importers(self.tree, path) if path.endswith((*SOURCE_SUFFIXES, ".json")) else []
+        return [Use(user, "imports") for user in users]
+
+    def tests_only(self, user: str, path: str) -> bool:
+        """Of data alone: a helper may well be all that a test imports, and bring the product with it."""
+        if path.endswith(SOURCE_SUFFIXES) or user not in self._test_files or self._has_tests_inside(user, self.tree):
+            return False
+        return all(map(_RUNS_NO_PROJECT_CODE.fullmatch, imports.specifiers(self.tree.text(user))))
+
+    def product_and_tests(self, path: str) -> tuple[str, str]:
+        product, _, tests = self.tree.text(path).partition(f"if ({splices.IN_SOURCE.decode()})")
+        return product, tests
+
+    def _has_tests_inside(self, path: str, *trees: Tree) -> bool:
+        is_a_source = path.endswith(SOURCE_SUFFIXES) and not looks_like_a_test(path)
+        return is_a_source and any(splices.IN_SOURCE in (tree.read(path) or b"") for tree in trees)
+
+    def _own_tests(self, path: str) -> tuple[str, ...]:
         stem = paths.name(imports.stem(path))
-        tests = (t for t in self._holding - {path} if stem != "index" or paths.parent(t) == paths.parent(path))
-        subjects = (re.sub(r"[._-](test|spec)$", "", paths.name(imports.stem(test))) for test in tests)
-        return path.endswith(SOURCE_SUFFIXES) and stem in subjects
+        tests = (test for test in self._tests_by_subject.get(stem, ()) if test != path)
+        return tuple(test for test in tests if stem != "index" or paths.parent(test) == paths.parent(path))
 
-    def _is_published(self, path: str, tree: Tree) -> bool:
+    def _is_published(self, path: str) -> bool:
         """An entry point has no importer but its tests, and may well be a library for tests."""
-        known = packages.packages_in(tree)
+        known = packages.packages_in(self.tree)
         owner = next((known[folder] for folder in paths.ancestors(path) if folder in known), None)
         entries = str([owner.fields.get(key) for key in ("main", "module", "exports", "bin")]) if owner else ""
         stem = paths.name(imports.stem(path))
@@ -120,20 +119,45 @@ class NodeSides:
         return bool(is_the_index or (stem != "index" and re.search(rf"[/']{re.escape(stem)}[.']", entries)))
 
     @cached_property
-    def _scripts_reached(self) -> str:
-        return "\n".join(packages.scripts_reached(project) for project in (self._base, self._head))
+    def packages(self) -> set[str]:
+        homes = {self.project.folder, *packages.packages_in(self.tree)}
+        return {paths.join(home, name) for home in homes for name in ("src", "lib", "app")}
 
     @cached_property
-    def _scripts(self) -> set[str]:
-        """Shell scripts on the way to the runner, and Node scripts that are named for starting it."""
-        words = re.findall(rf"(?<![\w./-])[\w./-]+{_SUFFIX}\b", self._scripts_reached)
-        starters = {paths.join(self._head.folder, word) for word in words if re.search("test|jest", paths.name(word))}
-        return {*scripts_of_the_tests(self._base, self._head), *starters}
+    def _test_files(self) -> set[str]:
+        return {test.path for run in self.runs for test in run.tests}
 
     @cached_property
-    def _test_folders(self) -> set[str]:
+    def _tests_by_subject(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for test in sorted(self._test_files):
+            found[re.sub(r"[._-](test|spec)$", "", paths.name(imports.stem(test)))].append(test)
+        return found
+
+    @cached_property
+    def _starters(self) -> set[str]:
+        """Node scripts that are named for starting the runner."""
+        words = re.findall(rf"(?<![\w./-])[\w./-]+{_SUFFIX}\b", packages.scripts_reached(self.project))
+        return {paths.join(self.project.folder, word) for word in words if re.search("test|jest", paths.name(word))}
+
+    def find_test_folders(self) -> set[str]:
         """A package is the product whatever its name, as `packages/testing` is."""
-        files = {*self._base.files, *self._head.files}
-        named = layout.named_test_folders({*self._holding, *filter(looks_like_a_test, files)}, self._head.folder)
-        known = packages.packages_in(self._base.tree)
+        tests = {*self._test_files, *filter(looks_like_a_test, self.project.files)}
+        known = packages.packages_in(self.tree)
+        named = layout.named_test_folders(tests, self.project.folder)
         return {f for f in named if not (f in known and known[f].fields.keys() & {"main", "exports"})}
+
+    def splice(self, path: str) -> Split | None:
+        if babel.SETTINGS.fullmatch(paths.name(path)):
+            return babel.split(paths.name(path), self.base.read(path), self.head.read(path))
+        crossing = self._crossing(path)
+        return splice(self.base.read(path), self.head.read(path), crossing) if crossing else None
+
+    def _crossing(self, path: str) -> Crossing | None:
+        if paths.name(path) == packages.MANIFEST:
+            projects = (self.comparison.base, self.comparison.head)
+            return splices.package_json("\n".join(map(packages.scripts_reached, projects)))
+        if _VITE_CONFIG.fullmatch(paths.name(path)):
+            both = self.base.text(path) + self.head.text(path)
+            return vite_config(path) if "test" in both or "VITEST" in both else None
+        return splices.in_source_tests(path) if self._has_tests_inside(path, self.base, self.head) else None

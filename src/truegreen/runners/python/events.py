@@ -10,11 +10,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from truegreen.records import paths
 from truegreen.records.progress import Progress
 from truegreen.records.runs import Canary, Observation, Patch, TestResult
 from truegreen.runners.channels import Channel
-from truegreen.runners.layout import in_any, named_test_folders
 from truegreen.runners.results import tidied, worst_of_each
 
 Event = dict[str, Any]
@@ -51,19 +49,17 @@ def _decoded(line: bytes) -> Event:
         return {"event": "garbled"}
 
 
-def observe(events: Mapping[str, list[Event]], checkout: Path, folder: str, packages: Mapping[str, str]) -> Observation:
+def observe(events: Mapping[str, list[Event]], checkout: Path, packages: Mapping[str, str]) -> Observation:
     """The code under test can write to the channel too, so a malformed report is an unfinished one."""
     if not events["start"]:
         return Observation()
     try:
-        return _observe(events, checkout, folder, packages)
+        return _observe(events, checkout, packages)
     except (KeyError, TypeError, ValueError, AttributeError, msgspec.ValidationError):
         return Observation(report="unfinished")
 
 
-def _observe(
-    events: Mapping[str, list[Event]], checkout: Path, folder: str, packages: Mapping[str, str]
-) -> Observation:
+def _observe(events: Mapping[str, list[Event]], checkout: Path, packages: Mapping[str, str]) -> Observation:
     tests = _results(events)
     loaded = [(name, path) for event in events["modules"] for name, path in event["loaded"].items()]
     outside = {name: file for event in events["modules"] for name, file in event["outside"].items()}
@@ -79,7 +75,8 @@ def _observe(
         foreign={n: str(file) for n, file in outside.items() if not originals[n]},
         loaded=tuple(sorted({str(path) for _, path in loaded} | set(filter(None, originals.values())))),
         opened=tuple(sorted({str(path) for event in events["support"] for path in event.get("readers", ())})),
-        support=_support(events["support"], folder),
+        readers=_readers(events["support"]),
+        support=tuple(sorted({str(file) for event in events["support"] for file in event["files"]})),
     )
 
 
@@ -132,16 +129,9 @@ def _original(module: str, file: str, checkout: Path, packages: Mapping[str, str
     return path if Path(file).is_relative_to(checkout.parents[1]) else ""  # generated while this run built its copy
 
 
-def _support(events: list[Event], folder: str) -> tuple[str, ...]:
-    """The runner's own files, and data that only the tests opened."""
-    files = {str(file) for event in events for file in event["files"]}
-    folders = named_test_folders(files, folder)
-    readers = defaultdict(set)
+def _readers(events: list[Event]) -> dict[str, tuple[str, ...]]:
+    readers: dict[str, set[str]] = defaultdict(set)
     for event in events:
         for path, opened_by in event.get("readers", {}).items():
-            readers[str(path)].update(opened_by)
-
-    def on_the_test_side(reader: str) -> bool:
-        return reader in files or in_any(reader, folders) or paths.name(reader) == "conftest.py"
-
-    return tuple(sorted(files | {path for path, by in readers.items() if all(map(on_the_test_side, by))}))
+            readers[str(path)].update(map(str, opened_by))
+    return {path: tuple(sorted(by)) for path, by in sorted(readers.items())}

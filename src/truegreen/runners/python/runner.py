@@ -10,10 +10,11 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import Excerpt
 from truegreen.records.runs import Exited, Run, TestResult
 from truegreen.runners.languages import PYTHON
-from truegreen.runners.protocol import BaseAndHead, Launch, Project, Runner, Split, Toolchain
+from truegreen.runners.protocol import Launch, Project, Runner, Toolchain
 from truegreen.runners.python import generated, naming, packages, sides, source
 from truegreen.runners.python.interpreter import find_interpreter
 from truegreen.runners.python.toolchain import PythonToolchain
+from truegreen.runners.survey import Survey
 from truegreen.runners.wrappers import brings_its_own_runner
 from truegreen.workspace.ignored import IgnoredFiles
 from truegreen.workspace.trees import Tree
@@ -44,8 +45,8 @@ class PythonRunner(Runner):
     def looks_like_a_test(self, path: str) -> bool:
         return naming.looks_like_a_test(path)
 
-    def split(self, comparison: BaseAndHead) -> dict[str, Split]:
-        return sides.PythonSides(comparison).split()
+    def survey(self) -> type[Survey]:
+        return sides.PythonSurvey
 
     def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:
         text = tree.text(test.path)

@@ -43,7 +43,7 @@ class PythonToolchain(Toolchain):
         bytecode.lay_in(set(filter(None, own.values())))
         events = EventReader(probe / "events")
         job.launch(self._command(job, overlay), self._run_variables(job, probe, overlay), progress=events.progress)
-        seen = observe(events.read(), job.checkout, job.project.folder, own)
+        seen = observe(events.read(), job.checkout, own)
         bytecode.note(seen)
         return seen
 

@@ -33,4 +33,5 @@ function attach(main) {
   require("./jest_main.cjs").attach();
 }
 
+require("./reads.cjs").watch();
 if (require("worker_threads").isMainThread) attach(mainFile());

@@ -9,6 +9,8 @@ from typing import Any
 
 from . import channel
 
+# These load the product's templates and translations, also when it is a test that asked for the page.
+_FRAMEWORKS = {"django", "jinja2", "mako", "flask", "starlette", "werkzeug", "tornado", "alembic", "babel", "gettext"}
 _readers: dict[str, set[str]] = {}
 _busy: list[bool] = []
 
@@ -39,7 +41,9 @@ def _note(file: Any, flags: int, frame: FrameType | None) -> None:
     path = channel.in_checkout(os.fsdecode(file))
     if not path or path.endswith((".py", ".pyc")):
         return
+    by_a_framework = False
     while frame and not (reader := channel.in_checkout(frame.f_code.co_filename)):
+        by_a_framework |= str(frame.f_globals.get("__name__")).partition(".")[0] in _FRAMEWORKS
         frame = frame.f_back
     if frame:
-        _readers.setdefault(path, set()).add(reader)
+        _readers.setdefault(path, set()).add("" if by_a_framework else channel.text(reader))
