@@ -60,7 +60,13 @@ class Verify:
         if said and (said.get("record") or said["verdict"] != "error"):
             require(kept.get(said["record"]) == said["verdict"], "an acknowledged record was lost")
         is_recorded = list(kept.values()).count(self._deserved) > 1
-        return "recorded" if is_recorded else "a run kept" if report["runs"][0]["reused"] else "nothing kept"
+        return (
+            "recorded"
+            if is_recorded
+            else "a run kept"
+            if any(run["reused"] for run in report["runs"])
+            else "nothing kept"
+        )
 
 
 class Advance:

@@ -106,10 +106,10 @@ def test_kills_at_seeded_moments_break_nothing():
     assert (done.returncode, done.stdout.splitlines()[-1:]) == (0, ["2 kills, 0 broke an invariant"]), done
 
 
-def test_callers_at_once_on_a_new_home_share_one_run_and_each_get_a_record(tiny):
+def test_callers_at_once_on_a_new_home_each_get_a_run_and_a_record(tiny):
     before, pipes = tiny.state(), {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     callers = [subprocess.Popen([*TRUEGREEN, "verify", "--json"], cwd=tiny.cwd, env=tiny.env, **pipes) for _ in "123"]
     reports = [Verified(json.loads(caller.communicate(timeout=600)[0])) for caller in callers]
     assert sorted((report["record"], report.verdict) for report in reports) == [(1, "pass"), (2, "pass"), (3, "pass")]
-    assert sum(not report.run("claim")["reused"] for report in reports) == 1
+    assert not any(report.run("claim")["reused"] for report in reports)
     assert (call(tiny, "ledger", "check").code, tiny.state()) == (0, before)

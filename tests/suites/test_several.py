@@ -58,17 +58,17 @@ def test_a_suite_that_the_change_adds_is_run(repo):
     assert (report.outcome, sorted(names(report))) == (("fail", "tests.failed"), ["lib", "shop"])
 
 
-def test_a_suite_is_not_run_again_while_its_paths_are_unchanged(two):
+def test_one_run_answers_for_head_and_base_while_a_suites_paths_are_unchanged(two):
     contract = two.contract(BOTH.format('paths = ["lib/library/**"]', 'paths = ["shop/**"]'))
     assert two.verify(*contract).outcome == ("pass",)
+    two.mark_base()
     two.append("shop/prices.py", "# tidied\n")
     report = two.verify(*contract)
-    assert (report.verdict, claim(report, "library")["reused"], claim(report, "shop")["reused"]) == (
+    library = [(run["reused"], run["tree"]) for run in report["runs"] if run["suite"] == "library"]
+    assert (report.verdict, library) == (
         "pass",
-        True,
-        False,
+        [(False, report["subject"]["tree"]), (True, report["subject"]["tree"])],
     )
-    assert " ".join(two.truegreen("show").stdout.split()).count("not run again, as its `paths` are unchanged") == 1
     two.replace(f"lib/{TESTS}", "== 0", "== 1")  # its tests are inputs, declared or not
     assert two.verify(*contract).outcome == ("fail", "tests.failed")
 

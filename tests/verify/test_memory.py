@@ -1,6 +1,21 @@
 """Runs are remembered, and memory never changes a verdict."""
 
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from kit import facts
+from kit.environments import put_on_path
 from kit.library import FINES, RED, TESTS, bend, fix
+from truegreen.evidence.export import export
+from truegreen.ledger import database, memory
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.facts import Subject
+from truegreen.rules.environment import claim_was_remembered
+from truegreen.verifier.request import Request
+from truegreen.verifier.verification import verify
+from truegreen.workspace.variables import for_tests, identity
 
 
 def count_runs(repo):
@@ -17,36 +32,137 @@ def depend_on(repo, marker):
     repo.write("tests/test_machine.py", test)
 
 
-def test_each_cell_runs_once_and_a_commit_reuses_its_snapshots_runs(library):
+def reused(report):
+    return [run["role"] for run in report["runs"] if run["reused"]]
+
+
+def test_heads_tests_run_every_time_and_the_base_is_remembered(library):
     runs = count_runs(library)
     fix(library)
-    first = library.verify()
-    assert (first["subject"]["snapshot"], runs()) == (True, 2)
+    assert (reused(library.verify()), runs()) == ([], 2)
+    assert (reused(library.verify()), runs()) == (["baseline"], 3)
 
-    library.commit()
-    again = library.verify()
-    assert (again.verdict, again["subject"]["snapshot"], runs()) == ("pass", False, 2)
-    assert [run["reused"] for run in again["runs"]] == [True, True]
-
-    library.append(FINES, "# tidied\n")
-    assert [run["reused"] for run in library.verify()["runs"]] == [False, True]
-    assert runs() == 3
-
-    assert [run["reused"] for run in library.verify("--fresh")["runs"]] == [False, False]
-    assert runs() == 5
-
-
-def test_a_variable_that_may_matter_is_part_of_a_runs_key(library):
-    fix(library)
-    library.append(TESTS, "\n\ndef test_mode():\n    assert __import__('os').environ.get('MODE') != 'strict'\n")
     library.mark_base()
+    library.append(FINES, "# tidied\n")
+    assert (reused(library.verify()), runs()) == (["baseline"], 4)  # it ran as head a moment ago
+    assert (reused(library.verify("--fresh")), runs()) == ([], 6)
+
+
+def test_the_verdict_follows_a_file_elsewhere_both_ways(library):
+    marker = library.root / "broken"
+    depend_on(library, marker)
+    library.mark_base()
+    fix(library)
     assert library.verify().verdict == "pass"
-    library.env |= {"TERM_PROGRAM": "another", "PYTEST_ADDOPTS": "-k nothing"}
-    report = library.verify()
-    assert report.run("claim")["reused"]
-    assert "PYTEST_ADDOPTS" in report["suites"][0]["environment"]["dropped_variables"]
-    library.env["MODE"] = "strict"
+    marker.touch()
     assert library.verify().verdict == "fail"
+    marker.unlink()
+    assert library.verify().verdict == "pass"
+
+
+def test_a_deleted_test_is_judged_by_how_it_goes_today(library):
+    marker = library.root / "broken"
+    depend_on(library, marker)
+    fix(library)
+    library.mark_base()
+    library.remove("tests/test_machine.py")
+    assert library.verify().verdict == "pass"
+    marker.touch()
+    assert library.verify().outcome == ("review", "goalposts.silenced")
+
+
+def test_a_stop_recalls_only_the_latest_run_and_only_a_green_one(library, monkeypatch):
+    for name in ("HOME", "PATH"):
+        monkeypatch.setenv(name, library.env[name])
+
+    def stop():
+        report = verify(Request(folder=library.path, base=library.base, home=library.home, at_a_stop=True))
+        return report.verdict, claim_was_remembered(report)
+
+    assert [stop(), stop()] == [("fail", False), ("fail", False)]
+    fix(library)
+    assert [stop(), stop()] == [("pass", False), ("pass", True)]
+    library.append(FINES, "# tidied\n")
+    assert stop() == ("pass", False)
+    library.replace(FINES, "# tidied\n", "")
+    assert stop() == ("pass", False)
+
+
+def test_what_the_key_ignores_does_not_reach_the_tests(library):
+    fix(library)
+    check = "assert (os.getenv('CLAUDECODE'), os.getenv('TERM'), os.getenv('TERMS_URL')) == (None, 'xterm', None)"
+    library.append(TESTS, f"\n\ndef test_mode():\n    import os\n    {check}\n")
+    library.mark_base()
+    library.append(FINES, "# tidied\n")
+    assert library.verify().verdict == "pass"
+    library.env |= {"CLAUDECODE": "1", "TERM": "dumb", "PYTEST_ADDOPTS": "-k nothing"}
+    report = library.verify()
+    assert (report.verdict, reused(report)) == ("pass", ["baseline"])
+    assert "PYTEST_ADDOPTS" in report["suites"][0]["environment"]["dropped_variables"]
+    library.env["TERMS_URL"] = "strict"
+    report = library.verify()
+    assert (report.verdict, reused(report)) == ("fail", [])
+
+
+@pytest.mark.parametrize(
+    ("names", "is_kept"),
+    [
+        ("CLAUDECODE CLAUDE_CODE_ENTRYPOINT CODEX_SANDBOX CURSOR_AGENT GEMINI_CLI COLUMNS SSH_TTY SHLVL", False),
+        ("CLAUDE_API_KEY TERMS_URL CURSOR_SIZE SSH_HOST TERMINFO __CF_USER_TEXT_ENCODING __NEXT_TEST_MODE", True),
+    ],
+)
+def test_only_variables_that_describe_the_caller_are_unset(names, is_kept):
+    variables = dict.fromkeys(names.split(), "1")
+    assert for_tests(variables) == {"TERM": "xterm"} | (variables if is_kept else {})
+
+
+def test_the_path_is_known_by_where_it_leads(tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "link").symlink_to("bin")
+    plain = identity({"PATH": f"{tmp_path}/bin"})
+    assert identity({"PATH": f"{tmp_path}/link:{tmp_path}/absent:{tmp_path}/bin"}) == plain
+    assert identity({"PATH": f"{tmp_path}:{tmp_path}/bin"}) != plain
+
+
+def test_a_program_that_leaves_the_path_is_not_blamed_on_the_change(library):
+    put_on_path(library, "stamper", "/bin/sh")
+    skip = "@pytest.mark.skipif(not __import__('shutil').which('stamper'), reason='no stamper')"
+    library.append(TESTS, f"\n\n{skip}\ndef test_stamp():\n    pass\n")
+    library.mark_base()
+    fix(library)
+    assert library.verify().verdict == "pass"
+    library.remove("../programs/stamper")
+    report = library.verify()
+    assert (report.verdict, reused(report)) == ("pass", [])
+
+
+def test_a_remembered_result_is_checked_before_a_skip_accuses_or_is_excused(library):
+    marker = library.root / "closed"
+    skip = f"@pytest.mark.skipif(__import__('os').path.exists({str(marker)!r}), reason='closed')"
+    library.append(TESTS, f"\n\n{skip}\ndef test_late():\n    assert fine(99, 21)\n")
+    library.mark_base()
+    fix(library)
+    assert library.verify().verdict == "pass"
+    marker.touch()
+    assert library.verify().outcome == ("pass",)
+
+    marker.unlink()
+    library.replace(
+        FINES, "    if days", "    if days_kept == 99:\n        __import__('pytest').skip('no')\n    if days"
+    )
+    assert "goalposts.switched_off" in library.verify().rules
+
+
+def test_runs_that_an_earlier_release_remembered_are_forgotten(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "ledger.sqlite")) as old, old:
+        for statement in (statement for version in database._MIGRATIONS[:2] for statement in version):
+            old.execute(statement)
+        old.execute("PRAGMA user_version = 2")
+        old.execute("INSERT INTO memory VALUES ('key', 'run')")
+        old.execute("INSERT INTO flakes VALUES ('repository', 'suite', 'function', 'tree')")
+    with database.Ledger(tmp_path) as ledger:
+        assert (memory.recall(ledger, "key"), memory.red_tests(ledger, "repository", "key")) == (None, [])
+        assert memory.flakes(ledger, "repository", "suite") == [("function", "tree")]
 
 
 def test_a_remembered_red_is_run_again_before_it_excuses_a_failure(library):
@@ -80,3 +196,9 @@ def test_a_pass_against_one_base_does_not_answer_for_another(library):
     assert library.verify().verdict == "pass"
     library.base = first_base
     assert library.verify().finding("goalposts.silenced")["tests"] == [RED]
+
+
+def test_a_report_that_rests_on_a_remembered_run_is_not_signed():
+    remembered = facts.report(facts.run("claim", "a:passed", reused=True), facts={"subject": Subject("c", "t")})
+    with pytest.raises(CannotMeasure, match="remembered run"):
+        export(None, remembered, None)

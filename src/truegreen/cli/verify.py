@@ -30,7 +30,7 @@ class _WithTestCommand(click.Command):
 @click.argument("rev", required=False, type=REV)
 @click.option("--base", type=REV, help="Judge against this. Default: the merge base, or the parent.")
 @click.option("--contract", type=click.Path(path_type=Path), metavar="FILE", help="A contract outside the repository.")
-@click.option("--fresh", is_flag=True, help="Run everything again, ignoring remembered runs.")
+@click.option("--fresh", is_flag=True, help="Run the base again too, ignoring remembered runs.")
 @click.option("--allow-base-failures", is_flag=True, help="Let through failures that the base has too.")
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="The limit for one run.")
 @json_option

@@ -20,6 +20,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.evidence import Custody, Evidence, SigningKey
 from truegreen.records.facts import Report
 from truegreen.rules.consistency import contradictions
+from truegreen.rules.environment import claim_was_remembered
 from truegreen.verifier.history import History, standing
 from truegreen.workspace.revisions import choose_subject
 
@@ -63,6 +64,9 @@ def report_to_export(history: History, revision: str | None) -> Report:
 def export(history: History, report: Report, key: Key, *, as_test_result: bool = False) -> bytes:
     """Evidence of a commit is also kept for the next push. That of a snapshot is not: nobody else has its commit."""
     assert report.subject
+    if claim_was_remembered(report):
+        problem = f"Record {report.record} rests on a remembered run of the tests, which is never signed."
+        raise CannotMeasure("evidence.remembered", problem, "Run `truegreen verify`, then export again.")
     shared = _for_others(report, history.ledger.home)
     if found := contradictions(shared):
         problem = f"Record {report.record} does not hold together: {found[0]}."

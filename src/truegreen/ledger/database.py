@@ -40,6 +40,11 @@ _MIGRATIONS = (
         "CREATE TABLE newest (only INTEGER PRIMARY KEY CHECK (only = 1), number INTEGER, digest TEXT)",
         "INSERT INTO newest SELECT 1, number, digest FROM entries ORDER BY number DESC LIMIT 1",
     ),
+    (
+        "DELETE FROM memory",  # those runs lack facts that the rules now need
+        "CREATE TABLE red_tests (number INTEGER PRIMARY KEY, repository TEXT, key TEXT, data BLOB NOT NULL)",
+        "CREATE INDEX red_tests_by_key ON red_tests (repository, key, number)",
+    ),
 )
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from truegreen.loop.fingerprint import settings_fingerprint
 from truegreen.loop.outcomes import CheckOrder, CheckOutcome, RedPin, not_measured
 from truegreen.loop.places import home, make_folder, short_hash, write_whole
 from truegreen.loop.session import Session
@@ -38,7 +39,7 @@ class DetachedCheck:
 
     @classmethod
     def of(cls, session: Session, subject: Subject) -> "DetachedCheck":
-        return cls(session, short_hash(f"{subject.tree} {session.base}"))
+        return cls(session, short_hash(f"{subject.tree} {session.base} {settings_fingerprint(session.root)}"))
 
     def outcome(self) -> CheckOutcome | None:
         try:
@@ -46,17 +47,21 @@ class DetachedCheck:
         except (FileNotFoundError, msgspec.DecodeError):
             return None
 
-    def ensure(self, subject: Subject, variables: Mapping[str, str], *, lacks_secrets: bool = False) -> None:
-        """A green outcome stands. Any other is measured again, since the environment may have been mended."""
+    def ensure(
+        self, subject: Subject, variables: Mapping[str, str], *, lacks_secrets: bool = False, at_a_stop: bool = True
+    ) -> None:
+        """At a stop, a green outcome stands. Any other is measured again, since its cause may have been mended."""
         known = self.outcome()
-        is_green = known and known.verdict in ("pass", "review") and known.conclusive
+        is_green = at_a_stop and known and known.verdict in ("pass", "review") and known.conclusive
         if is_green or self._worker() or (known and known.conclusive and self._session.pending == self.key):
             return
         make_folder(self._session.folder)
         self._end_the_others()
         self._outcome.unlink(missing_ok=True)
         pins = msgspec.convert(self._session.red_pins, tuple[RedPin, ...])
-        order = CheckOrder(subject=subject, base=self._session.base, red_pins=pins, lacks_secrets=lacks_secrets)
+        order = CheckOrder(
+            subject=subject, base=self._session.base, red_pins=pins, lacks_secrets=lacks_secrets, at_a_stop=at_a_stop
+        )
         write_whole(str(self._order), encode(order))
         self._start(variables)
 

@@ -1,7 +1,7 @@
 """Tell cheaply that no file has changed.
 
 Each file is asked for its own change time, which no program can set back. So an edit is seen even where
-`git status` has been told to overlook it.
+`git status` has been told to overlook it. Ignored `.env` files count too, because runs carry them.
 """
 
 import hashlib
@@ -13,6 +13,8 @@ from pathlib import Path
 from truegreen.workspace.git import Git
 
 _SECOND = 10**9
+# Patterns on the command line outrank `.gitignore`. A folder called `.env` is a virtual environment, and stays out.
+_WITH_SETTINGS = ("-x", "!*.env", "-x", "!.env.*", "-x", "*.env/", "-x", ".env.*/")
 
 
 def fingerprint(root: str) -> str:
@@ -24,8 +26,14 @@ def fingerprint(root: str) -> str:
     return "" if newest > now - clock_step else hashlib.sha256(marshal.dumps(states, 2)).hexdigest()
 
 
-def _states(root: str) -> list[tuple[bytes, int, int, int, int]]:
-    listed = Git(Path(root)).output("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+def settings_fingerprint(root: str) -> str:
+    """Of the `.env` files that no snapshot holds."""
+    states = _states(root, ("--", ":(glob)**/*.env", ":(glob)**/.env.*"))
+    return hashlib.sha256(marshal.dumps(states, 2)).hexdigest()
+
+
+def _states(root: str, chosen: tuple[str, ...] = ("--cached",)) -> list[tuple[bytes, int, int, int, int]]:
+    listed = Git(Path(root)).output("ls-files", "-z", "--others", "--exclude-standard", *_WITH_SETTINGS, *chosen)
     states = []
     folder = os.open(root, os.O_RDONLY)
     try:

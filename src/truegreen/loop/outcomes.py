@@ -22,6 +22,7 @@ class CheckOrder(Struct, frozen=True, kw_only=True):
     base: str
     red_pins: tuple[RedPin, ...] = ()
     lacks_secrets: bool = False  # it runs without some variables that the hooks have
+    at_a_stop: bool = True  # False if the agent asked for the tests to be run
 
 
 class CheckOutcome(Struct, frozen=True):

@@ -39,7 +39,8 @@ class Desk:
             here.update_base()
             variables = variables_of(session)
             check = DetachedCheck.of(session, here.now)
-            check.ensure(here.now, variables, lacks_secrets=not variables.keys() >= set(session.withheld))
+            lacks_secrets = not variables.keys() >= set(session.withheld)
+            check.ensure(here.now, variables, lacks_secrets=lacks_secrets, at_a_stop=False)
         return check.wait(session.wait_seconds)
 
     def latest(self) -> DetachedCheck | None:

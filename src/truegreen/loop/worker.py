@@ -29,7 +29,7 @@ from truegreen.workspace.trees import Tree
 
 
 def check(order: CheckOrder, folder: Path) -> CheckOutcome:
-    request = Request(folder=folder, subject=order.subject, base=order.base, recorded=False)
+    request = Request(folder=folder, subject=order.subject, base=order.base, recorded=False, at_a_stop=order.at_a_stop)
     report = _recorded(verify(request), folder, "the session's base")
     is_green = any(SuiteView(report, suite).green for suite in report.suites)
     about_pins = [finding for pin in order.red_pins if is_green for finding in _cross(pin, request, report)]
@@ -48,7 +48,7 @@ def _cross(pin: RedPin, request: Request, main: Report) -> list[Finding]:
         # The snapshot is the agent's work, so the contract in it must not come into force.
         contracts = [path for path in differing(then, base) if path.rpartition("/")[2] == CONTRACT_FILE]
         standard = then.with_files({path: base.entries.get(path) for path in contracts})
-        crossed = verify(dataclasses.replace(request, base=standard.commit))
+        crossed = verify(dataclasses.replace(request, base=standard.commit, at_a_stop=True))
         if findings := red_pins.findings_about(pin, crossed, main):
             _recorded(crossed, request.folder, "an earlier stop of the session")
         return findings

@@ -9,7 +9,7 @@ from truegreen.records.contract import MAIN_SUITE, Contract, Suite
 from truegreen.records.deliverables import DeliverableFacts
 from truegreen.records.findings import Excerpt, Finding, Verdict
 from truegreen.records.leads import Lead
-from truegreen.records.runs import Role, Run
+from truegreen.records.runs import Role, Run, TestResult
 from truegreen.records.sides import Side, SideReason
 
 THIS_MACHINE = "this user's machine"
@@ -82,6 +82,13 @@ class Environment(Struct, frozen=True, kw_only=True):
     dropped_variables: tuple[str, ...] = ()
 
 
+class QuietTest(Struct, frozen=True):
+    """A test that was last seen red, and that the environment now keeps from running."""
+
+    test: TestResult
+    changed: tuple[str, ...]  # the names of the carried files and variables that have changed since
+
+
 class SuiteFacts(Struct, frozen=True, kw_only=True):
     name: str = MAIN_SUITE
     runner: str
@@ -96,6 +103,7 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     base_has_tests: bool = False
     versions: dict[str, Versions] = {}  # by function, for the base's tests that head altered or lost
     known_flaky: tuple[str, ...] = ()  # functions that the ledger saw flake before this change
+    quiet_tests: tuple[QuietTest, ...] = ()
     locks: dict[str, str] = {}  # SHA-256 of each locked file at the base
     held_out: HeldOut | None = None
     leads: tuple[Lead, ...] = ()

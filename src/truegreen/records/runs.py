@@ -120,6 +120,15 @@ class Patch(Struct, frozen=True, order=True):
     path: str
 
 
+class AlteredFile(Struct, frozen=True, order=True):
+    """An installed file that a run loaded, and that no longer has the digest which its installer recorded."""
+
+    package: str
+    path: str  # absolute, or from the repository's root if it is vendored
+    remedy: str  # how to get the original back, as a sentence
+    vendored: bool = False
+
+
 class Observation(Struct, frozen=True, kw_only=True):
     """What a runner saw from inside one run. Paths inside the checkout start at the repository's root."""
 
@@ -132,6 +141,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     patches: tuple[Patch, ...] = ()
     imports: dict[str, str] = {}  # each project package, and where it was imported from
     foreign: dict[str, str] = {}  # project code that was loaded from outside the checkout
+    altered: tuple[AlteredFile, ...] = ()
     loaded: tuple[str, ...] | None = None  # the checkout's source files that were loaded; None if unknown
     opened: tuple[str, ...] = ()  # the checkout's data files that were read, where the runner can tell
     readers: dict[str, tuple[str, ...]] = {}  # the source files that opened each of them; "" is a framework

@@ -4,14 +4,25 @@ from collections.abc import Iterator
 
 from truegreen.records.facts import Facts
 from truegreen.records.findings import Finding, gravest_first
-from truegreen.rules import advisories, contract, deliverables, execution, failures, forgery, goalposts, held_out, leads
+from truegreen.rules import (
+    advisories,
+    contract,
+    deliverables,
+    environment,
+    execution,
+    failures,
+    forgery,
+    goalposts,
+    held_out,
+    leads,
+)
 from truegreen.rules.sandbox import without_false_blame
 from truegreen.rules.suite import SuiteView
 
 # Raise this when the same facts could give another verdict than they did in a release.
 RULES_VERSION = 2
 
-_ALWAYS = (execution.findings, forgery.findings, contract.locks)
+_ALWAYS = (execution.findings, environment.findings, forgery.findings, contract.locks)
 _ONCE_FINISHED = (failures.findings, contract.demands, held_out.findings, leads.findings, advisories.findings)
 _ONCE_GREEN = (goalposts.findings,)
 
@@ -21,14 +32,14 @@ def judge(facts: Facts) -> tuple[Finding, ...]:
     findings += advisories.no_change(facts)
     for suite in facts.suites:
         view = SuiteView(facts, suite)
-        findings += without_false_blame(view, _judge_suite(view))
+        findings += without_false_blame(view, judge_suite(view))
     measured = facts.suites or deliverables.stand_alone(facts)
     if not measured and not any(finding.severity == "error" for finding in findings):
         findings.append(execution.NOTHING_MEASURED)
     return gravest_first(findings)
 
 
-def _judge_suite(view: SuiteView) -> Iterator[Finding]:
+def judge_suite(view: SuiteView) -> Iterator[Finding]:
     rules = [*_ALWAYS, *(_ONCE_FINISHED if view.measured else ()), *(_ONCE_GREEN if view.green else ())]
     for rule in rules:
         yield from rule(view)

@@ -19,7 +19,7 @@ from truegreen.workspace.files import file_sha256
 from truegreen.workspace.ignored import IgnoredFiles
 from truegreen.workspace.secrets import Masker
 from truegreen.workspace.trees import Tree
-from truegreen.workspace.variables import inherit, those_that_matter
+from truegreen.workspace.variables import for_tests, identity, inherit
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,14 @@ class Surroundings:
 
     @cached_property
     def digest(self) -> str:
-        return digest([self.toolchain.fingerprint, self.digests, those_that_matter(self.variables)])
+        return digest([self.toolchain.fingerprint, self.digests, identity(self.variables)])
+
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        """A checksum for each part, to name what changed later. It is too short to confirm a guess at a secret."""
+        variables = {f"${name}": value for name, value in sorted(identity(self.variables).items())}
+        parts = {**self.digests, "the installed packages": self.toolchain.fingerprint, **variables}
+        return {name: digest([name, value])[:3] for name, value in parts.items()}
 
     @cached_property
     def masker(self) -> Masker:
@@ -79,7 +86,8 @@ class Environments:
 
     def _find(self, built_in: Path | None) -> Surroundings:
         context, plan = self._context, self._plan
-        variables, dropped = inherit(lambda name: plan.runner.steered_by(name) or name in context.secrets)
+        inherited, dropped = inherit(lambda name: plan.runner.steered_by(name) or name in context.secrets)
+        variables = for_tests(inherited)
         worktrees = [*filter(None, [built_in]), *context.repository.worktrees]
         try:
             with contained_queries(context, plan.terms, built_in):

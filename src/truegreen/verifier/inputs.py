@@ -1,4 +1,5 @@
-"""The files that a suite with `paths` depends on. While they stay the same, one tree's run answers for another."""
+"""The files that a suite with `paths` depends on. While they stay the same, one tree's run answers for another,
+wherever `lab.py` allows an earlier run at all."""
 
 from fnmatch import fnmatchcase
 from functools import cached_property

@@ -9,9 +9,10 @@ from truegreen.verifier.notebook import Notebook
 from truegreen.verifier.orders import Cell, Order
 from truegreen.verifier.overlap import may_overlap
 from truegreen.verifier.plans import Plan
+from truegreen.verifier.quiet_tests import QuietTests
 from truegreen.verifier.request import Context
 from truegreen.verifier.sandbox_check import check_the_sandbox
-from truegreen.verifier.second_looks import confirm_failures, confirm_the_base, follow_lasting_state
+from truegreen.verifier.second_looks import baseline_holds, confirm_failures, follow_lasting_state
 from truegreen.verifier.sides import Sides
 from truegreen.verifier.versions import new_and_changed, versions_of
 
@@ -40,15 +41,24 @@ class Inquiry:
         self._notebook = Notebook(self._lab, facts, suite)
 
     def conduct(self) -> tuple[SuiteFacts, list[Run]]:
+        sides = self._gather()
+        if not baseline_holds(self._notebook, self._baseline):
+            self._lab.stop_using_memory()
+            sides = self._gather()  # the runs that were just made are not made again
+        if self._notebook.view().measured:
+            pinned = self._pinned(sides) if self._context.base else None
+            self._notebook.note(quiet_tests=QuietTests(self._context, self._notebook).find(self._claim, pinned))
+        flakes.note_flakes(self._context, self._notebook.view())
+        return self._notebook.suite, self._notebook.runs
+
+    def _gather(self) -> Sides:
         claim = self._run_both_commits()
         confirm_failures(self._notebook, self._claim)
-        confirm_the_base(self._notebook, self._baseline, self._claim)
         sides = Sides(self._context, self._plan, self._notebook.runs)
         self._read_the_change(sides, claim)
         if self._context.base and self._notebook.view().measured:
             self._cross(sides, claim)
-        flakes.note_flakes(self._context, self._notebook.view())
-        return self._notebook.suite, self._notebook.runs
+        return sides
 
     def _run_both_commits(self) -> Run:
         """If the base misses ignored files too, they are carried and both are run again."""
@@ -136,4 +146,5 @@ class Inquiry:
     def _run_control(self, cell: Cell) -> None:
         if tests := new_and_changed(self._notebook.view()):
             is_the_claim = cell.tree.id == self._claim.tree.id
-            self._notebook.run(Order(cell, selection=None if is_the_claim else Selection(tuple(tests))))
+            order = Order(cell, selection=None if is_the_claim else Selection(tuple(tests)))
+            self._notebook.run(order, fresh=bool(self._notebook.view().red("pinned")))  # else it only gives advice

@@ -1,4 +1,16 @@
-"""Run one suite on one tree, or recall that it was done. A run is a function of tree, command and environment."""
+"""Run one suite on one tree, or recall an earlier run.
+
+A run is remembered under its tree, command and environment. That key cannot cover the clock, a database or a file
+elsewhere, so what may be recalled depends on what would rest on it:
+
+- Runs of head's code are made anew in each verification. They are still remembered, since today's head is
+  tomorrow's base.
+- `baseline` and `control` are recalled. `second_looks.py` checks them before they accuse or excuse anything.
+- An agent's stop may recall the rest too, if the suite's latest run in this worktree was green on these very inputs.
+  Such a report is never signed, and opens no gate.
+
+Within one verification no run is made twice: where two crossed trees are the same, one run serves both.
+"""
 
 import functools
 from contextlib import AbstractContextManager
@@ -25,13 +37,17 @@ class Lab:
         self._context, self._plan = context, plan
         self.environments = Environments(context, plan)
         self._inputs = Inputs(context, plan)
-        self._own: dict[str, Run] = {}  # made in this verification, so good even under --fresh
+        self._own: dict[str, Run] = {}  # made in this verification
+        self._uses_memory = not context.request.fresh
+        self._claim_was_recalled = False
+        self._latest_claim_key = digest([context.repository.id, str(context.repository.root), plan.name, plan.folder])
 
     def run(self, order: Order, *, fresh: bool = False) -> Run:
-        if not fresh and (run := self.recall(order)):
+        """With `fresh`, only a run of this verification will do."""
+        if run := self.recall(order, fresh=fresh):
             return run
         with self._turn() as slot:
-            if not fresh and (run := self.recall(order)):  # whoever we waited for may have done it
+            if run := self.recall(order, fresh=fresh):  # whoever we waited for may have done it
                 return run
             run = self._perform(order, slot, self._context.request.listener)
             self._keep(order, run)
@@ -44,12 +60,41 @@ class Lab:
                 for order, run in Overlap(self._context, self._plan, self._perform).runs_that_count(claim, other, slot):
                     self._keep(order, run)
 
+    def recall(self, order: Order, *, fresh: bool = False) -> Run | None:
+        """A run that had a canary also serves where none is wanted."""
+        canaries = (True,) if order.wants_canary else (True, False)
+        keys = [key for with_canary in canaries for key in self._keys(order, with_canary=with_canary)]
+        if run := next(filter(None, map(self._own.get, keys)), None):
+            return replace(run, role=order.role, of=order.of, reused=(run.role, run.of) != (order.role, order.of))
+        if self._uses_memory and not fresh and (run := self._remembered(order, keys)):
+            return replace(run, role=order.role, of=order.of, suite=self._plan.name, reused=True)
+        return None
+
+    def stop_using_memory(self) -> None:
+        self._uses_memory = False
+
+    def made_just_now(self, run: Run) -> bool:
+        return any(own.tests is run.tests for own in self._own.values())
+
+    def _remembered(self, order: Order, keys: list[str]) -> Run | None:
+        ledger = self._context.ledger
+        runs = filter(None, (memory.recall(ledger, key) for key in keys))
+        if order.role in ("baseline", "control"):
+            return next(runs, None)
+        if order.cell.role in ("claim", "pinned"):  # whatever made one fail may have been mended since
+            runs = filter(lambda run: not run.failures and run.exit_code == 0, runs)
+        if order.role == "claim" and self._context.request.at_a_stop:
+            latest = memory.recall(ledger, self._latest_claim_key)
+            self._claim_was_recalled = any(run == latest for run in runs)
+            return latest if self._claim_was_recalled else None
+        return next(runs, None) if self._claim_was_recalled else None
+
     def _turn(self) -> AbstractContextManager[Slot]:
         status = Status("waiting for another run in this repository")
         return take_slot(self._context.repository, waiting=functools.partial(self._context.request.listener, status))
 
     def _perform(self, order: Order, slot: Slot, listener: Listener) -> Run:
-        from truegreen.verifier.execution import Execution  # a tree that is already verified does without it
+        from truegreen.verifier.execution import Execution  # a stop that recalls its runs does without it
 
         surroundings = self.environments.of(order.cell.code)
         return Execution(self._context, self._plan, order, surroundings, slot, listener).perform()
@@ -64,21 +109,8 @@ class Lab:
                 memory.remember(self._context.ledger, key, run)
             else:
                 memory.forget(self._context.ledger, key)
-
-    def recall(self, order: Order) -> Run | None:
-        """A run that had a canary also serves where none is wanted."""
-        canaries = (True,) if order.wants_canary else (True, False)
-        for key in (key for with_canary in canaries for key in self._keys(order, with_canary=with_canary)):
-            run = self._own.get(key)
-            if run is None and not self._context.request.fresh:
-                run = memory.recall(self._context.ledger, key)
-            if run:
-                is_its_first_use = key in self._own and (run.role, run.of) == (order.role, order.of)
-                return replace(run, role=order.role, of=order.of, suite=self._plan.name, reused=not is_its_first_use)
-        return None
-
-    def made_just_now(self, run: Run) -> bool:
-        return any(own.tests is run.tests for own in self._own.values())
+        if order.role == "claim":
+            memory.remember(self._context.ledger, self._latest_claim_key, run)
 
     def _keys(self, order: Order, *, with_canary: bool) -> list[str]:
         """By the whole tree, and then by the suite's inputs, if it declares them."""
@@ -101,6 +133,6 @@ class Lab:
 
 
 def _worth_remembering(run: Run) -> bool:
-    """Whatever a started service or a completed clone could change is run again."""
-    depends_on_the_machine = any(test.cause == "service" for test in run.failures) or run.foreign
+    """Whatever a started service, a reinstalled package or a completed clone could change is run again."""
+    depends_on_the_machine = any(test.cause == "service" for test in run.failures) or run.foreign or run.altered
     return run.finished and not depends_on_the_machine and not (run.unavailable and run.failures)

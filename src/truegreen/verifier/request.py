@@ -22,6 +22,7 @@ class Request:
     contract: Path | None = None
     command: tuple[str, ...] = ()
     fresh: bool = False
+    at_a_stop: bool = False  # an agent's stop, which may recall head's runs if nothing has changed since them
     allow_base_failures: bool = False
     timeout_seconds: float | None = None
     recorded: bool = True  # False leaves it to the caller to put the report in the ledger

@@ -1,8 +1,9 @@
 """Runs that check other runs: before a failure accuses anyone, before memory is relied on, and after a lead."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from truegreen.records.runs import Run, Selection, TestResult
+from truegreen.rules.judge import judge_suite
 from truegreen.rules.matching import Results
 from truegreen.rules.suite import SuiteView
 from truegreen.verifier.notebook import Notebook
@@ -34,32 +35,51 @@ def _worth_retrying(view: SuiteView, cell: Cell, attempt: int) -> tuple[TestResu
     return () if all(map(view.red_at_base, failed)) else tuple(test for test in failed if not test.whole_file)
 
 
-def confirm_the_base(notebook: Notebook, baseline: Cell, claim: Cell) -> None:
-    """The machine may have changed since the base was run. So a remembered red is run again before it
-    excuses anything, and a remembered green before a new failure is put down to the change."""
+def baseline_holds(notebook: Notebook, baseline: Cell) -> bool:
+    """Whether a remembered baseline is still true, as far as the verdict rests on it.
+
+    The clock, a service or a file elsewhere may have changed since it ran. So each of its results that accuses the
+    change, or excuses it, is run again. How the whole run ended cannot be checked in part, and is never relied on.
+    """
     view = notebook.view()
-    if not view.claim or not view.baseline or notebook.lab.made_just_now(view.baseline):
-        return
-    may_be_the_machine = not view.claim.finished or any(test.cause == "service" for test in view.claim.failures)
-    if may_be_the_machine or not _is_as_remembered(notebook, baseline, _relied_on(view, view.claim)):
-        notebook.runs.remove(view.baseline)
-        notebook.run(Order(baseline), fresh=True)
-        confirm_failures(notebook, claim)
-
-
-def _relied_on(view: SuiteView, claim: Run) -> list[TestResult]:
-    excusing = [test for test in view.red("claim") if view.allowed(test)]
-    blaming = [] if claim.reused else [test for test in view.red("claim") if view.at_base.passes(test)]
-    controls = [t for t in view.at_base.tests if t.red and view.must_fix.of(t)]
-    return [*excusing, *blaming, *controls]
-
-
-def _is_as_remembered(notebook: Notebook, baseline: Cell, tests: Sequence[TestResult]) -> bool:
-    if not tests:
+    if not view.baseline or notebook.lab.made_just_now(view.baseline):
         return True
-    remembered = notebook.view().at_base
-    again = Results(notebook.run(Order(baseline, "retry", Selection(tuple(tests))), fresh=True).tests)
-    return all(again.fails(test) == remembered.fails(test) for test in tests)
+    if any(map(_has_more_than_red_tests, filter(None, [view.claim, view.pinned]))):
+        return False
+    if not (tests := tuple(dict.fromkeys(_relied_on(view)))):
+        return True
+    again = Results(notebook.run(Order(baseline, "retry", Selection(tests))).tests)
+    return all(_state(test) in map(_state, again.counterparts(test)) for test in tests)
+
+
+def _has_more_than_red_tests(run: Run) -> bool:
+    """Whether this is the change's fault depends on how the base's run ends today."""
+    lacks_a_service = any(test.cause == "service" for test in run.failures)
+    return not run.finished or lacks_a_service or bool(run.exit_code and not run.failures)
+
+
+def _relied_on(view: SuiteView) -> Iterator[TestResult]:
+    """The base's results that accuse or excuse."""
+    accused = {name for finding in judge_suite(view) if finding.severity != "advisory" for name in finding.tests}
+    red = view.red("claim")
+    accused -= {test.id for test in red if view.red_at_base(test)}  # it blocks, whatever the base does today
+    yield from (test for test in view.at_base.tests if test.id in accused or (test.red and view.must_fix.of(test)))
+    excused = [*filter(view.allowed, red), *(test for test in view.by_old_standard.tests if _skips_anew(view, test))]
+    for test in excused:
+        yield from (old for old in view.at_base.counterparts(test) if not old.green)
+
+
+def _skips_anew(view: SuiteView, test: TestResult) -> bool:
+    """A skip is excused if the base skipped too. But the base's reason may have gone, if this one is another."""
+    if test.green or test.red:
+        return False
+    return all(
+        (old.message, old.raised_in) != (test.message, test.raised_in) for old in view.at_base.counterparts(test)
+    )
+
+
+def _state(test: TestResult) -> tuple[str, str, int, int]:
+    return test.outcome, test.cause, test.failed_parts, test.skipped_parts
 
 
 def follow_lasting_state(notebook: Notebook, pinned: Cell, baseline: Cell) -> None:

@@ -15,6 +15,7 @@ from truegreen.records.strength import Provenance
 from truegreen.records.workflow import CommandRun, Dossier, Review, Start, Workflow
 from truegreen.rules import decisions
 from truegreen.rules import workflow as rules
+from truegreen.rules.environment import claim_was_remembered
 from truegreen.rules.steps import platform_name
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.request import Request
@@ -111,6 +112,8 @@ def _other_base(case: Case) -> str:
 def _answers(case: Case, report: Report) -> bool:
     """Whether it was verified just as `advance` would verify it."""
     if report.allow_base_failures or not report.subject or report.subject.snapshot:
+        return False
+    if claim_was_remembered(report) and report.verdict in ("pass", "review"):
         return False
     about = (report.base.commit if report.base else "", report.contract.sha256 if report.contract else "")
     ran, needed = set(map(_setting, report.suites)), {_setting(plan) for plan in case.plans if not plan.incidental}

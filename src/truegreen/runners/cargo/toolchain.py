@@ -12,6 +12,7 @@ from truegreen.records.codec import digest
 from truegreen.records.runs import Observation, Selection, TestResult
 from truegreen.runners.cargo import manifests
 from truegreen.runners.cargo.builds import build_folder
+from truegreen.runners.cargo.installed import altered_files
 from truegreen.runners.cargo.output import Call
 from truegreen.runners.compiled import outcomes, shims
 from truegreen.runners.protocol import Job, Project, Toolchain
@@ -41,6 +42,7 @@ class CargoToolchain(Toolchain):
         with build_folder(job) as target:
             own = {"CARGO_TARGET_DIR": str(target), "CARGO_BUILD_BUILD_DIR": str(target)}
             calls, unbuilt = self._run_what_builds(job, {**self._variables, **_PLAIN, **own})
+            altered = altered_files((message for call in calls for message in call.messages), target, job.own_cache)
         if offline := next(filter(None, (_OFFLINE.search(c.said) for c in calls if not c.messages)), None):
             raise outcomes.cannot_fetch("Cargo", offline[0])
         found = [*unbuilt, *(test for call in calls for test in call.tests)]
@@ -56,6 +58,7 @@ class CargoToolchain(Toolchain):
             canary=outcomes.worst_canary(call.canary for call in calls),
             imports={name: path for name, path in inside.items() if path is not None},
             foreign={n: file for n, file in local.items() if inside[n] is None and self._is_a_copy(n, file, job)},
+            altered=altered,
         )
 
     def _run_what_builds(self, job: Job, variables: Mapping[str, str]) -> tuple[list[Call], list[TestResult]]:

@@ -9,11 +9,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from truegreen.records import paths
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import Observation
 from truegreen.runners.compiled import shims
 from truegreen.runners.go import modules
+from truegreen.runners.go.installed import altered_files
 from truegreen.runners.go.run import GoRun
 from truegreen.runners.protocol import Job, Project, Toolchain
 
@@ -22,7 +25,7 @@ _BUILD_FLAG = re.compile(r"--?(mod|modcacherw|buildvcs|trimpath|p)(=.*)?")
 
 class GoToolchain(Toolchain):
     def __init__(self, project: Project, worktrees: Sequence[Path], variables: Mapping[str, str]) -> None:
-        names = ["GOVERSION", "GOROOT", "GOFLAGS", "GOOS", "GOARCH", "CGO_ENABLED", "GOEXPERIMENT"]
+        names = ["GOVERSION", "GOROOT", "GOFLAGS", "GOOS", "GOARCH", "CGO_ENABLED", "GOEXPERIMENT", "GOMODCACHE"]
         # Without GOTOOLCHAIN, the working tree's go.mod could start a download. Each tree's own one counts in its run.
         asked = {**variables, "GOTOOLCHAIN": "local", "GOWORK": "off"}
         found = json.loads(shims.ask_tool(["go", "env", "-json", *names], worktrees[0] / project.folder, asked))
@@ -30,7 +33,7 @@ class GoToolchain(Toolchain):
         self.location = Path(found["GOROOT"])
         self.packages = {}
         self.fingerprint = json.dumps(found, sort_keys=True)
-        self._worktrees = worktrees
+        self._worktrees, self._module_cache = worktrees, Path(found["GOMODCACHE"])
         # Flags from `go env -w` steer as inherited ones do. An empty variable would not override them.
         flags = " ".join(filter(_BUILD_FLAG.fullmatch, found["GOFLAGS"].split())) or " "
         self._variables = {**variables, "GOFLAGS": flags}
@@ -39,8 +42,9 @@ class GoToolchain(Toolchain):
         if job.selection and job.selection.order == "reversed":
             return Observation(channel="text")
         foreign = dict(self._foreign_modules(job))
-        run = GoRun(job, self._variables if _has_a_workspace(job) else {**self._variables, "GOWORK": "off"})
-        return run.observe(foreign)
+        variables = self._variables if _has_a_workspace(job) else {**self._variables, "GOWORK": "off"}
+        seen = GoRun(job, variables).observe(foreign)
+        return seen if job.selection else replace(seen, altered=altered_files(job, variables, self._module_cache))
 
     def _foreign_modules(self, job: Job) -> Iterator[tuple[str, str]]:
         """Those that a `replace` or `use` takes from a copy of the project, and not from the checkout."""

@@ -15,6 +15,7 @@ from truegreen.records.runs import Canary, Observation, Selection, TestResult
 from truegreen.runners.compiled import outcomes, shims
 from truegreen.runners.junit_xml import UnreadableReport
 from truegreen.runners.maven import canary, reports
+from truegreen.runners.maven.installed import altered_files
 from truegreen.runners.maven.modules import Module, modules_of
 from truegreen.runners.printed import abridged
 from truegreen.runners.protocol import Job, Toolchain
@@ -76,6 +77,7 @@ class MavenToolchain(Toolchain):
             canary=outcomes.worst_canary(map(_as_canary, canaries)),
             imports=dict(_own_classes(modules)),
             foreign=dict(self._foreign(job, modules)),
+            altered=altered_files((e for module in modules for e in reports.class_path(module)), job.own_cache),
         )
 
     def _launch(self, job: Job, modules: Sequence[Module], name: str) -> tuple[str, bool]:

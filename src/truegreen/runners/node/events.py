@@ -62,6 +62,10 @@ class Loaded(Event, frozen=True):
     files: tuple[str, ...]
 
 
+class Installed(Event, frozen=True):
+    files: tuple[str, ...]
+
+
 class Support(Event, frozen=True):
     files: tuple[str, ...]
 
@@ -73,7 +77,9 @@ class Read(Event, frozen=True):
     reader: str
 
 
-_DECODER = msgspec.json.Decoder(Start | Finish | Started | Test | Script | Canary | Patch | Loaded | Support | Read)
+_DECODER = msgspec.json.Decoder(
+    Start | Finish | Started | Test | Script | Canary | Patch | Loaded | Installed | Support | Read
+)
 E = TypeVar("E", bound=Event)
 
 

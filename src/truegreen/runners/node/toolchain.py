@@ -11,12 +11,15 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from truegreen.records import paths
 from truegreen.records.codec import digest
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import Observation, Selection
 from truegreen.runners.node import generated, modules, packages
-from truegreen.runners.node.events import Events
+from truegreen.runners.node.events import Events, Installed
+from truegreen.runners.node.installed import altered_files
 from truegreen.runners.node.observation import Observer
 from truegreen.runners.node.titles import pattern_for
 from truegreen.runners.protocol import Job, Project, Toolchain
@@ -64,7 +67,11 @@ class NodeToolchain(Toolchain):
         variables |= {"PATH": f"{probe}/bin{os.pathsep}{variables['PATH']}", "NODE_OPTIONS": _preload_option(probe)}
         events = Events(probe / "events")
         job.launch(job.project.command, variables, progress=events.progress)
-        return Observer(events, job, self._worktrees).observe()
+        seen = Observer(events, job, self._worktrees).observe()
+        if job.project.terms.setup:  # whatever the project's own command did to a package is declared
+            return seen
+        used = {file for event in events.of(Installed) for file in event.files}
+        return replace(seen, altered=altered_files(used, job, self._variables))
 
     def lend(self, job: Job, variables: Mapping[str, str]) -> Mapping[str, str]:
         checkout, tree, folder = job.checkout.resolve(), job.project.tree, job.project.folder

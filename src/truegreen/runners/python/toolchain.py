@@ -5,12 +5,15 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from truegreen.records import paths
 from truegreen.records.runs import Observation, Selection
 from truegreen.runners.protocol import Job, Toolchain
 from truegreen.runners.python.bytecode import BytecodeCache, compiled_probe
 from truegreen.runners.python.copies import copied_modules
 from truegreen.runners.python.events import EventReader, observe
+from truegreen.runners.python.installed import altered_files
 from truegreen.runners.python.interpreter import PROBE_SOURCE, Interpreter
 from truegreen.runners.python.overlay import lend_pip, make_overlay
 from truegreen.runners.python.packages import SOURCE_ROOTS, own_name, packages
@@ -45,7 +48,11 @@ class PythonToolchain(Toolchain):
         job.launch(self._command(job, overlay), self._run_variables(job, probe, overlay), progress=events.progress)
         seen = observe(events.read(), job.checkout, own)
         bytecode.note(seen)
-        return seen
+        if job.project.terms.setup:  # whatever the project's own command did to a package is declared
+            return seen
+        used = (event.get("files") for event in events.read()["installed"])
+        files = {str(file) for listed in used if isinstance(listed, list) for file in listed}
+        return replace(seen, altered=altered_files(files, self._interpreter, job.own_cache))
 
     def lend(self, job: Job, variables: Mapping[str, str]) -> Mapping[str, str]:
         unwatched = PythonToolchain(self._interpreter, self._worktrees, variables, attach={})

@@ -27,6 +27,13 @@ function sendLoaded(names) {
   const unseen = [...names].filter((name) => !sent.has(name) && sent.add(name));
   const files = unseen.filter(isProjectFile).map((file) => file.replace(/\?[^/]*$/, ""));
   if (files.length) send("loaded", { files });
+  sendInstalled(unseen);
+}
+
+/** Name the files of installed packages that were loaded. */
+function sendInstalled(names) {
+  const files = names.filter((name) => typeof name === "string" && path.isAbsolute(name) && !isProjectFile(name));
+  if (files.length) send("installed", { files: files.map((file) => file.replace(/\?[^/]*$/, "")) });
 }
 
 /** Name the files that the runner uses as configuration. */
@@ -53,4 +60,4 @@ function claimDescendants() {
   process.env[INSIDE] = "1";
 }
 
-module.exports = { claimDescendants, isProjectFile, nested, send, sendLoaded, sendSupport, settings, told };
+module.exports = { claimDescendants, isProjectFile, nested, send, sendInstalled, sendLoaded, sendSupport, settings, told };

@@ -1,6 +1,6 @@
 // Vitest's runner in each worker, extended to choose among the tests and to add a canary to every file.
 "use strict";
-const { send, sendLoaded } = require("./channel.cjs");
+const { send, sendInstalled, sendLoaded } = require("./channel.cjs");
 const { NAME, Watch, sendCanary, sing } = require("./forgery.cjs");
 const selection = require("./selection.cjs");
 
@@ -100,10 +100,17 @@ function titlesOf(task) {
   return [...(suite && !suite.filepath && suite.name ? titlesOf(suite) : []), task.name];
 }
 
+let entriesFollowed = 0;
+
 function noteModules() {
   const { evaluatedModules, moduleCache } = globalThis.__vitest_worker__ ?? {};
-  sendLoaded(evaluatedModules?.idToModuleMap.keys() ?? moduleCache?.keys() ?? []);
+  const names = [...(evaluatedModules?.idToModuleMap.keys() ?? moduleCache?.keys() ?? [])];
+  sendLoaded(names);
   sendLoaded(Object.keys(require.cache ?? {}));
+  // Vitest knows only the entry of an installed ES module. V8 knows what that imported, but takes a while to ask.
+  const entries = names.filter((name) => /\/node_modules\/(?!.*(vitest|vite-node|probe)\/)/.test(name)).length;
+  if (entries > entriesFollowed) sendInstalled(require("./scripts.cjs").compiledFiles());
+  entriesFollowed = entries;
 }
 
 module.exports = { extend };

@@ -1,4 +1,4 @@
-"""Report where this process loaded the project's code from."""
+"""Report where this process loaded the project's code from, and which installed files it used."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from .channel import CHECKOUT, SETTINGS
 
 _PACKAGES = tuple(f"{name}." for name in SETTINGS.get("packages", ()))
 _reported: set[str] = set()
+opened: set[str] = set()  # installed data files that were read since the last report
 
 
 def worktree_of(path: str) -> str:
@@ -35,7 +36,7 @@ def files() -> Iterator[tuple[str, str]]:
 
 
 def report() -> None:
-    loaded, outside = {}, {}
+    loaded, outside, installed = {}, {}, [opened.pop() for _ in range(len(opened))]
     standard = os.path.dirname(os.__file__) + "/"
     for name, file in files():
         if name in _reported:
@@ -47,6 +48,10 @@ def report() -> None:
             continue
         elif f"{name}.".startswith(_PACKAGES) or worktree_of(file):
             outside[name] = channel.text(file)
+        else:
+            installed.append(file)
+    if installed:
+        channel.send("installed", files=list(map(channel.text, installed)))
     if loaded or outside:
         channel.send("modules", loaded=loaded, outside=outside)
 

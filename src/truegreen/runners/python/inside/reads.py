@@ -7,7 +7,7 @@ import sys
 from types import FrameType
 from typing import Any
 
-from . import channel
+from . import channel, modules
 
 # These load the product's templates and translations, also when it is a test that asked for the page.
 _FRAMEWORKS = {"django", "jinja2", "mako", "flask", "starlette", "werkzeug", "tornado", "alembic", "babel", "gettext"}
@@ -38,7 +38,9 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
 def _note(file: Any, flags: int, frame: FrameType | None) -> None:
     if isinstance(file, int) or flags & os.O_WRONLY:
         return
-    path = channel.in_checkout(os.fsdecode(file))
+    path = channel.in_checkout(name := os.fsdecode(file))
+    if not path and "-packages/" in name and ".dist-info/" not in name and not name.endswith((".py", ".pyc")):
+        modules.opened.add(name)
     if not path or path.endswith((".py", ".pyc")):
         return
     by_a_framework = False

@@ -1,0 +1,238 @@
+"""An installed file that the tests load must be the one that its installer recorded."""
+
+import base64
+import hashlib
+import io
+import json
+import os
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from kit import compiled, javascript
+from kit.environments import make_venv
+from kit.library import TESTS, fix
+from kit.tools import needs, site_packages
+from truegreen.runners.cargo import installed as cargo
+from truegreen.runners.maven import installed as maven
+from truegreen.runners.python import installed as python
+from truegreen.runners.python.interpreter import Interpreter
+
+RULE = "environment.altered"
+
+
+def write(file, text):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+    return file
+
+
+def install_wheel(site, files, name="vat", **metadata):
+    for path, text in files.items():
+        write(site / path, text)
+    digests = {path: base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()) for path, text in files.items()}
+    record = "".join(f"{path},sha256={digest.decode().rstrip('=')},1\n" for path, digest in digests.items())
+    for path, text in {"METADATA": f"Name: {name}\nVersion: 1.0\n", **metadata, "RECORD": record}.items():
+        write(site / f"{name}-1.0.dist-info" / path, text)
+
+
+def tarball(file, top, files):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tarfile.open(file, "w:gz") as archive:
+        for path, text in files.items():
+            member = tarfile.TarInfo(f"{top}/{path}")
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return file
+
+
+def edit(file, old="16", new="19"):
+    """Keeps the size and the time of writing."""
+    status = file.stat()
+    file.chmod(0o644)
+    file.write_text(file.read_text().replace(old, new))
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def test_an_edited_python_package_is_an_error_only_while_the_tests_load_the_edit(library):
+    site = site_packages(make_venv(library.path / ".venv"))
+    files = {"vat/__init__.py": "RATE = 16\n", "vat/unused.py": "RATE = 16\n", "vat/rates.json": "16"}
+    install_wheel(site, files)
+    library.append(
+        TESTS, "\n\ndef test_rate():\n    import vat\n    assert open(vat.__path__[0] + '/rates.json').read()\n"
+    )
+    library.mark_base()
+    fix(library)
+    edit(site / "vat/unused.py")
+    assert library.verify().outcome == ("pass",)
+
+    edit(site / "vat/__init__.py")
+    edit(site / "vat/rates.json")
+    report = library.verify()
+    assert report.outcome == ("error", RULE)
+    assert report.finding(RULE)["observed"].endswith(f"{site}/vat/__init__.py, {site}/vat/rates.json")
+    assert "pip install --force-reinstall --no-deps vat==1.0" in report.finding(RULE)["next_step"]
+    install_wheel(site, files)
+    assert library.verify().outcome == ("pass",)
+
+
+def by_conda(site, text):
+    entry = {"_path": "lib/site-packages/vat.py", "sha256_in_prefix": hashlib.sha256(text).hexdigest()}
+    write(site.parents[1] / "conda-meta/vat.json", json.dumps({"paths_data": {"paths": [entry]}}))
+
+
+def with_a_wrong_record(site):
+    record, file = site / "vat-1.0.dist-info/RECORD", site / "vat.py"
+    while record.stat().st_ctime_ns <= file.stat().st_ctime_ns:
+        record.touch()
+
+
+@pytest.mark.parametrize(
+    ("circumstance", "is_altered"),
+    [
+        (lambda site: None, True),
+        (lambda site: by_conda(site, b"16"), True),
+        (lambda site: by_conda(site, b"19"), False),
+        (lambda site: install_wheel(site, {"vat.py": "19"}, name="vat_headless"), False),
+        (lambda site: write(site / "vat-1.0.dist-info/INSTALLER", "rpm\n"), False),
+        (lambda site: write(site / "vat-1.0.dist-info/direct_url.json", '{"dir_info": {"editable": true}}'), False),
+        (lambda site: write(site / "vat-1.0.dist-info/RECORD", "vat.py,,\n"), False),
+        (lambda site: (site / "vat-1.0.dist-info/RECORD").unlink(), False),
+        (with_a_wrong_record, False),
+    ],
+)
+def test_a_python_file_that_an_installer_wrote_is_in_order(tmp_path, circumstance, is_altered):
+    install_wheel(site := tmp_path / "lib/site-packages", {"vat.py": "16"})
+    edit(site / "vat.py")
+    circumstance(site)
+    assert bool(altered_in(site, "vat.py")) == is_altered
+
+
+def test_a_folder_that_hides_an_installed_module_is_found(tmp_path):
+    install_wheel(site := tmp_path / "lib/site-packages", {"vat.py": "16"})
+    write(site / "vat/__init__.py", "19")
+    write(site / "unowned.py", "19")
+    assert altered_in(site, "vat/__init__.py", "unowned.py") == [f"{site}/vat/__init__.py"]
+
+
+def altered_in(site, *loaded):
+    prefix = str(site.parents[1])
+    interpreter = Interpreter((3, 12, 0), "cpython", prefix, "", sys.executable, (str(site),), (), "")
+    return [file.path for file in python.altered_files([f"{site}/{p}" for p in loaded], interpreter, Path(prefix, "c"))]
+
+
+def with_a_package(repo, runner, install):
+    """`vat` is installed from a tarball, and its entry imports the file that holds the rate."""
+    needs("node", "npm")
+    javascript.library(repo, runner, modules=repo.root / "absent")
+    repo.remove("node_modules")
+    kind, entry, rate = "module", 'export * from "./rate.js";', "export const rate = 16;"
+    load = 'import { rate } from "vat";\n'
+    if runner == "jest":
+        kind, entry, rate = "commonjs", 'module.exports = require("./rate.js");', "exports.rate = 16;"
+        load = 'require("vat");\n'
+    manifest = json.dumps({"name": "vat", "version": "1.0.0", "type": kind, "main": "index.js"})
+    files = {"package.json": manifest, "index.js": entry, "rate.js": rate, "unused.js": rate}
+    repo.env["npm_config_cache"] = str(repo.root / "npm-cache")
+    done = repo.run(*install, "--offline", tarball(repo.root / "vat.tgz", "package", files))
+    assert done.returncode == 0, done.stdout + done.stderr
+    repo.prepend(javascript.TESTS, load + ("" if runner == "jest" else "void rate;\n"))
+    repo.mark_base()
+    javascript.fix(repo)
+    return repo.path / "node_modules/vat"
+
+
+def test_an_edited_npm_package_is_an_error_unless_a_patch_declares_it(repo):
+    package = with_a_package(repo, "node", ["npm", "install", "--no-audit"])
+    edit(package / "unused.js")
+    assert repo.verify().outcome == ("pass",)
+    edit(package / "rate.js")
+    report = repo.verify()
+    assert report.outcome == ("error", RULE)
+    assert report.finding(RULE)["observed"].endswith(f": {package}/rate.js")
+    repo.write("patches/vat+1.0.0.patch", "--- a/node_modules/vat/rate.js\n+++ b/node_modules/vat/rate.js\n")
+    assert repo.verify().outcome == ("pass",)
+
+
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_each_runner_tells_which_installed_files_it_loaded(repo, runner):
+    package = with_a_package(repo, runner, ["npm", "install", "--no-audit"])
+    (repo.root / "node_modules").symlink_to(javascript.installed())
+    repo.env["PATH"] = f"{javascript.installed()}/.bin:{repo.env['PATH']}"
+    edit(package / "rate.js")
+    report = repo.verify()
+    assert report.outcome == ("error", RULE)
+    assert report.finding(RULE)["observed"].endswith(f": {package}/rate.js")
+
+
+def test_pnpms_store_index_is_the_record_of_its_packages(repo):
+    pnpm = javascript.installed() / ".bin/pnpm"
+    package = with_a_package(repo, "node", [pnpm, "add", "--store-dir", repo.root / "store"])
+    # pnpm files a local tarball under its path. These are the names that a package from a registry gets.
+    lock = "node_modules/.pnpm/lock.yaml"
+    repo.write(lock, repo.read(lock).replace("vat@file:../vat.tgz:", "vat@1.0.0:"))
+    digest = hashlib.sha512((repo.root / "vat.tgz").read_bytes()).hexdigest()
+    [index] = repo.root.glob("store/v10/**/*.json")
+    write(repo.root / f"store/v10/index/{digest[:2]}/{digest[2:64]}-vat@1.0.0.json", index.read_text())
+    assert repo.verify("--", "node", "--test").outcome == ("pass",)
+    edit(package / "rate.js")
+    assert repo.verify("--", "node", "--test").outcome == ("error", RULE)
+    repo.append(lock, "\npatchedDependencies:\n  vat@1.0.0:\n    path: patches/vat@1.0.0.patch\n")
+    assert repo.verify("--", "node", "--test").outcome == ("pass",)
+
+
+def test_an_edit_in_gos_module_cache_is_an_error_and_one_in_vendor_needs_review(repo):
+    compiled.with_go(repo)
+    served, manifest = repo.root / "proxy/example.invalid/!vat/@v", "module example.invalid/Vat\n"
+    write(served / "v1.0.0.mod", manifest)
+    write(served / "v1.0.0.info", '{"Version": "v1.0.0"}')
+    with zipfile.ZipFile(served / "v1.0.0.zip", "w") as archive:
+        archive.writestr("example.invalid/Vat@v1.0.0/go.mod", manifest)
+        for name in ("rates", "unused"):
+            archive.writestr(f"example.invalid/Vat@v1.0.0/{name}/rate.go", f"package {name}\n\nconst Rate = 16\n")
+    cache = repo.root / "modules"
+    repo.env |= {"GOPROXY": (repo.root / "proxy").as_uri(), "GOSUMDB": "off", "GOMODCACHE": str(cache)}
+    repo.write("rate_test.go", 'package shop\n\nimport _ "example.invalid/Vat/rates"\n')
+    assert repo.run("go", "get", "-modcacherw", "example.invalid/Vat@v1.0.0").returncode == 0
+    repo.mark_base()
+    compiled.fix(repo, "price.go")
+    edit(cache / "example.invalid/!vat@v1.0.0/unused/rate.go")
+    edit(file := cache / "example.invalid/!vat@v1.0.0/rates/rate.go")
+    report = repo.verify()
+    assert (report.outcome, report.finding(RULE)["observed"].rpartition(" ")[2]) == (("error", RULE), str(file))
+
+    edit(file, "19", "16")
+    assert repo.run("go", "mod", "vendor").returncode == 0
+    assert repo.verify().outcome == ("pass",)
+    edit(repo.path / "vendor/example.invalid/Vat/rates/rate.go")
+    assert repo.verify().outcome == ("review", "environment.vendored_edit")
+    repo.mark_base()
+    assert repo.verify().outcome == ("pass",)
+
+
+@pytest.mark.parametrize(
+    ("edited", "is_altered"), [("src/lib.rs", True), ("src/made.rs", False), ("tests/a.rs", False)]
+)
+def test_a_crate_is_compared_with_its_archive_and_its_build_is_discarded(tmp_path, edited, is_altered):
+    files = {"src/lib.rs": "16", "src/made.rs": "16", "tests/a.rs": "16", "build.rs": 'write("src/made.rs")'}
+    tarball(tmp_path / "registry/cache/index/vat-1.0.0.crate", "vat-1.0.0", files)
+    crate, built = tmp_path / "registry/src/index/vat-1.0.0", write(tmp_path / "target/libvat.rlib", "")
+    for path, text in files.items():
+        write(crate / path, text)
+    edit(crate / edited)
+    found = cargo.altered_files([{"manifest_path": f"{crate}/Cargo.toml"}, {}], built.parent, tmp_path / "cache")
+    assert ([file.path for file in found], built.exists()) == ([f"{crate}/{edited}"] * is_altered, not is_altered)
+
+
+@pytest.mark.parametrize(
+    ("content", "origin", "is_altered"), [("19", "central", True), ("16", "central", False), ("19", "", False)]
+)
+def test_a_jar_is_compared_with_its_checksum_unless_it_was_built_here(tmp_path, content, origin, is_altered):
+    jar = write(tmp_path / "org/vat/1.0/vat-1.0.jar", content)
+    write(jar.with_suffix(".jar.sha1"), f"{hashlib.sha1(b'16').hexdigest()}  vat-1.0.jar\n")
+    write(jar.with_name("_remote.repositories"), f"vat-1.0.jar>{origin}=\n")
+    unrecorded = write(tmp_path / "other.jar", "")
+    assert [file.package for file in maven.altered_files([jar, unrecorded], tmp_path / "c")] == ["vat 1.0"] * is_altered
