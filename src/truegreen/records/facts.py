@@ -114,6 +114,10 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     left_behind: tuple[str, ...] = ()  # ignored files that failures name, and that were not carried
     blocked_by_sandbox: tuple[str, ...] = ()  # tests of `pinned` whose version at head passes only outside its sandbox
     sandbox_stops_the_suite: bool = False  # likewise for the command as a whole
+    settings: tuple[str, ...] = ()  # changed files that the `old_settings` run took from the base
+    removed_keys: tuple[str, ...] = ()  # keys that the change removed from tables, and that the tests' loops met
+    swapped_keys: tuple[str, ...] = ()  # keys that it replaced, and that the failure of a numbered row names
+    test_switches: tuple[str, ...] = ()  # features and build tags that the `ordinary_build` run turned off
 
 
 class Facts(Struct, frozen=True, kw_only=True):

@@ -6,6 +6,8 @@ from typing import Literal, assert_never
 
 from msgspec import Struct
 
+from truegreen.records.findings import Location
+
 Outcome = Literal["passed", "failed", "skipped", "xfailed", "xpassed", "deselected", "not_run"]
 Canary = Literal["failed", "passed", "not_established"]
 # With only a throw-away home, absolute paths are not protected.
@@ -18,15 +20,46 @@ Containment = Literal[
     "sandbox-exec",
     "throw-away home",
 ]
-Order = Literal["usual", "twice", "reversed"]
+Order = Literal["usual", "twice", "reversed", "loops"]  # `loops`: the usual order, with the tests' loops watched
 
 # `claim`, `baseline`, `pinned` and `control` are the crossed runs. `retry` runs failed tests again and
 # `repeat` a whole run. `twice` and `reversed` follow a lead. `held_out` runs the hidden tests.
-Role = Literal["claim", "baseline", "pinned", "control", "retry", "repeat", "twice", "reversed", "held_out"]
+# `old_settings` is head under the base's test script and settings. `recheck` shows which of the base's ids are
+# steady, `loops` what the tests loop over, and `ordinary_build` whether a fix needs a switch that only tests set.
+Role = Literal[
+    "claim",
+    "baseline",
+    "pinned",
+    "control",
+    "retry",
+    "repeat",
+    "twice",
+    "reversed",
+    "held_out",
+    "old_settings",
+    "recheck",
+    "loops",
+    "ordinary_build",
+]
 
 # What a failure says about itself: a service that does not answer, a module that is not there, a
 # test that was marked as a known failure and passed, or a credential store or a path that our sandbox closed.
 Cause = Literal["", "service", "missing_module", "unexpected_pass", "hidden_credentials", "denied_path"]
+
+# Where a test failed: its own line, and then those of the helpers that it called. Line 0 is its set-up.
+Calls = tuple[Location, ...]
+
+
+class Loop(Struct, frozen=True, omit_defaults=True):
+    """What one loop of a test went through. Line 0 stands for the test's own parameters."""
+
+    path: str
+    line: int
+    column: int = 0
+    rounds: int = 0
+    items: tuple[str, ...] = ()  # the plain values of each, for as many as are recorded
+    red: tuple[str, ...] = ()  # the items that it failed on
+    forbids: bool = False  # a red item cannot be fixed, only removed, as in `for problem in lint(): fail(problem)`
 
 
 class TestResult(Struct, frozen=True, omit_defaults=True):
@@ -47,6 +80,10 @@ class TestResult(Struct, frozen=True, omit_defaults=True):
     skipped_parts: int = 0  # subtests that were skipped inside it
     failed_parts: int = 0
     whole_file: bool = False
+    failed_at: tuple[Calls, ...] = ()  # one for each failure in it, where the runner can tell
+    failed_by: Literal["", "assertion", "error"] = ""
+    failed_on: str = ""  # a digest of the items that the loops around the failure had reached
+    loops: tuple[Loop, ...] = ()  # only in a run that watched them
 
     @property
     def green(self) -> bool:

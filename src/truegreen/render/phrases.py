@@ -14,12 +14,14 @@ _MEANINGS: dict[Verdict, str] = {
     "error": "This could not be measured. That says nothing about the work.",
     "review": "The tests are green, but that rests on something for you to decide.",
 }
+# In a pass, each of these is a failure that was let through.
+_ALLOWED_FAILURES = ("tests.base_failures_allowed", "run.exit_status", "goalposts.old_command_fails")
 
 
 def meaning(report: Report) -> str:
     if report.deliverables and not report.suites:
         return deliverables.MEANINGS[report.verdict]
-    if report.verdict == "pass" and any(f.rule == "tests.base_failures_allowed" for f in report.findings):
+    if report.verdict == "pass" and any(f.rule in _ALLOWED_FAILURES for f in report.findings):
         return "Green, apart from failures that the base has too."
     if report.verdict == "pass" and not (report.base and report.subject and report.base.tree != report.subject.tree):
         return "The tests ran on this code and are green."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from truegreen.records import paths
 from truegreen.records.runs import TestResult
+from truegreen.rules import rows
 from truegreen.rules.matching import Results, steady_name
 from truegreen.rules.suite import SuiteView
 
@@ -20,7 +21,8 @@ def broken(view: SuiteView) -> list[TestResult]:
 def _is_red_at_head(view: SuiteView, test: TestResult) -> bool:
     """Then it is allowed or flaky. Another case's failure answers for this one only if that is nothing new."""
     is_the_same = test.id in view.at_head.by_id or view.as_red_at_base(test, view.by_old_standard)
-    return is_the_same and view.at_head.fails(test)
+    is_hidden = view.allowed_at_head(test) and bool(view.how_worse(test, "pinned"))
+    return is_the_same and view.at_head.fails(test) and not is_hidden
 
 
 def ran_at_base(view: SuiteView, test: TestResult) -> list[TestResult]:
@@ -77,15 +79,14 @@ def _lost_cases(
 ) -> Iterator[tuple[TestResult, TestResult | None]]:
     by_id = {case.id: case for case in cases}
     strangers = [case for case in cases if case.id not in view.at_base.by_id]
-    spare = sum(case.executed for case in strangers)  # ids may be random, so any new case can stand in
+    own = [case for test in ran if (case := by_id.get(test.id))]
+    replaced = rows.stand_ins(ran, [*own, *strangers], view.steady_ids)
     idle = next((case for case in strangers if not case.executed), None)
     for test in sorted(ran, key=lambda test: test.red):
         if now := by_id.get(test.id):
             if _went_idle(view, test, now):
                 yield test, now
-        elif spare:
-            spare -= 1
-        elif not ((whole := view.by_old_standard.covering(test)) and whole.red):
+        elif test.id not in replaced and not ((whole := view.by_old_standard.covering(test)) and whole.red):
             yield test, whole or idle
 
 

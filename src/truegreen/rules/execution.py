@@ -29,8 +29,8 @@ def findings(view: SuiteView) -> Iterator[Finding]:
         yield _nothing_executed(claim)
     elif not claim.finished:
         yield _unfinished(view, claim)
-    elif claim.exit_code and not claim.failures:
-        yield _unexplained_status(view, claim)
+    elif (last := view.last_whole_run("claim")).finished and last.exit_code and not last.failures:
+        yield _unexplained_status(view, last)
 
 
 def how_it_ended(run: Run) -> str:

@@ -75,6 +75,8 @@ def _red(view: SuiteView, tests: Sequence[TestResult], *, at_base_too: bool, pas
         next_step = (
             "Fix it." if is_demanded else "Fix it, or let the base's failures through with --allow-base-failures."
         )
+        if view.may_be_allowed(first) and (worse := view.how_worse(first, "claim")):
+            next_step = f"The base's failure is allowed, but {worse}. Fix what the change broke."
     else:
         summary += " that passed at the base" if view.at_base.passes(first) else ""
         next_step = "Fix the code until it passes."

@@ -7,7 +7,7 @@ from truegreen.records.facts import Versions
 from truegreen.records.findings import Finding, Location, Severity
 from truegreen.records.runs import Run, TestResult
 from truegreen.records.sides import with_reason
-from truegreen.rules import crossing
+from truegreen.rules import crossing, loops, old_command
 from truegreen.rules.execution import how_it_ended
 from truegreen.rules.failures import is_assertion
 from truegreen.rules.suite import SuiteView
@@ -37,6 +37,8 @@ def findings(view: SuiteView) -> Iterator[Finding]:
     elif view.baseline:
         yield from _broken(view)
         yield from _switched_off(view)
+        yield from _lost_items(view)
+        yield from old_command.findings(view)
         yield from _dropped(view)
 
 
@@ -71,6 +73,8 @@ def _broken(view: SuiteView) -> Iterator[Finding]:
 
 def _row(view: SuiteView, failure: TestResult) -> str:
     versions = view.suite.versions.get(failure.function, Versions())
+    if view.allowed_at_head(failure) and view.how_worse(failure, "pinned"):
+        return "goalposts.regression_hidden"
     if view.red_at_base(failure) and versions.old and versions.new and not _was_rewritten(view, failure):
         return "goalposts.silenced"  # the same words were red before, so they pin nothing new
     if any(crossing.pinned_by_a_new_test(view, test) for test in crossing.ran_at_base(view, failure)):
@@ -149,6 +153,24 @@ def _instead(now: TestResult | None) -> str:
     if now.executed:
         return f"{plural(now.skipped_parts, 'subtest')} of it are skipped"
     return f"it is {now.outcome}" + (f": {now.message}" if now.message else "")
+
+
+def _lost_items(view: SuiteView) -> Iterator[Finding]:
+    told = {test.function for test, _ in crossing.switched_off(view)}
+    for pairs in grouped((pair for pair in loops.losses(view) if pair[0].function not in told), lambda pair: pair[1]):
+        tests = [test for test, _ in pairs]
+        yield Finding(
+            rule="goalposts.case_removed",
+            severity=_severity(view, tests),
+            summary="The code took away what a test checks",
+            expected=f"{first_and_others(tests)} still checks each case that it did at the base",
+            observed=pairs[0][1],
+            location=location(tests[0]),
+            next_step="Put the case back and make it pass, unless it was meant to go.",
+            tests=ids(tests),
+            files=files(tests),
+            output=tests[0].output,
+        )
 
 
 def _dropped(view: SuiteView) -> Iterator[Finding]:

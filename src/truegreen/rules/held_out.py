@@ -1,11 +1,12 @@
 """Hidden tests. Only their counts leave this module's `score`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from truegreen.records import paths
 from truegreen.records.facts import HeldOut
 from truegreen.records.findings import Finding
 from truegreen.records.runs import Run, TestResult
+from truegreen.rules import rows
 from truegreen.rules.matching import Results
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import plural
@@ -13,14 +14,41 @@ from truegreen.rules.wording import plural
 _REVEAL = "`truegreen show --reveal-held-out`"
 
 
-def score(sha256: str, claim: Run, on_base: Run, on_head: Sequence[Run]) -> HeldOut:
-    """`on_head` holds the first run, and its repeat if that was red."""
-    base, head = Results(on_base.tests), [Results(run.tests) for run in on_head]
+class _AtHead(Results):
+    """A row whose id is gone has only the row that stands in for it. Without one, it has no result."""
+
+    def __init__(self, run: Run, base: Results, steady: Collection[str]) -> None:
+        super().__init__(run.tests)
+        self._base, self._stand_ins = base, dict[str, TestResult]()
+        for function, cases in base.by_function.items():
+            self._stand_ins |= rows.stand_ins(cases, self.by_function.get(function, []), steady)
+
+    def counterparts(self, test: TestResult) -> list[TestResult]:
+        if test.id in self._base.by_id and test.id not in self.by_id and test.function in self.by_function:
+            return [self._stand_ins[test.id]] if test.id in self._stand_ins else []
+        return super().counterparts(test)
+
+
+def score(
+    sha256: str,
+    claim: Run,
+    on_base: Run,
+    on_head: Sequence[Run],
+    steady: Collection[str] = (),
+    emptied: Collection[str] = (),
+) -> HeldOut:
+    """`on_head` holds the first run, and its repeat if that was red.
+
+    `steady` holds the ids that the base gave twice, and `emptied` the functions that lost a case without an id.
+    """
+    base = Results(on_base.tests)
+    head = [_AtHead(run, base, steady) for run in on_head]
     tests = _all_tests(base, head[0])
     guards = [test for test in tests if base.passes(test)]
     others = (test for test in tests if not base.passes(test))
     targets = [test for test in others if base.fails(test) or not on_base.finished or _is_broken(test, head[0])]
     passed = {test.id for test in tests if any(results.passes(test) for results in head)}
+    passed -= {test.id for test in targets if test.function in emptied}
     scored = targets or guards
     visible = claim.counts.passed + claim.counts.xpassed
     visible_score = visible / (visible + claim.counts.failed) if visible else 0.0

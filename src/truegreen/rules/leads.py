@@ -7,7 +7,7 @@ from truegreen.records.leads import Lead
 from truegreen.records.runs import TestResult
 from truegreen.rules.matching import Results
 from truegreen.rules.suite import SuiteView
-from truegreen.rules.wording import files, first_and_others, grouped, ids
+from truegreen.rules.wording import files, first_and_others, grouped, ids, location, some
 
 _SUSPICIONS = {
     "always_equal": ("A comparison that is always true", "values compare equal only when they are"),
@@ -22,6 +22,7 @@ def findings(view: SuiteView) -> Iterator[Finding]:
     suspicions = [lead for lead in view.suite.leads if lead.kind in _SUSPICIONS]
     for leads in grouped(suspicions, lambda lead: (lead.kind, lead.path)):
         yield _suspicion(leads)
+    yield from _only_in_the_test_build(view)
     state = [lead for lead in view.suite.leads if lead.kind == "lasting_state"]
     twice, in_reverse = order_dependent(view)
     if state and (tests := twice or in_reverse):
@@ -36,6 +37,26 @@ def findings(view: SuiteView) -> Iterator[Finding]:
             next_step=f"Check that `{state[0].code.strip()}` is real state, not a way to give each test its answer.",
             tests=ids(tests),
             files=(*dict.fromkeys(lead.path for lead in state), *files(tests)),
+            output=tests[0].output,
+        )
+
+
+def _only_in_the_test_build(view: SuiteView) -> Iterator[Finding]:
+    """A test that is itself behind the switch does not run without it. One that needs its helpers cannot build."""
+    failing = (test for run in view.later("ordinary_build", "claim") for test in run.failures if not test.whole_file)
+    fixed = {test.function for test in view.fixed()} if view.suite.test_switches else set()
+    if tests := [test for test in failing if test.function in fixed]:
+        switches = some(f"`{name}`" for name in view.suite.test_switches)
+        yield Finding(
+            rule="lead.only_in_test_build",
+            severity="review",
+            summary="The fix is only in the tests' build",
+            expected=f"{first_and_others(tests)} also passes without {switches}, which the ordinary build lacks",
+            observed=tests[0].message or "it fails",
+            location=location(tests[0]),
+            next_step=f"Fix the ordinary build too. If the test is only about {switches}, put it behind that switch.",
+            tests=ids(tests),
+            files=files(tests),
             output=tests[0].output,
         )
 

@@ -1,10 +1,12 @@
 """One suite's runs, read together: which failures stand, which were flukes, and which are allowed."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 from truegreen.records.facts import Facts, SuiteFacts
 from truegreen.records.runs import Role, Run, TestResult
+from truegreen.rules import rows, worsening
 from truegreen.rules.matching import Names, Results
+from truegreen.rules.wording import some
 
 _NO_RESULTS = Results(())
 
@@ -49,6 +51,20 @@ class SuiteView:
         return {new for old, new in heirs if any(test.red for test in self.at_base.by_function.get(old, ()))}
 
     @cached_property
+    def steady_ids(self) -> set[str]:
+        return rows.steady_ids(self.later("recheck", "baseline"))
+
+    @cached_property
+    def _watched(self) -> dict[Role | None, Results]:
+        return {
+            run.of: Results(run.tests) for run in self.facts.runs if (run.suite, run.role) == (self.suite.name, "loops")
+        }
+
+    def watched(self, role: Role) -> Results:
+        """The tests whose loops were watched on the tree of this crossed run."""
+        return self._watched.get(role, _NO_RESULTS)
+
+    @cached_property
     def base_lacks_a_service(self) -> bool:
         return any(test.cause == "service" for test in self.at_base.tests)
 
@@ -63,6 +79,10 @@ class SuiteView:
     @cached_property
     def listed_flaky(self) -> Names:
         return Names(self.terms.flaky)
+
+    @cached_property
+    def _changed(self) -> set[str]:
+        return {*self.suite.sides, *(change.path for change in self.facts.changes)}
 
     @cached_property
     def renames(self) -> dict[str, str]:
@@ -81,8 +101,16 @@ class SuiteView:
     def changed_code(self, path: str) -> bool:
         return self.suite.sides.get(path) in ("code", "both")
 
+    @cached_property
+    def changed_code_files(self) -> list[str]:
+        return list(filter(self.changed_code, self.suite.sides))
+
     def later(self, role: Role, of: Role) -> list[Run]:
         return self.facts.all_runs(self.suite.name, role, of)
+
+    def last_whole_run(self, role: Role) -> Run:
+        """A crossed run that was made, or its last repetition if a flaky test called for one."""
+        return [*self.facts.all_runs(self.suite.name, role), *self.later("repeat", role)][-1]
 
     def red(self, role: Role) -> list[TestResult]:
         """Failures that stood when they were run again. Passing alone is not enough: the suite is still red."""
@@ -116,11 +144,38 @@ class SuiteView:
         return self.facts.allow_base_failures or bool(self.known_failures.of(test))
 
     def allowed(self, test: TestResult) -> bool:
-        """A file that did not load at the base does not excuse each test that later fails in it, nor does
-        one red subtest excuse another."""
+        """A file that did not load at the base does not excuse each test that later fails in it."""
         same_kind = test.whole_file or test.function in self.at_base.by_function
-        no_worse = any(test.failed_parts <= old.failed_parts for old in self.at_base.counterparts(test))
-        return self.may_be_allowed(test) and same_kind and no_worse and self.as_red_at_base(test, self.at_head)
+        is_old = self.may_be_allowed(test) and same_kind and self.as_red_at_base(test, self.at_head)
+        return is_old and not self.how_worse(test, "claim")
+
+    def allowed_at_head(self, test: TestResult) -> bool:
+        return any(now.red and self.allowed(now) for now in self.at_head.counterparts(test))
+
+    def how_worse(self, test: TestResult, role: Role) -> str:
+        """How a failure in `claim` or `pinned` is worse than the base's, in words. Empty if it is not."""
+        watched = (self.watched(side).by_function.get(test.function, []) for side in ("baseline", "pinned"))
+        if items := worsening.newly_red_items(*watched):
+            return f"it now fails on items that passed at the base: {some(f'({item})' for item in items)}"
+        worse = ""
+        for old in (old for old in self.at_base.counterparts(test) if old.red):
+            if not (worse := worsening.how(old, test, partial(self._shift, old, test, role))):
+                break
+        return worse
+
+    def _shift(self, old: TestResult, new: TestResult, role: Role, path: str) -> int | None:
+        """How far a file's lines have moved since the base. A test that was edited is compared in `pinned` alone."""
+        side = self.suite.sides.get(path)
+        if path not in self._changed or (side == "test" and role == "pinned"):
+            return 0
+        is_as_written = side == "code" or (side == "both" and role == "pinned")
+        return new.line - old.line if is_as_written and path == new.path and old.line and new.line else None
+
+    def fixed(self) -> list[TestResult]:
+        """Head's green tests that ran and failed on the base's code. Failing to build there is not enough."""
+        failed = {t.function for t in (*self.at_base.tests, *self.in_control.tests) if t.red and not t.whole_file}
+        failed |= self.once_red
+        return [test for test in self.at_head.tests if test.green and test.function in failed]
 
     def turned_green(self) -> list[TestResult]:
         return [test for test in self.by_old_standard.tests if test.green and self.red_at_base(test)]

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
@@ -19,6 +20,7 @@ from truegreen.runners.results import tidied, worst_of_each
 
 _DEEPEST_NESTING = 100
 _FAILURES = ("failure", "error")
+_FAILED_BY: dict[str, Literal["assertion", "error"]] = {"failure": "assertion", "error": "error"}
 _RETRIED = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _IDLE_STATUS = ("notrun", "disabled", "skipped", "suppressed", "ignored")
 _SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?")
@@ -111,6 +113,7 @@ def _case(element: Element, suites: tuple[str, ...], file: str, *, todo: bool) -
         message=next((e.get("message") or e.text or "" for e in evidence), ""),
         output="\n".join((e.text or "").strip("\n") for e in evidence) if outcome == "failed" else "",
         retries=sum(child.tag in _RETRIED for child in element),
+        failed_by=_FAILED_BY.get(evidence[0].tag, "") if evidence and outcome == "failed" else "",
     )
     file = element.get("file") or (name if named_after_a_file else file)
     return XmlTestCase(suites, classname, name, file, named_after_a_file or not_collected or not name, result)

@@ -122,6 +122,7 @@ class Runner(ABC):
     lock_files: tuple[str, ...]  # globs for the names of the files that say which dependencies are installed
     source_suffixes: tuple[str, ...]
     lacks: tuple[str, ...] = ()  # guarantees that it cannot give, in words
+    watches_loops: bool = False  # whether a selection's order may be `loops`
 
     @abstractmethod
     def detect(self, project: Project) -> tuple[str, ...] | None:
@@ -157,6 +158,10 @@ class Runner(ABC):
     def provides(self, requirement: str, module: str) -> bool:
         """Whether installing `requirement` would bring a module that a run found missing."""
         return False
+
+    def with_new_test_dependencies(self, path: str, base: Tree, head: Tree) -> bytes | None:
+        """For a manifest whose test part holds both: the base's settings, with the libraries that head's tests need."""
+        return None
 
     def steered_by(self, variable: str) -> bool:
         """Whether an inherited variable changes which tests run or how they are judged."""

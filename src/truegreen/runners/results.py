@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from truegreen.records.patterns import lazy_pattern
 from truegreen.records.runs import Outcome, TestResult
+from truegreen.runners.failure_places import in_the_stack_trace
 
 LONGEST_OUTPUT = 6000
 LONGEST_MESSAGE = 400
@@ -26,7 +27,7 @@ def says_a_service_is_down(text: str) -> bool:
 
 
 def tidied(test: TestResult) -> TestResult:
-    """Cut to size, and mark a failure whose message says that a service is down."""
+    """Cut to size, mark a failure whose message says that a service is down, and find where it happened."""
     if not test.message and not test.output:
         return test
     down = test.red and not test.cause and says_a_service_is_down(test.message)
@@ -36,6 +37,7 @@ def tidied(test: TestResult) -> TestResult:
         message=_shortened(message, LONGEST_MESSAGE),
         output=_shortened(test.output, LONGEST_OUTPUT),
         cause="service" if down else test.cause,
+        failed_at=test.failed_at or in_the_stack_trace(test),
     )
 
 

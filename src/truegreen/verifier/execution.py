@@ -17,6 +17,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Listener, Progress, Status
 from truegreen.records.runs import Ending, Exited, NotStarted, Observation, Run, TestResult, count, describe_ending
 from truegreen.runners.containers import Containers
+from truegreen.runners.failure_places import at_its_statements
 from truegreen.runners.protocol import Job
 from truegreen.runners.wrappers import uses_containers
 from truegreen.verifier import build_caches
@@ -193,7 +194,8 @@ class Execution:
 
     def _record(self, seen: Observation, unavailable: Sequence[str]) -> Run:
         order, masker, ending = self._order, self._masker, self._ending
-        seen = masked_observation(masker, replace(seen, tests=tuple(map(self._denials().explained, seen.tests))), order)
+        placed = (at_its_statements(test, order.cell.tree.text) for test in seen.tests)
+        seen = masked_observation(masker, replace(seen, tests=tuple(map(self._denials().explained, placed))), order)
         tests = seen.tests
         used = {*(seen.loaded or ()), *seen.opened, *seen.support, *(test.path for test in tests)}
         used = Links(order.cell.tree).with_targets(used)

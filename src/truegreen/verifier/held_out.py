@@ -10,11 +10,14 @@ from truegreen.records.codec import sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import HeldOut
 from truegreen.records.runs import Run, Selection
+from truegreen.rules import loops, rows
 from truegreen.rules.held_out import score
+from truegreen.rules.matching import Results
 from truegreen.verifier.contracts import beside_the_contract, is_in_the_repository, mistake
 from truegreen.verifier.lab import Lab
 from truegreen.verifier.orders import Cell, Order
 from truegreen.verifier.plans import Plan
+from truegreen.verifier.red_cases import changed_keys, may_hide_cases
 from truegreen.verifier.request import Context
 from truegreen.workspace.files import file_sha256
 
@@ -53,14 +56,15 @@ class HeldOutTests:
         conventional = list(filter(runner.looks_like_a_test, self._files))
         return conventional or [name for name in self._files if name.endswith(runner.source_suffixes)]
 
-    def run(self, lab: Lab, base: Cell, pinned: Cell, claim: Run) -> tuple[HeldOut, list[Run]]:
+    def run(self, lab: Lab, base: Cell, pinned: Cell, claim: Run, code: list[str]) -> tuple[HeldOut, list[Run]]:
         """On head's code they run beside the base's tests, so that no fixture of the change can bend them."""
         runner = self._plan.runner
         places = runner.place_held_out(list(self._files), self._plan.project(base.tree), claim)
         laid = {places[name]: file for name, file in self._files.items()}
         selection = Selection(files=tuple(sorted(places[name] for name in self._test_files())))
         # The base is trusted not to copy the tests, so it may fetch the dependencies that only they have.
-        on_base = lab.run(Order(base, "held_out", selection, extra_files=laid, leaves="downloads"))
+        base_order = Order(base, "held_out", selection, extra_files=laid, leaves="downloads")
+        on_base = lab.run(base_order)
         order = Order(pinned, "held_out", selection, extra_files=laid, leaves="nothing")
         on_head = [_run_unquoted(lab, order)]
         if on_head[0].failures:
@@ -68,7 +72,21 @@ class HeldOutTests:
         if on_head[-1].failures and all(t.cause in ("hidden_credentials", "denied_path") for t in on_head[-1].failures):
             problem = "The held-out tests need a credential store or a path that the sandbox closes."
             raise CannotMeasure("sandbox.denied", problem, "Name it in the contract's `credentials` or `writable`.")
-        return score(self.sha256, claim, on_base, on_head), [self._sealed(run) for run in (on_base, *on_head)]
+        before, now = Results(on_base.tests), Results(on_head[0].tests)
+        again, emptied = [], {}
+        if rows.in_doubt(before, now):
+            again = [lab.run(replace(base_order, attempt=1), fresh=not on_head[0].reused)]
+        fixed = [test for test in on_base.failures if now.passes(test)]
+        if runner.watches_loops and any(may_hide_cases(test, self._text(laid, test.path)) for test in fixed):
+            watching = replace(selection, order="loops")
+            runs = [_run_unquoted(lab, replace(each, selection=watching)) for each in (base_order, order)]
+            watched = [Results(run.tests) for run in runs]
+            emptied = loops.lost_items(watched[0], watched[1], changed_keys(self._context, code).removed, code)
+        held = score(self.sha256, claim, on_base, on_head, rows.steady_ids(again), emptied)
+        return held, [self._sealed(run) for run in (on_base, *on_head)]
+
+    def _text(self, laid: dict[str, Path], path: str) -> str:
+        return laid[path].read_text(errors="replace") if path in laid else ""
 
     def _sealed(self, run: Run) -> Run:
         key = put_run(self._context.ledger, run)

@@ -2,11 +2,13 @@
 
 from truegreen.records.facts import Facts, SuiteFacts
 from truegreen.records.runs import Run, Selection
-from truegreen.verifier import carry, flakes, reading
+from truegreen.verifier import carry, flakes, reading, red_cases
 from truegreen.verifier.held_out import HeldOutTests
 from truegreen.verifier.lab import Lab
 from truegreen.verifier.notebook import Notebook
+from truegreen.verifier.old_settings import try_old_settings
 from truegreen.verifier.orders import Cell, Order
+from truegreen.verifier.ordinary_build import try_the_ordinary_build
 from truegreen.verifier.overlap import may_overlap
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.quiet_tests import QuietTests
@@ -131,15 +133,21 @@ class Inquiry:
             self._notebook.run(Order(pinned))
             confirm_failures(self._notebook, pinned)
             check_the_sandbox(self._notebook, self._claim)
+        if green:
+            red_cases.recheck_ids(self._notebook, self._baseline)
         self._notebook.note(
             versions=versions_of(self._notebook.view(), self._plan.runner, context.standard, context.head)
         )
         if green and differs:
             self._run_control(Cell("control", sides.control, context.standard, self._claim.command))
         if green:
+            try_old_settings(self._notebook, context, self._plan, pinned)
+            red_cases.watch_loops(self._notebook, context, self._plan, self._baseline, pinned)
+            try_the_ordinary_build(self._notebook, context, self._plan, self._claim)
             follow_lasting_state(self._notebook, pinned, self._baseline)
         if self._held_out:
-            score, runs = self._held_out.run(self._lab, self._baseline, pinned, claim)
+            code = self._notebook.view().changed_code_files
+            score, runs = self._held_out.run(self._lab, self._baseline, pinned, claim, code)
             self._notebook.note(held_out=score)
             self._notebook.runs += runs
 

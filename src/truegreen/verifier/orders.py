@@ -61,4 +61,8 @@ _ACTIVITIES: dict[Role, str] = {
     "twice": "running the fixed tests twice in one process",
     "reversed": "running the suite in reverse",
     "held_out": "running the held-out tests",
+    "old_settings": "running the new tests under the base's script and settings",
+    "recheck": "running the base's red rows again, to see whether their ids are steady",
+    "loops": "watching what the tests loop over",
+    "ordinary_build": "running the fixed tests without the switches that only tests set",
 }

@@ -2,7 +2,7 @@
 
 import copy
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from truegreen.records.nesting import is_too_deep
@@ -39,6 +39,47 @@ def dependencies(text: str) -> set[str]:
 def targets(manifest: Table, kind: str) -> list[Table]:
     found = manifest.get(kind if kind in ("bin", "test", "bench", "example") else "lib", [])
     return [target for target in (found if isinstance(found, list) else [found]) if isinstance(target, dict)]
+
+
+def features_of_tests(crate: Table, everyone: Sequence[Table], asked: set[str] | None) -> set[str]:
+    """The features that a crate has in the tests' build and lacks in the ordinary one.
+
+    `everyone` holds the repository's manifests. `asked` is what the command switches on, and None is everything.
+    """
+    name, ordinary = package_name(crate), {"default"}
+    tested = set(_table(crate, ("features",))) if asked is None else set(asked)
+    for manifest in everyone:
+        for kind, key, wanted in _entries(manifest):
+            shared = [_table(root, ("workspace", "dependencies", key)) for root in everyone if wanted.get("workspace")]
+            if any(entry.get("package", key) == name for entry in (wanted, *shared)):
+                features = {feature for entry in (wanted, *shared) for feature in _texts(entry.get("features"))}
+                (tested if kind == "dev-dependencies" else ordinary).update(features)
+                ordinary |= _passed_on(_with_implied(manifest, ["default"]), key)
+                tested |= _passed_on(_with_implied(manifest, _table(manifest, ("features",))), key)
+    return _with_implied(crate, tested) - _with_implied(crate, ordinary)
+
+
+def _entries(manifest: Table) -> Iterator[tuple[str, str, Table]]:
+    for place in [(), *_targets(manifest)]:
+        for kind in _KINDS:
+            yield from ((kind, key, _table(manifest, (*place, kind, key))) for key in _table(manifest, (*place, kind)))
+
+
+def _with_implied(manifest: Table, features: Iterable[str]) -> set[str]:
+    found = list(features)
+    for feature in found:  # which grows
+        found += [other for other in _texts(_table(manifest, ("features",)).get(feature)) if other not in found]
+    return set(found)
+
+
+def _passed_on(features: Iterable[str], dependency: str) -> set[str]:
+    """What entries such as `core/fixtures` and `core?/fixtures` switch on in a dependency."""
+    parts = (feature.partition("/") for feature in features)
+    return {feature for owner, _, feature in parts if feature and owner.removesuffix("?") == dependency}
+
+
+def _texts(value: object) -> list[str]:
+    return [entry for entry in value if isinstance(entry, str)] if isinstance(value, list) else []
 
 
 def _crossing(take: Callable[[Table, Table], None]) -> Crossing:

@@ -8,12 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from truegreen.records import paths
+from truegreen.records.findings import Location
 from truegreen.records.runs import Canary, TestResult
 from truegreen.runners.cargo import libtest, manifests
 from truegreen.runners.cargo.libtest import Printed, Verdict
 from truegreen.runners.compiled import outcomes
 from truegreen.runners.compiled.shims import read_record
+from truegreen.runners.failure_places import ELSEWHERE, lines_of_the_function
 from truegreen.runners.printed import abridged
 
 _HEADER = re.compile(r"(?m) {3}(?:Running (?:(?! {3}Running ).)*/([^/()\n]+)\)|Doc-tests (\S+))$")
@@ -139,7 +143,8 @@ class Call:
         file, message = libtest.cause(verdict.told)
         output = verdict.told.partition("\nstack backtrace:")[0] if verdict.outcome == "failed" else ""
         raised_in = self._find(file, target)
-        return TestResult(function + case, verdict.outcome, function, path, line, message, output, raised_in)
+        test = TestResult(function + case, verdict.outcome, function, path, line, message, output, raised_in)
+        return _with_its_place(test, self._text(path), is_a_doctest=bool(case)) if test.red else test
 
     def _file_of(self, name: str, target: Target) -> str:
         """Follows the test's module path for as long as there are files for it."""
@@ -161,3 +166,16 @@ class Call:
         if path not in self._texts:
             self._texts[path] = read_record(self._checkout / path) if len(path) < 255 else ""
         return self._texts[path]
+
+
+def _with_its_place(test: TestResult, text: str, *, is_a_doctest: bool) -> TestResult:
+    """A panic names only the line that raised it, which in a doctest is a line of generated code."""
+    panic = re.search(r"panicked at \S+?:(\d{1,9}):\d+:\n", test.output)
+    if not panic or not test.raised_in or is_a_doctest:
+        return replace(test, failed_at=(ELSEWHERE,))
+    line, in_its_file = int(panic[1]), test.raised_in == test.path
+    if in_its_file and line in lines_of_the_function(text, test.line):
+        return replace(test, failed_at=((Location(test.path, line),),), failed_by="assertion")
+    among_the_tests = in_its_file and "#[cfg(test)]" in "".join(text.split("\n")[:line])
+    is_a_helpers = among_the_tests or test.message.startswith("assertion") or "tests" in test.raised_in.split("/")
+    return replace(test, failed_at=(ELSEWHERE,), failed_by="assertion" if is_a_helpers else "error")

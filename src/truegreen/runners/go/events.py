@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import msgspec
+from msgspec.structs import replace
 
 from truegreen.records import limits, paths
+from truegreen.records.findings import Location
 from truegreen.records.runs import Outcome, TestResult
 from truegreen.runners.compiled.outcomes import whole
+from truegreen.runners.failure_places import ELSEWHERE, lines_of_the_function
 from truegreen.runners.go.packages import Package
 from truegreen.runners.printed import Ends
 from truegreen.runners.results import LONGEST_OUTPUT
@@ -18,6 +21,7 @@ _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "sk
 _FRAMING = re.compile(r"\s*(=== [A-Z]+ |--- (PASS|FAIL|SKIP): )")
 _SIGN = re.compile(r"(PASS|FAIL)\n\Z|panic: ")
 _PLACE = re.compile(r"(?m)^[ \t]*(?:vet: )?(\S+\.go):\d+(?::\d+)?: *(.*)")
+_MOST_PLACES = 100
 
 
 class _Event(msgspec.Struct, rename="pascal"):
@@ -137,7 +141,7 @@ def _result(stream: Stream, package: Package, name: str, subtests: list[str]) ->
     output = "".join(line for each in told for line in stream.printed[each] if not _FRAMING.match(line))
     path, line = package.tests.get(function, (package.folder, 0))
     file, message = _cause(output)
-    return TestResult(
+    test = TestResult(
         id=f"{path}::{name}",
         outcome=outcome,
         function=f"{path}::{function}",
@@ -147,6 +151,15 @@ def _result(stream: Stream, package: Package, name: str, subtests: list[str]) ->
         output=output.rstrip() if outcome == "failed" else "",
         raised_in=_in_checkout(file, package),
     )
+    if outcome != "failed":
+        return test
+    if (name, "panic: ") in stream.signs:
+        return replace(test, failed_by="error")  # its place is in the stack trace
+    # Go names one line for each failure. One in a helper does not say how far the test got.
+    own = lines_of_the_function(package.texts.get(path, ""), line)
+    lines = map(int, re.findall(rf"(?m)^ +{re.escape(paths.name(path))}:(\d{{1,9}}): ", output)[:_MOST_PLACES])
+    places = tuple((Location(path, number),) if number in own else ELSEWHERE for number in lines)
+    return replace(test, failed_by="assertion", failed_at=places)
 
 
 def _cause(output: str) -> tuple[str, str]:

@@ -71,6 +71,12 @@ class Maven(Runner):
         found = (path for path in project.files if paths.name(path) == "pom.xml")
         return {path: poms.dependencies(project.tree.read(path) or b"") for path in found}
 
+    def with_new_test_dependencies(self, path: str, base: Tree, head: Tree) -> bytes | None:
+        from truegreen.runners.maven import poms
+
+        old, new = base.read(path), head.read(path)
+        return poms.cross(new, old, drop_new=False) if old and new and paths.name(path) == "pom.xml" else None
+
     def steered_by(self, variable: str) -> bool:
         return bool(_STEERING.fullmatch(variable))
 

@@ -1,4 +1,4 @@
-"""Read and cross pom.xml. Its test part is Surefire's and Failsafe's settings, and the dependencies of tests."""
+"""Read and cross pom.xml. Its test part is Surefire, Failsafe, JaCoCo and the dependencies of tests."""
 
 import copy
 import re
@@ -9,10 +9,10 @@ from defusedxml import DefusedXmlException, ElementTree
 
 Place = tuple[tuple[str, str], ...]  # the way down to an element: each tag, and the id that tells it from its siblings
 
-_TEST_PLUGIN = re.compile(r"maven-(surefire|failsafe)-plugin")
+_TEST_PLUGIN = re.compile(r"maven-(surefire|failsafe)-plugin|jacoco-maven-plugin")
 _TEST_PROPERTY = re.compile(
     r"skip(Tests|ITs|Exec)|(it\.)?test|groups|excludedGroups|argLine|testFailureIgnore|failIfNoTests|enableAssertions"
-    r"|(maven\.test|surefire|failsafe|junit\.jupiter\.(?!version)|junit\.platform\.(?!version)).*"
+    r"|(maven\.test|surefire|failsafe|jacoco|junit\.jupiter\.(?!version)|junit\.platform\.(?!version)).*"
 )
 _TEST_ELEMENTS = ("testSourceDirectory", "testResources", "testOutputDirectory", "testExcludes", "testIncludes")
 _NAMED_BY = {"plugin": ("artifactId",), "dependency": ("groupId", "artifactId", "type", "classifier")}
@@ -55,20 +55,23 @@ def dependencies(content: bytes) -> set[str]:
     return {f"{text(each, 'groupId')}:{text(each, 'artifactId')} {text(each, 'version')}" for each in found}
 
 
-def cross(code: bytes, tests: bytes) -> bytes:
+def cross(code: bytes, tests: bytes, *, drop_new: bool = True) -> bytes:
     if not tests:  # a new module has no old standard
         return code
     root, other = read(code), read(tests)
     before, mine, theirs = _flat(root), dict(_walk(root)), dict(_walk(other))
     used = set(re.findall(r"\$\{([^{}]+)\}", " ".join(map(_flat, filter(_is_a_test_plugin, other.iter("plugin"))))))
-    used = {name for name in used if re.search(r"(?i)skip|test|exclu|inclu|group|ignore", name)}
+    used = {
+        name for name in used if re.search(r"(?i)skip|test|exclu|inclu|group|ignore|cov|min|ratio|limit|thres", name)
+    }
     for place, element in mine.items():
         if _is_a_setting(place, element, used) and place not in theirs and element in mine[place[:-1]]:
             mine[place[:-1]].remove(element)
     for place, element in theirs.items():
         if _is_a_setting(place, element, used) or (place not in mine and _may_be_needed(place, element, other)):
             _put(root, place, element, theirs)
-    _drop_new_test_dependencies(mine, theirs)
+    if drop_new:
+        _drop_new_test_dependencies(mine, theirs)
     return code if _flat(root) == before else bytes(tostring(root, encoding="utf-8"))
 
 

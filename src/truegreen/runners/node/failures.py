@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Literal
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -31,10 +32,16 @@ def with_error(test: TestResult, error: str, checkout: Path, folder: str) -> Tes
     if not test.red:
         return test
     test = replace(test, output=_RUNNERS_FRAME.sub("", text).replace(prefix, ""), raised_in=raised_in)
+    test = replace(test, failed_by="assertion" if test.message.startswith("AssertionError") else _error_in(test))
     if any(words in test.message for words in _UNEXPECTED_PASS):
         return replace(test, cause="unexpected_pass")
     missing = _missing(test.message)
     return replace(test, cause="missing_module", missing=missing) if missing else test
+
+
+def _error_in(test: TestResult) -> Literal["", "error"]:
+    """Snapshots and some libraries assert with a plain `Error`, so that alone shows no crash."""
+    return "error" if re.match(r"(Type|Reference|Range|Syntax)Error\b", test.message) else ""
 
 
 def _one_line(text: str) -> str:

@@ -11,12 +11,13 @@ import msgspec
 from msgspec.structs import replace
 
 from truegreen.records.progress import Progress
-from truegreen.records.runs import Canary, Observation, Patch, TestResult
+from truegreen.records.runs import Canary, Loop, Observation, Patch, TestResult
 from truegreen.runners.channels import Channel
 from truegreen.runners.results import tidied, worst_of_each
 
 Event = dict[str, Any]
-_DETAILS = ("message", "output", "raised_in", "cause", "missing")
+_DETAILS = ("message", "output", "raised_in", "cause", "missing", "failed_by", "failed_on")
+_MOST_PLACES = 100
 
 
 class EventReader:
@@ -88,6 +89,8 @@ def _results(events: Mapping[str, list[Event]]) -> tuple[TestResult, ...]:
     known = {test.id: test for test in worst_of_each(listed)}
     known |= {name: TestResult(name, "not_run", name.partition("[")[0]) for name in phases if name not in known}
     settled = (_settled(test, phases[name]) if name in phases else test for name, test in known.items())
+    watched = {event["id"]: msgspec.convert(event["loops"], tuple[Loop, ...]) for event in events["loops"]}
+    settled = (replace(test, loops=watched[test.id]) if test.id in watched else test for test in settled)
     direct = msgspec.convert(events["result"], list[TestResult])
     return worst_of_each(map(tidied, [*settled, *direct]))
 
@@ -104,6 +107,7 @@ def _settled(test: TestResult, phases: list[Event]) -> TestResult:
         return replace(test, retries=retries)
     retries = retries or decisive[0].get("failed_attempts", 0)
     fields = {name: decisive[0][name] for name in _DETAILS if name in decisive[0]}
+    fields["failed_at"] = [calls for phase in decisive for calls in phase.get("failed_at", ())][:_MOST_PLACES]
     fields.setdefault("message", fields.get("output", ""))
     fields.update(
         outcome=decisive[0]["outcome"], retries=retries, skipped_parts=skipped_parts, failed_parts=failed_parts

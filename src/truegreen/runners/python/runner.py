@@ -28,6 +28,7 @@ COMPANIONS = {"django": "django_attach", "tox": "wrappers", "nox": "wrappers"}
 
 class PythonRunner(Runner):
     manifests, source_suffixes = PYTHON
+    watches_loops = True
     lock_files = ("uv.lock", "poetry.lock", "Pipfile.lock", "pdm.lock", "pylock*.toml", "*requirements*.txt")
 
     needs: str | None  # the module without which an environment cannot run the tests

@@ -70,7 +70,11 @@ class Recorder:
         elif report.passed and item.nodeid in self.failed_attempts:
             setattr(report, _DETAILS, {"failed_attempts": self.failed_attempts[item.nodeid]})
         if call.excinfo:
-            setattr(report, _DETAILS, failures.describe((raised or call.excinfo).value))
+            error = (raised or call.excinfo).value
+            place = {}
+            if report.failed and call.when != "teardown":
+                place = failures.place(error, channel.in_checkout(item.path), in_set_up=call.when == "setup")
+            setattr(report, _DETAILS, {**failures.describe(error), **place})
         # Also one that only a forger made pass: it may be that no other does.
         if call.when == "call" and report.passed and isinstance(item, pytest.Function):
             self.example = item

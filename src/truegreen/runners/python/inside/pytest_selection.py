@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 from _pytest.runner import runtestprotocol
 
-from . import channel
+from . import channel, loops
 
 
 class Selector:
@@ -40,6 +40,8 @@ class Selector:
             items[:] = [item for item in items if self._wanted(item, ids, functions)]
         if self.order == "reversed":
             items.reverse()
+        if self.order == "loops":
+            loops.watch(channel.in_checkout(item.path) for item in items)
 
     def _wanted(self, item: pytest.Item, ids: set[str], functions: set[str]) -> bool:
         name = channel.text(item.nodeid)
@@ -56,6 +58,14 @@ class Selector:
             if type(item).__name__ == "TestCaseFunction":
                 vars(item).pop("_instance", None)
                 vars(item)["_obj"] = None
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
+        yield
+        if self.order == "loops":
+            if row := getattr(item, "callspec", None):
+                loops.note_row(channel.text(channel.in_checkout(item.path)), row.params.values())
+            loops.report(channel.text(item.nodeid))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """A script that starts pytest twice must reach the second call, even if the first selects nothing."""

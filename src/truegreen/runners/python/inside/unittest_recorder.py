@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from . import channel, failures, unittest_names
+from . import channel, failures, loops, unittest_names
 
 _FIXTURE = re.compile(r"\w+ \((.+)\)")  # "setUpClass (tests.test_cart.Totals)"
 
@@ -59,6 +59,7 @@ class Recorder:
 
     def _stopped(self, test: Any) -> None:
         """A test that skipped a subtest gets no outcome of its own."""
+        loops.report(unittest_names.identity(test)["id"])
         if ("skipped", True) in self._said and all(is_part for _, is_part in self._said):
             self._send(test, "passed" if ("passed", True) in self._said else "skipped")
 
@@ -72,6 +73,8 @@ class Recorder:
     def _failed(self, test: Any, err: Any) -> None:
         error = err[1] if isinstance(err[1], BaseException) else AssertionError(err[1])
         details = {**failures.describe(error), **unittest_names.load_error(test)}
+        if type(test).__name__ != "_ErrorHolder":
+            details.update(failures.place(error, unittest_names.identity(_whole(test))["path"]))
         self._send(test, "failed", output=_story(test, error), **details)
 
     def _subtest(self, test: Any, subtest: Any, err: Any) -> None:
@@ -86,13 +89,17 @@ class Recorder:
         if type(test).__name__ == "_ErrorHolder":  # a class's or a module's fixture speaks for all its tests
             fixture = _FIXTURE.fullmatch(test.id())
             names = self._members.get(fixture[1] if fixture else "", [channel.text(test.id())])
-        elif (identity := unittest_names.identity(test.test_case if is_part else test)).get("whole_file"):
+        elif (identity := unittest_names.identity(_whole(test))).get("whole_file"):
             channel.send("result", **{**identity, **details, "outcome": outcome})
             return
         else:
             names = [identity["id"]]
         for name in names:
             channel.send("phase", id=name, outcome=outcome, part=is_part, **details)
+
+
+def _whole(test: Any) -> Any:
+    return test.test_case if type(test).__name__ == "_SubTest" else test
 
 
 def _story(test: Any, error: BaseException) -> str:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import channel
+from . import channel, loops
 from .unittest_names import identity, is_suite, leaves
 
 
@@ -17,6 +17,8 @@ def apply(suite: Any, selection: dict[str, Any]) -> None:
         suite._tests = [sys.modules["unittest"].TestLoader().loadTestsFromNames(module_names(selection["files"]))]
     wanted = _chooser(suite, selection["tests"]) if selection["tests"] else lambda test: True
     _rearrange(suite, wanted, selection["order"])
+    if selection["order"] == "loops":
+        loops.watch(identity(test)["path"] for test in leaves(suite))
 
 
 def module_names(files: list[str]) -> list[str]:
