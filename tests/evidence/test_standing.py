@@ -30,7 +30,9 @@ GREEN = report_of({"a": "passed"})
         ("own main pass, session snapshot review, session itself pass", 1),
         ("own main pass, session itself fail", 1),
         ("own main fail, own main pass", 1),
-        ("own main review, own parent pass", 1),
+        ("own main review, own parent pass", 0),
+        ("own main review, own main error, own parent pass", 1),
+        ("own main review, own main pass, own parent pass", 2),
         ("session main fail, session main pass", 1),
         ("session snapshot review, own main pass", 1),
         ("own none error, own itself pass", 1),
@@ -42,7 +44,7 @@ def test_a_pass_never_answers_for_a_stronger_standard(oldest_first, shown):
         return replace(summarise(GREEN), record=record, session=by == "session", base=base, verdict=verdict)
 
     summaries = [summary(record, *each.split()) for record, each in enumerate(oldest_first.split(", "))]
-    assert standing(summaries[::-1]).record == shown
+    assert standing(summaries[::-1], lambda passed, earlier: passed.base == earlier.base).record == shown
 
 
 @pytest.mark.parametrize("commit", [SUBJECT.commit, BASE.commit])

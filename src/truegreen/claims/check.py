@@ -4,15 +4,17 @@ from msgspec.structs import replace
 
 from truegreen.claims.auditing import audit_in
 from truegreen.claims.reading.message import claims_success, read_message
+from truegreen.ledger.database import Ledger
 from truegreen.records.claims import Audit
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.transcripts import Transcript
+from truegreen.verifier.bases import Bases
 from truegreen.verifier.request import Request
 from truegreen.verifier.verification import verify
 from truegreen.workspace.home import home_folder
 from truegreen.workspace.repository import Repository
-from truegreen.workspace.revisions import choose_base, choose_subject
+from truegreen.workspace.revisions import choose_subject
 from truegreen.workspace.trees import Tree, changes_between
 
 _NEED_NO_RUN = ("commit", "file", "file_size", "tests_ran")
@@ -44,6 +46,7 @@ def _final_message(transcript: Transcript) -> str:
 def _unverified(repository: Repository, request: Request) -> Report:
     """What git alone can tell. Nothing was run, so its verdict is `error`."""
     subject = choose_subject(repository, request.revision)
-    base = choose_base(repository, subject, request.base)
+    with Ledger(repository.home) as ledger:
+        base = Bases(repository, ledger, subject).choose(request.base)
     changes = changes_between(Tree(repository, base.commit), Tree(repository, subject.commit)) if base else ()
     return Report(subject=subject, base=base, changes=changes, verdict="error", findings=(), rules_version=0)

@@ -21,7 +21,7 @@ from truegreen.records.evidence import Custody, Evidence, SigningKey
 from truegreen.records.facts import Report
 from truegreen.rules.consistency import contradictions
 from truegreen.rules.environment import claim_was_remembered
-from truegreen.verifier.history import History, standing
+from truegreen.verifier.history import History
 from truegreen.workspace.revisions import choose_subject
 
 
@@ -51,7 +51,11 @@ def report_to_export(history: History, revision: str | None) -> Report:
     repository = history.repository
     commits = [choose_subject(repository, revision).commit, None if revision else repository.find_commit("HEAD")]
     for commit in filter(None, commits):
-        if found := standing([each for each in history.about(commit=commit) if not each.session]):
+        if found := history.standing([each for each in history.about(commit=commit) if not each.session]):
+            if earlier := history.left_out_by(found):
+                problem = f"Record {found.record} passed by a standard that misses the finding of record {earlier}."
+                next_step = "Run `truegreen verify` with the default base, and that record's contract and command."
+                raise CannotMeasure("evidence.open_finding", problem, next_step)
             return history.numbered(found.record)
     by_a_session = any(history.about(commit=commit) for commit in filter(None, commits))
     how = (

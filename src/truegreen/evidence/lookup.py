@@ -4,7 +4,7 @@ import re
 
 from truegreen.ledger.reports import KIND, PULLED
 from truegreen.records.facts import Report
-from truegreen.verifier.history import History, standing
+from truegreen.verifier.history import History
 from truegreen.workspace.revisions import choose_subject
 
 
@@ -19,11 +19,11 @@ def latest(history: History, revision: str | None) -> Report:
         # The commit is gone, as an expired snapshot is, and its record is not.
         statement = "SELECT DISTINCT commit_id FROM entries WHERE repository = ? AND kind = ? AND commit_id GLOB ?"
         commits = ledger.query(statement, [repository.id, KIND, f"{revision}*"])
-        if len(commits) == 1 and (recorded := standing(history.about(commit=commits[0][0]))):
+        if len(commits) == 1 and (recorded := history.standing(history.about(commit=commits[0][0]))):
             return history.numbered(recorded.record)
     if ledger.entries(PULLED, repository.id, limit=1):
         commit = choose_subject(repository, revision).commit
-        ours = standing(history.about(commit=commit))
+        ours = history.standing(history.about(commit=commit))
         if (ours is None or (ours.session and ours.verdict == "pass")) and (found := _pulled(history, commit)):
             return found
     return history.latest(revision)

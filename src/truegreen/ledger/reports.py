@@ -2,12 +2,13 @@
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from truegreen.ledger.database import Entry, Ledger
 from truegreen.records.codec import encode
 from truegreen.records.facts import Report
 from truegreen.records.findings import Verdict
+from truegreen.records.holds import HoldState, Terms
 from truegreen.records.runs import Counts, Role, Run, count
 
 KIND = "report"
@@ -28,6 +29,13 @@ class Summary(Struct, frozen=True, kw_only=True):
     rules: tuple[str, ...]  # of the findings that decided the verdict
     signer: str = ""  # for pulled evidence
     session: bool = False  # judged against an agent session's base, which nobody chose as a standard
+
+
+class Details(Struct, frozen=True):
+    """Stored beside a summary, and not listed. A report from before version 2 of the rules has none."""
+
+    terms: Terms | None = None
+    holds: HoldState | None = None
 
 
 class RunUse(Struct, frozen=True):
@@ -52,14 +60,22 @@ def get_run(ledger: Ledger, key: str) -> Run:
     return msgspec.json.decode(ledger.get(key), type=Run)
 
 
-def save_report(ledger: Ledger, repository: str, report: Report, *, kind: str = KIND, session: bool = False) -> Report:
+def save_report(
+    ledger: Ledger,
+    repository: str,
+    report: Report,
+    *,
+    kind: str = KIND,
+    session: bool = False,
+    details: Details | None = None,
+) -> Report:
     """Returns the report with its number and time in the ledger."""
     assert report.subject
     with ledger.transaction():
         uses = tuple(RunUse(put_run(ledger, run), run.role, run.of, run.reused) for run in report.runs)
         body = encode(StoredReport(replace(report, runs=()), uses))
         commit, tree = report.subject.commit, report.subject.tree
-        summary = encode(replace(summarise(report), session=session))
+        summary = encode(asdict(replace(summarise(report), session=session)) | (asdict(details) if details else {}))
         entry = ledger.append(kind, repository, commit, tree, summary=summary, body=body)
     return _stamped(report, entry)
 
@@ -72,6 +88,10 @@ def load_report(ledger: Ledger, entry: Entry) -> Report:
 
 def summary_of(entry: Entry) -> Summary:
     return replace(msgspec.json.decode(entry.summary, type=Summary), record=entry.number, created=entry.created)
+
+
+def details_of(entry: Entry) -> Details:
+    return msgspec.json.decode(entry.summary, type=Details)
 
 
 def _stamped(report: Report, entry: Entry) -> Report:

@@ -1,29 +1,16 @@
-"""Which commits were made in this worktree during the session, and which arrived from elsewhere.
+"""Which commits are the agent's own work in this session, and which are other people's."""
 
-Names cannot tell, since the agent commits as the person. The worktree's reflog can.
-"""
+import os
 
-import contextlib
-import re
-from pathlib import Path
-
+from truegreen.loop.places import worktree_at
 from truegreen.loop.session import Session
+from truegreen.workspace import ancestry, reflogs
 from truegreen.workspace.repository import Repository
 
-_MAKES_A_COMMIT = re.compile(
-    r"(commit|cherry-pick|revert|am)\b|[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\):|.*: Merge made by"
-)
 
-
-def reflog(repository: Repository) -> list[str]:
-    return _lines(repository.git_folder / "logs/HEAD")
-
-
-def current_branch(repository: Repository) -> str:
-    """Also in the middle of a rebase, when HEAD is detached."""
-    places = ("rebase-merge/head-name", "rebase-apply/head-name", "HEAD")
-    named = (line.removeprefix("ref: ") for place in places for line in _lines(repository.git_folder / place))
-    return next((name for name in named if name.startswith("refs/")), "")
+def reflog(repository: Repository) -> list[reflogs.Move]:
+    """Of this worktree's HEAD."""
+    return list(map(reflogs.Move, ancestry.git_file(repository, "logs/HEAD")))
 
 
 def branch_tips(repository: Repository, *, apart_from: str = "") -> list[str]:
@@ -31,46 +18,34 @@ def branch_tips(repository: Repository, *, apart_from: str = "") -> list[str]:
     return [line.partition(" ")[0] for line in lines if line.partition(" ")[2] != apart_from]
 
 
-def tips(repository: Repository, head: str) -> list[str]:
-    """A merge that stopped at a conflict has already put the other side's work on disk."""
-    return [head, *_lines(repository.git_folder / "MERGE_HEAD")]
+def own_commits(repository: Repository, session: Session, tips: list[str]) -> set[str]:
+    """Those that a reflog saw the agent make, even once pushed; and those that nobody else is known to have made.
+
+    The second kind covers every route that leaves no reflog behind, such as a worktree that has been removed.
+    """
+    log = reflog(repository)
+    from_outside = []
+    for commit, address in ancestry.last_fetch(repository):
+        if copied := _made_in_the_agents_clone(repository, session, address, {move.email for move in log}):
+            session.made_elsewhere = list(dict.fromkeys([*session.made_elsewhere, *copied]))
+        elif not ancestry.is_this_clone(repository, address):
+            from_outside.append(commit)
+    made = {*session.made_elsewhere, *(move.commit for move in log[session.reflog_start :] if move.makes_a_commit)}
+    remotes = repository.git.text("for-each-ref", "--format=%(objectname)", "refs/remotes").split()
+    theirs = {*session.branch_tips, *session.others_commits, *from_outside, *remotes, *ancestry.fetched(repository)}
+    if not log:  # with reflogs switched off, nothing tells who worked on the other branches
+        theirs.update(branch_tips(repository, apart_from=ancestry.current_branch(repository)))
+    return made.union(ancestry.rev_list(repository, tips, [*session.anchors, *(theirs - made)], "--not", "--tags"))
 
 
-def own_commits(repository: Repository, session: Session, head: str) -> set[str]:
-    """Those in the reflog, even once pushed; and those that nothing else holds, since a reflog can be off."""
-    entries = (line.partition("\t") for line in reflog(repository)[session.reflog_start :])
-    made = {ids.split()[1] for ids, _, action in entries if _MAKES_A_COMMIT.match(action)}
-    fetched = [line.partition("\t")[0] for line in _lines(repository.git_folder / "FETCH_HEAD")]
-    others = branch_tips(repository, apart_from=current_branch(repository))
-    elsewhere = [*session.anchors, *session.branch_tips, *others, *fetched]
-    return made | set(rev_list(repository, [head], elsewhere, "--not", "--remotes", "--tags"))
-
-
-def newest_foreign(repository: Repository, starts: list[str], own: set[str]) -> list[str]:
-    """The commits at which the session's own work rests on other people's."""
-    found, pending, seen = [], list(starts), set()
-    while pending:
-        if (commit := pending.pop(0)) in seen:
-            continue
-        seen.add(commit)
-        if commit in own:
-            pending += parents(repository, commit)
-        else:
-            found.append(commit)
-    return found
-
-
-def parents(repository: Repository, commit: str) -> list[str]:
-    header = repository.read(commit).partition(b"\n\n")[0].split(b"\n")
-    return [line.split()[1].decode() for line in header if line.startswith(b"parent ")]
-
-
-def rev_list(repository: Repository, starts: list[str], stops: list[str], *options: str) -> list[str]:
-    revisions = "".join(f"{line}\n" for line in (*starts, *(f"^{stop}" for stop in stops)))
-    return repository.git.text("rev-list", "--ignore-missing", "--stdin", *options, stdin=revisions.encode()).split()
-
-
-def _lines(file: Path) -> list[str]:
-    with contextlib.suppress(FileNotFoundError):
-        return list(filter(None, file.read_text(errors="replace").split("\n")))
-    return []
+def _made_in_the_agents_clone(repository: Repository, session: Session, address: str, emails: set[str]) -> list[str]:
+    """If the address is a clone that was made of this repository during the turn: what was committed there as us."""
+    folder = repository.root / address.removeprefix("file://")
+    clone = worktree_at(str(folder)) if os.path.exists(folder / ".git") else None
+    log = reflogs.moves(clone.git_folder, "logs/HEAD") if clone else []
+    if not (clone and log and log[0].action.startswith("clone: from ")):
+        return []
+    untouched_since_cloning = os.path.join(clone.common_folder, "objects", "info")
+    is_new = os.path.exists(untouched_since_cloning) and os.path.getmtime(untouched_since_cloning) >= session.turn_began
+    is_ours = ancestry.is_this_clone(repository, log[0].action.removeprefix("clone: from "))
+    return [move.commit for move in log if is_new and is_ours and move.makes_a_commit and move.email in emails]

@@ -33,7 +33,7 @@ def answer(dialect: Dialect, event: Event, *, only_if_wired: bool, only_if_unwir
     if pause := read_json(worktree.pause_file):
         return _paused(dialect, event, session, worktree, str(pause.get("since")))
     if event.kind == "tool":
-        return _before_a_tool(dialect, event, session)
+        return _before_a_tool(dialect, event, session, worktree)
     with session:
         if event.kind == "response":
             from truegreen.workspace.secrets import Masker
@@ -57,7 +57,7 @@ def _paused(dialect: Dialect, event: Event, session: Session, worktree: Worktree
     )
 
 
-def _before_a_tool(dialect: Dialect, event: Event, session: Session) -> Reply:
+def _before_a_tool(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
     from truegreen.loop.guard import refusal
 
     reply = Reply()
@@ -67,7 +67,7 @@ def _before_a_tool(dialect: Dialect, event: Event, session: Session) -> Reply:
             if not session.base or _has_news(dialect, event, session):
                 from truegreen.loop import turns
 
-                reply = turns.catch_up(dialect, event, session)
+                reply = turns.catch_up(dialect, event, session, worktree)
     reply.refusal = refusal(session, event)
     return reply
 
@@ -75,6 +75,10 @@ def _before_a_tool(dialect: Dialect, event: Event, session: Session) -> Reply:
 def _before_a_turn(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
     if event.kind == "prompt" and "truegreen:" not in event.prompt:  # some agents submit our refusal as a prompt
         session.attempts, session.response, session.marked = 0, "", False
+    if session.base and not session.in_turn:
+        from truegreen.loop import activity
+
+        activity.note_the_persons_turn(session)
     if event.kind == "prompt" and not _has_news(dialect, event, session) and _is_unchanged(session):
         session.in_turn = True
         return Reply()
@@ -89,6 +93,9 @@ def _at_a_stop(event: Event, session: Session) -> Reply:
         from truegreen.loop.messages import transcript_at
 
         event.message = transcript_at(event.transcript).final_message
+    from truegreen.loop import activity
+
+    activity.note_the_agents_turn(session)
     if not session.pending and not _may_claim_something(session, event.message) and _is_unchanged(session):
         session.in_turn, session.sent_back = event.still_working, False
         return Reply()

@@ -8,8 +8,8 @@ from truegreen.agents.hooks.protocol import Payload
 
 
 class Worktree:
-    def __init__(self, root: str, common_folder: str) -> None:
-        self.root = root
+    def __init__(self, root: str, common_folder: str, git_folder: str = "") -> None:
+        self.root, self.common_folder, self.git_folder = root, common_folder, git_folder or common_folder
         self.id = short_hash(root)
         self.repository_id = short_hash(common_folder)
 
@@ -32,7 +32,8 @@ def worktree_at(folder: str) -> Worktree | None:
         if folder == (folder := os.path.dirname(folder)):
             return None
     own = os.path.join(folder, _pointer(marker).removeprefix("gitdir: ") or ".git")
-    return Worktree(folder, os.path.realpath(os.path.join(own, _pointer(os.path.join(own, "commondir")))))
+    common = os.path.join(own, _pointer(os.path.join(own, "commondir")))
+    return Worktree(folder, os.path.realpath(common), os.path.realpath(own))
 
 
 def _pointer(path: str) -> str:

@@ -29,6 +29,15 @@ class Session:
         self.red_before: list[str] | None = None  # the tests that were red at the base before any arrived, if known
         self.red_pins: list[Payload] = []
 
+        # Who made which commit, as far as the reflogs have been read.
+        self.reflog_marks: dict[str, list[int]] = {}  # the size and checksum of each
+        self.reflogs_read = 0  # when, in seconds since 1970
+        self.turn_began = 0.0
+        self.worktrees: list[str] = []  # the reflogs of those that were there by then
+        self.made_here: list[str] = []  # by the agent, in this worktree
+        self.made_elsewhere: list[str] = []  # by the agent, where no stop of this session looks
+        self.others_commits: list[str] = []
+
         # From the base's contract.
         self.terms_of = ""  # the base that they were read from
         self.contract = ""
@@ -68,6 +77,11 @@ class Session:
     @property
     def project_folder(self) -> str:
         return self.project if os.path.isdir(self.project) else self.root
+
+    @property
+    def name_hash(self) -> str:
+        """The same for one agent session in every worktree."""
+        return os.path.basename(self.folder).partition("-")[0]
 
     def file(self, name: str) -> str:
         return os.path.join(self.folder, name)
@@ -126,6 +140,16 @@ def find_session(name: str, folder: str) -> tuple[Session, Worktree] | None:
 def sessions_of(worktree: Worktree) -> list[Session]:
     """The most recently active first."""
     return _sessions(suffix=f"-{worktree.id}")
+
+
+def sessions_beside(worktree: Worktree, name_hash: str = "") -> list[Session]:
+    """Those in the repository's other worktrees, the most recently active first."""
+    places = ((each, worktree_at(each.root)) for each in _sessions(prefix=name_hash) if each.root != worktree.root)
+    return [
+        each
+        for each, there in places
+        if there and there.root == each.root and there.repository_id == worktree.repository_id
+    ]
 
 
 def _sessions(prefix: str = "", suffix: str = "") -> list[Session]:

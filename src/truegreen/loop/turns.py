@@ -5,12 +5,12 @@ import time
 from typing import Literal
 
 from truegreen.agents.hooks.protocol import Dialect, Event, Reply
-from truegreen.loop import bases, wording
+from truegreen.loop import activity, bases, wording
 from truegreen.loop.checks import DetachedCheck
-from truegreen.loop.merging import differing
 from truegreen.loop.places import Worktree, read_json, write_json
-from truegreen.loop.session import Session, last_active, sessions_of
+from truegreen.loop.session import Session, last_active, sessions_beside, sessions_of
 from truegreen.loop.visits import Visit, note_variables, repository_of, visit
+from truegreen.workspace.merging import differing
 from truegreen.workspace.trees import Tree
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -19,13 +19,18 @@ _KEPT_SECONDS = 30 * 24 * 3600
 def begin(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
     """A session's start, or a prompt."""
     earlier = [] if session.base else sessions_of(worktree)
-    if event.resumed and (latest := next((each for each in earlier if each.variables), None)):
-        session.inherit(latest)  # some agents give a resumed session a new id
+    latest = next((each for each in earlier if each.variables), None)
+    # Some agents give a resumed or forked session a new id, and some do not say where a session comes from.
+    if latest and (event.resumed or (not event.source and latest.sent_back)):
+        session.inherit(latest)
+        if not session.in_turn:
+            activity.note_the_persons_turn(session)
     note_variables(session)
     reply = _news(dialect, event, session)
     with visit(session) as here:
         if not session.base:
-            _pin_afresh(here)
+            is_new = bool(event.source) and not event.resumed
+            _pin_afresh(here, None if is_new else _in_another_worktree(event, session, worktree))
             reply = _left_open(dialect, event, earlier, here)
         elif event.kind == "prompt" and not session.in_turn and bases.is_pinned(here.repository, session):
             _after_the_persons_turn(here)
@@ -34,33 +39,51 @@ def begin(dialect: Dialect, event: Event, session: Session, worktree: Worktree) 
     return reply
 
 
-def catch_up(dialect: Dialect, event: Event, session: Session) -> Reply:
+def catch_up(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
     """Before a tool call. Where the session's start was missed, what is not committed counts as the agent's."""
     if session.base:
         return _news(dialect, event, session)
     note_variables(session)
     with visit(session) as here:
         bases.pin(here.repository, session, here.repository.find_commit("HEAD") or here.now.commit)
+        if other := _in_another_worktree(event, session, worktree):
+            bases.leave_out(here.repository, session, [*other.made_here, *other.made_elsewhere], [])
         here.update_terms()
     return Reply()
 
 
-def _pin_afresh(here: Visit) -> None:
-    bases.pin(here.repository, here.session, here.now.commit)
-    here.session.seen = here.now.commit
-    here.settle(green=False)
+def _in_another_worktree(event: Event, session: Session, worktree: Worktree) -> Session | None:
+    """The session that this one goes on from, if that began in another worktree. It is read, and never saved."""
+    found = sessions_beside(worktree, session.name_hash) or (sessions_beside(worktree) if event.resumed else [])
+    if found and found[0].in_turn:
+        activity.note_the_agents_turn(found[0])
+    return found[0] if found else None
+
+
+def _pin_afresh(here: Visit, earlier: Session | None) -> None:
+    """What the agent committed in the earlier session is not excused by being in the new base's history."""
+    session, own, since = here.session, [], []
+    if earlier is session:  # after the person's branch switch, only what no stop has judged
+        own, since = session.made_elsewhere, [session.seen]
+    elif earlier:
+        own = [*earlier.made_here, *earlier.made_elsewhere]
+    bases.pin(here.repository, session, here.now.commit)
+    bases.leave_out(here.repository, session, own, since)
+    session.seen = here.now.commit
+    if session.base == here.now.commit:
+        here.settle(green=False)
 
 
 def _after_the_persons_turn(here: Visit) -> None:
     repository, session = here.repository, here.session
     seen = repository.tree_of(session.seen) if session.seen else here.now.tree
     if bases.has_switched(repository, session):
-        _pin_afresh(here)
+        _pin_afresh(here, session)
     elif seen != here.now.tree:
         bases.follow_git(repository, session, here.now)
-        bases.take_in_the_persons_edits(repository, session, here.now)
+        is_all_theirs = bases.take_in_the_persons_edits(repository, session, here.now)
         session.seen = here.now.commit
-        if seen == session.settled:
+        if seen == session.settled and is_all_theirs:
             here.settle(green=False)
     elif here.is_settled:
         here.settle(green=session.green)

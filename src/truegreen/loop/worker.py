@@ -10,9 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from truegreen.ledger.database import Ledger
-from truegreen.ledger.reports import save_report
 from truegreen.loop import red_pins
-from truegreen.loop.merging import differing
 from truegreen.loop.outcomes import CheckOrder, CheckOutcome, RedPin, not_measured
 from truegreen.loop.places import write_whole
 from truegreen.records.codec import encode
@@ -21,16 +19,19 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
 from truegreen.rules.suite import SuiteView
+from truegreen.verifier.bases import Bases
+from truegreen.verifier.recording import record_for_a_session
 from truegreen.verifier.request import Request
 from truegreen.verifier.verification import verify
 from truegreen.workspace.home import home_folder
+from truegreen.workspace.merging import differing
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.trees import Tree
 
 
 def check(order: CheckOrder, folder: Path) -> CheckOutcome:
     request = Request(folder=folder, subject=order.subject, base=order.base, recorded=False, at_a_stop=order.at_a_stop)
-    report = _recorded(verify(request), folder, "the session's base")
+    report = _recorded(verify(request), folder, "the session's base", affects_holds=True)
     is_green = any(SuiteView(report, suite).green for suite in report.suites)
     about_pins = [finding for pin in order.red_pins if is_green for finding in _cross(pin, request, report)]
     may_have_skipped = order.lacks_secrets and any(run.counts.skipped or run.counts.deselected for run in report.runs)
@@ -50,17 +51,17 @@ def _cross(pin: RedPin, request: Request, main: Report) -> list[Finding]:
         standard = then.with_files({path: base.entries.get(path) for path in contracts})
         crossed = verify(dataclasses.replace(request, base=standard.commit, at_a_stop=True))
         if findings := red_pins.findings_about(pin, crossed, main):
-            _recorded(crossed, request.folder, "an earlier stop of the session")
+            _recorded(crossed, request.folder, "an earlier stop of the session", affects_holds=False)
         return findings
 
 
-def _recorded(report: Report, folder: Path, base_chosen_as: str) -> Report:
+def _recorded(report: Report, folder: Path, base_chosen_as: str, *, affects_holds: bool) -> Report:
     """As a session's, so that it is never taken for the person's own."""
-    if report.subject is None:
+    if (subject := report.subject) is None:
         return report
     report = replace(report, base=report.base and replace(report.base, chosen_as=base_chosen_as))
     with Repository(folder, home_folder()) as repository, Ledger(repository.home) as ledger:
-        return save_report(ledger, repository.id, report, session=True)
+        return record_for_a_session(Bases(repository, ledger, subject), report, affects_holds=affects_holds)
 
 
 def main(order_file: str, outcome_file: str) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from truegreen.ledger.database import Ledger
 from truegreen.loop import wording
 from truegreen.loop.checks import own_command
 from truegreen.loop.places import home
@@ -20,10 +21,11 @@ from truegreen.loop.visits import variables_of, visit
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.workflow import Move, Workflow
 from truegreen.render.text import one_line, printable
+from truegreen.verifier.bases import Bases
 from truegreen.verifier.request import Request
 from truegreen.workflow.case import open_case
 from truegreen.workflow.status import status
-from truegreen.workspace.revisions import choose_base
+from truegreen.workspace.ancestry import users_commit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,11 +51,12 @@ def advanced_standing(desk: Desk) -> StepsAnswer:
 
 def _pinned(desk: Desk) -> tuple[Session, str | None]:
     """The usual base, which the person and CI use too, unless that is one of the agent's own commits."""
-    with desk.session() as session, visit(session) as here:
+    with desk.session() as session, visit(session) as here, Ledger(here.repository.home) as ledger:
         here.update_base()
-        git, usual = here.repository.git, choose_base(here.repository, here.now, None)
-        if usual and git.text("rev-list", "-1", usual.commit, "--not", *session.anchors):
-            theirs = git.ask("merge-base", usual.commit, *session.anchors) if session.anchors else None
+        git, usual = here.repository.git, Bases(here.repository, ledger, here.now).for_steps(None)
+        start = usual and users_commit(here.repository, usual.commit)
+        if start and git.text("rev-list", "-1", start, "--not", *session.anchors):
+            theirs = git.ask("merge-base", start, *session.anchors) if session.anchors else None
             if theirs is None:
                 raise CannotMeasure(
                     "call.base", "All of this history is the agent's own.", "Ask the person to advance."

@@ -1,3 +1,3 @@
 """The one place where truegreen's version is written."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"

@@ -1,6 +1,6 @@
 """Read back what was recorded. A pass under a weaker standard never answers for a report under a stronger one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,13 +8,16 @@ from msgspec.structs import replace
 
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.logs import read_log
-from truegreen.ledger.reports import KIND, PULLED, Summary, get_run, load_report, summary_of
+from truegreen.ledger.reports import KIND, PULLED, Details, Summary, details_of, get_run, load_report, summary_of
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.runs import Run
+from truegreen.rules import holds
+from truegreen.workspace.ancestry import ancestors_among
 from truegreen.workspace.home import home_folder
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.revisions import choose_subject
+from truegreen.workspace.trees import Tree
 
 
 class History:
@@ -37,14 +40,22 @@ class History:
     def latest(self, revision: str | None) -> Report:
         """The report that stands for a revision. With none named: the working tree, or else the last one verified."""
         subject = choose_subject(self.repository, revision)
-        found = standing(self.about(commit=subject.commit))
+        found = self.standing(self.about(commit=subject.commit))
         if not revision and (found is None or found.session):  # the same files may have been judged uncommitted
-            found = standing(self.about(tree=subject.tree)) or self._last_verified()
+            found = self.standing(self.about(tree=subject.tree)) or self._last_verified()
         if found is None:
             what = f"{revision} has not been" if revision else "Nothing has been"
             command = " ".join(["truegreen verify", *filter(None, [revision])])
             raise CannotMeasure("ledger.no_record", f"{what} verified in this repository.", f"Run `{command}`.")
-        return self.numbered(found.record)
+        return self.numbered(found.record if revision else self.left_out_by(found) or found.record)
+
+    def standing(self, newest_first: Sequence[Summary]) -> Summary | None:
+        return standing(newest_first, self._answers_for)
+
+    def left_out_by(self, summary: Summary) -> int | None:
+        """An earlier record with findings that are still in this work, and that this pass's standard did not reach."""
+        state = self._details(summary).holds
+        return max(state.left_out) if state and state.left_out and not summary.session else None
 
     def about(self, *, commit: str | None = None, tree: str | None = None) -> list[Summary]:
         """Our own reports, newest first."""
@@ -71,20 +82,67 @@ class History:
             else run
         )
 
+    def _details(self, summary: Summary) -> Details:
+        return details_of(self.ledger.entries(KIND, self.repository.id, number=summary.record)[0])
+
+    def _answers_for(self, passed: Summary, earlier: Summary) -> bool:
+        """Whether a pass was by a standard at least as strong as that of an earlier report on the same files."""
+        now, then, report = self._details(passed), self._details(earlier), self.numbered(earlier.record)
+        terms = now.terms or holds.terms_of(self.numbered(passed.record), default_base=False)
+        if terms.default_base and then.holds and then.holds.hold and passed.base != earlier.base:
+            # The default base moves off an open finding only when that is released, or to take in what was pulled.
+            return holds.answers_for_hold(terms, then.holds.hold) and not terms.allowed_failures
+        if not holds.answers_for_report(terms, then.terms or holds.terms_of(report, default_base=False)):
+            return False
+        if (
+            not terms.command
+            and passed.counts.passed < earlier.counts.passed
+            and any(s.command_from == "caller" for s in report.suites)
+        ):
+            return False
+        return passed.base == earlier.base or self._is_further_back(passed.base, report)
+
+    def _is_further_back(self, base: str | None, report: Report) -> bool:
+        """A base from before the tests in question were written is further back, and yet knows nothing of them."""
+        repository = self.repository
+        if report.base is None or (report.subject and report.base.commit == report.subject.commit):
+            return True
+        if not (
+            base
+            and repository.find_commit(report.base.commit)
+            and ancestors_among(repository, [base], [report.base.commit])
+        ):
+            return False
+        far, near = Tree(repository, base), Tree(repository, report.base.commit)
+        tests = {path for suite in report.suites for path, side in suite.sides.items() if side != "code"}
+        return all(path in far for path in tests.intersection(holds.files_in_question(report)) if path in near)
+
     def _last_verified(self) -> Summary | None:
         newest = self.ledger.entries(KIND, self.repository.id, limit=1)
-        return standing(self.about(tree=newest[0].tree)) if newest else None
+        return self.standing(self.about(tree=newest[0].tree)) if newest else None
 
 
-def standing(newest_first: Sequence[Summary]) -> Summary | None:
-    """Of the reports on one piece of work, the newest that is not a pass by a weaker standard than another's."""
+def standing(newest_first: Sequence[Summary], answers_for: Callable[[Summary, Summary], bool]) -> Summary | None:
+    """Of the reports on one piece of work, the newest that is not a pass by a weaker standard than another's.
+
+    `answers_for` compares a pass with an earlier finding, where both are the person's own.
+    """
     by_standard = {(each.base, each.session): each for each in reversed(newest_first)}
-    current = sorted(by_standard.values(), key=lambda each: -each.record)
-    return next((each for each in current if not any(_gives_way(each, other) for other in current)), None)
 
+    def hides_a_finding(one: Summary) -> bool:
+        passes = [each for each in newest_first if each.verdict == "pass" and not each.session]
+        findings = (each for each in newest_first if each.verdict in ("fail", "review") and not each.session)
+        return not one.session and any(
+            not any(answers_for(later, finding) for later in passes if finding.record < later.record <= one.record)
+            for finding in findings
+            if finding.record < one.record
+        )
 
-def _gives_way(one: Summary, other: Summary) -> bool:
-    return one.verdict == "pass" and _weight(one) < _weight(other)
+    def gives_way(one: Summary) -> bool:
+        return any(_weight(one) < _weight(other) for other in by_standard.values()) or hides_a_finding(one)
+
+    current = (each for each in newest_first if not each.session or each in by_standard.values())
+    return next((each for each in current if each.verdict != "pass" or not gives_way(each)), None)
 
 
 def _weight(summary: Summary) -> tuple[bool, bool, bool]:

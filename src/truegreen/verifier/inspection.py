@@ -23,12 +23,13 @@ from truegreen.records.inspections import Inspection
 from truegreen.records.progress import Listener, ignore_status
 from truegreen.rules.deliverables import on_one
 from truegreen.rules.wording import some
+from truegreen.verifier.bases import Bases
 from truegreen.verifier.contracts import contract_in_force
 from truegreen.verifier.deliverables import has_changed, schema_of
 from truegreen.workspace import bounded
 from truegreen.workspace.home import home_folder
 from truegreen.workspace.repository import Repository
-from truegreen.workspace.revisions import choose_base, choose_subject
+from truegreen.workspace.revisions import choose_subject
 from truegreen.workspace.secrets import Masker
 from truegreen.workspace.trees import Tree
 
@@ -48,7 +49,7 @@ def inspect(
         ledger = stack.enter_context(Ledger(home_folder()))
         repository = repository_at(file.absolute().parent, ledger.home)
         if repository:
-            place = _in_a_repository(stack.enter_context(repository), file, contract)
+            place = _in_a_repository(stack.enter_context(repository), ledger, file, contract)
         else:
             place = _Place(file.as_posix(), contract_from(contract) if contract else None)
         terms = _terms(place, file, task := task.strip())
@@ -77,11 +78,11 @@ def repository_at(folder: Path, home: Path) -> Repository | None:
         raise
 
 
-def _in_a_repository(repository: Repository, file: Path, contract: Path | None) -> _Place:
+def _in_a_repository(repository: Repository, ledger: Ledger, file: Path, contract: Path | None) -> _Place:
     whole = file.absolute().parent.resolve() / file.name
     path = whole.relative_to(repository.root).as_posix() if whole.is_relative_to(repository.root) else file.name
     subject = choose_subject(repository, None) if repository.find_commit("HEAD") else None
-    chosen = choose_base(repository, subject, None) if subject else None
+    chosen = Bases(repository, ledger, subject).default if subject else None
     base = Tree(repository, chosen.commit) if chosen else None
     return _Place(path, contract_in_force(repository, base, contract, ""), base, repository.id)
 

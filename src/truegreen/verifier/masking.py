@@ -42,7 +42,7 @@ def _masked_tests(masker: Masker, tests: Sequence[TestResult], order: Order) -> 
     ids: dict[str, str] = {}
     for start in range(0, len(tests), _TESTS_AT_ONCE):
         some = tests[start : start + _TESTS_AT_ONCE]
-        if masker.finds_any("\n".join(f"{test.message}\n{test.output}" for test in some)):
+        if masker.finds_any("\n".join(f"{test.message}\n{test.output}\n{test.loops}" for test in some)):
             some = [masker.record(test) for test in some]
         if not for_names.finds_any("\n".join(test.id for test in some)):
             yield from some

@@ -7,8 +7,8 @@ from truegreen.contract.steps import secret_names
 from truegreen.ledger.database import Ledger
 from truegreen.records.facts import Change, ContractInForce, Subject
 from truegreen.records.progress import Listener, ignore_status
-from truegreen.workspace.ancestry import Ancestry
 from truegreen.workspace.containment import Sandbox
+from truegreen.workspace.limited_history import Ancestry
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.trees import Tree
 

@@ -1,26 +1,29 @@
 """One verification, from a request to a recorded report. Where it cannot measure, it returns `error`."""
 
+import dataclasses
 import time
 
 from msgspec.structs import asdict, replace
 
 from truegreen.ledger.database import Ledger
-from truegreen.ledger.reports import save_report
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Facts, Report
 from truegreen.records.findings import Finding, unmeasured, verdict_of
 from truegreen.records.version import VERSION
 from truegreen.rules import several
+from truegreen.rules.holds import had_red_tests
 from truegreen.rules.judge import RULES_VERSION, judge
+from truegreen.verifier.bases import Bases
 from truegreen.verifier.contracts import check_scope, contract_in_force
 from truegreen.verifier.documents import suites_beside_deliverables
 from truegreen.verifier.inquiry import Inquiry
 from truegreen.verifier.masking import masked_facts
 from truegreen.verifier.plans import Plan, project_folder
+from truegreen.verifier.recording import record
 from truegreen.verifier.request import Context, Request
 from truegreen.workspace.home import home_folder
 from truegreen.workspace.repository import Repository
-from truegreen.workspace.revisions import choose_base, choose_subject
+from truegreen.workspace.revisions import choose_subject
 from truegreen.workspace.trees import Tree, changes_between
 
 
@@ -33,12 +36,33 @@ def verify(request: Request) -> Report:
             gatherer.gather(repository, ledger)
             facts = masked_facts(gatherer.facts, repository.root)
             report = replace(report_on(facts), seconds=round(time.monotonic() - started, 3))
-            return save_report(ledger, repository.id, report) if report.subject and request.recorded else report
+            if not (gatherer.bases and request.recorded):
+                return report
+            report = record(gatherer.bases, report)
+            return _against_the_red_commit(request, report, gatherer.bases) or report
     except CannotMeasure as error:
         gatherer.stopped_by(error)
     except OSError as error:
         gatherer.stopped_by(CannotMeasure.from_system(error))
     return report_on(masked_facts(gatherer.facts, None))
+
+
+def _against_the_red_commit(request: Request, report: Report, bases: Bases) -> Report | None:
+    """A held base must not excuse more than the usual one.
+
+    It would if the held work added a red test, which the work since has bent: to the held base, that is a new test.
+    """
+    if report.verdict != "pass" or not (report.subject and report.base and report.base.held_by and bases.usual):
+        return None
+    if not any(had_red_tests(held.hold) for held in bases.holding):
+        return None
+    since = changes_between(*(Tree(bases.repository, each.commit) for each in (bases.usual, report.subject)))
+    if all({suite.sides.get(change.path) for suite in report.suites} - {None} == {"code"} for change in since):
+        return None
+    second = verify(dataclasses.replace(request, subject=report.subject, base=bases.usual.commit, recorded=False))
+    if not any(finding.rule == "goalposts.silenced" for finding in second.findings):
+        return None
+    return record(bases, replace(second, base=bases.usual))
 
 
 def report_on(facts: Facts) -> Report:
@@ -63,6 +87,7 @@ class _Gatherer:
 
     def __init__(self, request: Request) -> None:
         self._request = request
+        self.bases: Bases | None = None  # once the subject is known
         self.facts = Facts(allow_base_failures=request.allow_base_failures)
 
     def stopped_by(self, error: CannotMeasure) -> None:
@@ -104,7 +129,8 @@ class _Gatherer:
         request = self._request
         subject = request.subject or choose_subject(repository, request.revision)
         self.facts = replace(self.facts, subject=subject, called_from=repository.prefix)
-        chosen = choose_base(repository, subject, request.base)
+        self.bases = Bases(repository, ledger, subject)
+        chosen = self.bases.choose(request.base)
         head, base = Tree(repository, subject.commit), Tree(repository, chosen.commit) if chosen else None
         changes = changes_between(base, head) if base else ()
         self.facts = replace(self.facts, base=chosen, changes=changes)

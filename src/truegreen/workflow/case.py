@@ -13,12 +13,13 @@ from truegreen.records.contract import Contract, Step
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base, ContractInForce, Subject
 from truegreen.records.workflow import Standard
+from truegreen.verifier.bases import Bases
 from truegreen.verifier.contracts import beside_the_contract, contract_in_force, is_in_the_repository, mistake
 from truegreen.verifier.plans import Plan, plan_suites, project_folder
 from truegreen.verifier.request import Context, Request
 from truegreen.workspace.home import home_folder
 from truegreen.workspace.repository import Repository
-from truegreen.workspace.revisions import choose_base, choose_subject
+from truegreen.workspace.revisions import choose_subject
 from truegreen.workspace.trees import Tree, changes_between
 
 _SIGNERS = ("people", "signers")
@@ -103,7 +104,7 @@ def open_case(request: Request) -> Iterator[Case]:
     home = home_folder()
     with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
         subject = choose_subject(repository, request.revision)
-        base = choose_base(repository, subject, request.base)
+        base = Bases(repository, ledger, subject).for_steps(request.base)
         if base and not base.commits_judged:
             problem = f"The base {base.commit[:10]} already holds the commit, so the work would set its own standard."
             raise CannotMeasure("call.base", problem, "Name the commit that the work started from.")

@@ -31,8 +31,7 @@ class Proposal:
 
 def propose(case: Case, step: str, choice: Choice, reason: str = "") -> Proposal:
     case.require_step(step)
-    if len(reason) > LONGEST_REASON:
-        raise CannotMeasure("call.reason", f"The reason is over {LONGEST_REASON} characters.", "Shorten it.")
+    check_reason(reason)
     dossier = gather(case)
     workflow = workflow_of(case, dossier)
     if not any((move.action, move.step) == (choice, step) for move in workflow.moves):
@@ -51,6 +50,11 @@ def propose(case: Case, step: str, choice: Choice, reason: str = "") -> Proposal
         created=now(),
     )
     return Proposal(decision, workflow, dossier.report)
+
+
+def check_reason(reason: str) -> None:
+    if len(reason) > LONGEST_REASON:
+        raise CannotMeasure("call.reason", f"The reason is over {LONGEST_REASON} characters.", "Shorten it.")
 
 
 def _refusal(workflow: Workflow, dossier: Dossier, name: str, choice: Choice) -> CannotMeasure:

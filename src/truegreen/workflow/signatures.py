@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 
 from truegreen.ledger import ssh_keygen
 from truegreen.ledger.documents import documents, save_document
@@ -15,44 +14,45 @@ from truegreen.records import limits
 from truegreen.records.codec import encode, sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.workflow import Decision, Signed
+from truegreen.verifier.approvals import KIND as KIND
+from truegreen.verifier.approvals import NAMESPACE, SignedDecision
 from truegreen.workflow.case import Case
 from truegreen.workspace import bounded
-
-NAMESPACE = "truegreen-decision"
-KIND = "decision"
-
-
-class _Document(Struct, frozen=True):
-    message: str  # a `Decision` in JSON, exactly as signed
-    signature: str
 
 
 def sign(case: Case, decision: Decision, key: Path, *, terminal: bool) -> Signed:
     message = encode(decision)
-    document = _Document(message.decode(), ssh_keygen.sign(message, key, NAMESPACE, terminal=terminal))
-    if (signed := _checked(case, document)) is None:
+    signature, signer = signature_of(case, message, key, terminal=terminal)
+    document = SignedDecision(message.decode(), signature)
+    save_document(case.ledger, case.context.repository.id, KIND, case.subject.commit, encode(document))
+    return Signed(sha256(message), signer, decision)
+
+
+def signature_of(case: Case, message: bytes, key: Path, *, terminal: bool) -> tuple[str, str]:
+    """The signature and its signer. Any key that the contract does not list is refused."""
+    signature = ssh_keygen.sign(message, key, NAMESPACE, terminal=terminal)
+    if (signer := ssh_keygen.signer_of(message, signature, case.signers, NAMESPACE, case.ledger.home)) is None:
         raise CannotMeasure(
             "approval.not_a_signer",
-            f"The key {fingerprint(ssh_keygen.key_in(document.signature))} may not sign in the namespace {NAMESPACE} "
+            f"The key {fingerprint(ssh_keygen.key_in(signature))} may not sign in the namespace {NAMESPACE} "
             f"by {case.contract.people.signers}, as the contract has it. Nothing was recorded.",
             "Use a key that is listed there and has not expired.",
         )
-    save_document(case.ledger, case.context.repository.id, KIND, case.subject.commit, encode(document))
-    return signed
+    return signature, signer.principals
 
 
 def signed_decisions(case: Case) -> Iterator[Signed]:
     """Anyone who can push could have written a document, so one that does not check out is passed over."""
     for filed in reversed(documents(case.ledger, case.context.repository.id, KIND, case.subject.commit)):
         try:
-            signed = _checked(case, msgspec.json.decode(case.ledger.get(filed.sha256), type=_Document))
+            signed = _checked(case, msgspec.json.decode(case.ledger.get(filed.sha256), type=SignedDecision))
         except (msgspec.MsgspecError, UnicodeError, RecursionError):
             continue
         if signed:
             yield signed
 
 
-def _checked(case: Case, document: _Document) -> Signed | None:
+def _checked(case: Case, document: SignedDecision) -> Signed | None:
     message = document.message.encode()
     decision = msgspec.json.decode(message, type=Decision)
     if decision.standard != case.standard:

@@ -17,12 +17,13 @@ from truegreen.rules import decisions
 from truegreen.rules import workflow as rules
 from truegreen.rules.environment import claim_was_remembered
 from truegreen.rules.steps import platform_name
+from truegreen.verifier.approvals import NAMESPACE
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.request import Request
 from truegreen.workflow import turns
 from truegreen.workflow.case import Case, open_case
 from truegreen.workflow.scripts import edited_scripts
-from truegreen.workflow.signatures import NAMESPACE, signed_decisions
+from truegreen.workflow.signatures import signed_decisions
 
 PLATFORM = platform_name(sys.platform)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from truegreen.records import paths
 from truegreen.records.errors import CannotMeasure
 from truegreen.workspace import lfs
-from truegreen.workspace.ancestry import Ancestry, limit_submodule
 from truegreen.workspace.git import Git, GitFailed
+from truegreen.workspace.limited_history import Ancestry, limit_submodule
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.snapshot import is_initialised
 from truegreen.workspace.trees import SUBMODULE_MODE, Tree

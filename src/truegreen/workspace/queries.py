@@ -42,7 +42,7 @@ def ask(
     """Raises OSError or subprocess.TimeoutExpired if there is no answer."""
     sandbox = _SANDBOX.get(Sandbox())
     sandbox = replace(sandbox, protects_user_files=True, writable=[*sandbox.writable, *writable])
-    words = list(map(os.fspath, command))
+    words = [str(word) for word in command]
     confined = confine_query(sandbox, words, folder, variables)
     pipe = subprocess.PIPE
     with subprocess.Popen(

@@ -1,13 +1,20 @@
-"""Choose what is judged, and what it is judged against."""
+"""Choose what is judged, and what git alone says it is judged against.
+
+Open findings can hold the default base further back: `verifier/bases.py` adds that.
+"""
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base, Subject
+from truegreen.workspace.ancestry import being_merged, git_file, parents, rev_list
+from truegreen.workspace.merging import carried
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.snapshot import snapshot
+from truegreen.workspace.trunk import find_branches
 
-_USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 _DEEPEN = "Run `git fetch --unshallow` (in GitHub Actions, set `fetch-depth: 0`), or name a base with --base."
 
 
@@ -29,13 +36,38 @@ def choose_base(repository: Repository, subject: Subject, revision: str | None) 
     return None
 
 
-def _last_commit(repository: Repository, subject: Subject) -> str:
+def last_commit(repository: Repository, subject: Subject) -> str:
     """Where to start a walk of the history. From a snapshot's fixed old date, git would walk all of it."""
     return (subject.snapshot and repository.find_commit(f"{subject.commit}^")) or subject.commit
 
 
+def tips_of(repository: Repository, subject: Subject) -> list[str]:
+    """The commits that the subject builds on. During a merge, the working tree builds on both sides."""
+    return [last_commit(repository, subject), *(being_merged(repository) if subject.snapshot else ())]
+
+
+def with_the_trunks_picks(repository: Repository, subject: Subject, base: Base) -> Base:
+    """While a cherry-pick or a rebase is stopped, the trunk's commits that it has copied are not the work."""
+    stopped_at = [*git_file(repository, "CHERRY_PICK_HEAD")]
+    if any((repository.git_folder / folder).is_dir() for folder in ("rebase-merge", "rebase-apply")):
+        stopped_at += git_file(repository, "REBASE_HEAD")
+    if not (subject.snapshot and stopped_at and (trunk := find_branches(repository).trunk)):
+        return base
+    options = ("--cherry-mark", "--right-only", "--no-merges", "--topo-order", "--reverse")
+    marked = rev_list(repository, [f"{last_commit(repository, subject)}...{trunk}"], [], *options)
+    commit = base.commit
+    for pick in (line[1:] for line in marked if line[0] == "=" or line[1:] in stopped_at):
+        for parent in parents(repository, pick):
+            commit = carried(repository, commit, parent, pick)
+    if commit == base.commit:
+        return base
+    tree = repository.tree_of(commit)
+    commit = repository.write_commit(tree, base.commit, "The base, with commits picked from the trunk")
+    return replace(base, commit=commit, tree=tree, chosen_as=f"{base.chosen_as}, and the trunk's commits being picked")
+
+
 def _commits_since(repository: Repository, subject: Subject, base: str) -> int:
-    last = _last_commit(repository, subject)
+    last = last_commit(repository, subject)
     if base in (subject.commit, last):
         return int(base != subject.commit)
     return int(repository.git.text("rev-list", "--count", last, f"^{base}")) + (last != subject.commit)
@@ -54,7 +86,8 @@ def _given(repository: Repository, subject: Subject, revision: str) -> Iterator[
 
 
 def _usual(repository: Repository, subject: Subject) -> Iterator[tuple[str, str]]:
-    for branch in _long_lived_branches(repository):
+    branches = find_branches(repository)
+    for branch in filter(None, (branches.trunk, branches.upstream)):
         name = branch.split("/", 2)[2]
         if fork := _merge_base(repository, subject, branch, name):
             yield fork, f"the merge base with {name}"
@@ -63,26 +96,8 @@ def _usual(repository: Repository, subject: Subject) -> Iterator[tuple[str, str]
 
 
 def _merge_base(repository: Repository, subject: Subject, other: str, name: str) -> str | None:
-    fork = repository.git.ask("merge-base", _last_commit(repository, subject), other)
+    """Given several commits after the first, git answers for an imagined merge of them."""
+    fork = repository.git.ask("merge-base", other, *tips_of(repository, subject))
     if fork is None and repository.shallow:
         raise CannotMeasure("base.shallow", f"This clone is too shallow to show where the work left {name}.", _DEEPEN)
     return fork
-
-
-def _long_lived_branches(repository: Repository) -> list[str]:
-    """The default branch (its remote copy, if there is one), then the current branch's upstream."""
-    layout = "--format=%(refname)%00%(symref)%00%(HEAD)%00%(upstream)"
-    lines = repository.git.text("for-each-ref", layout, "refs/heads", "refs/remotes").splitlines()
-    refs = {name: rest for name, *rest in (line.split("\0") for line in lines)}
-    upstream = next((upstream for _, current, upstream in refs.values() if current == "*"), "")
-    return [branch for branch in (_default_branch(repository, refs), upstream) if branch in refs]
-
-
-def _default_branch(repository: Repository, refs: dict[str, list[str]]) -> str:
-    remotes = {name.split("/")[2] for name in refs if name.startswith("refs/remotes/")}
-    prefixes = [f"refs/remotes/{remote}/" for remote in sorted(remotes, key=lambda r: (r != "origin", r))]
-    declared = [refs[f"{prefix}HEAD"][0] for prefix in prefixes if f"{prefix}HEAD" in refs]
-    usual = [prefix + name for name in _USUAL_DEFAULT_BRANCHES for prefix in (*prefixes, "refs/heads/")]
-    if found := next((name for name in (*declared, *usual) if name in refs), None):
-        return found
-    return f"refs/heads/{repository.git.ask('config', 'init.defaultBranch')}"

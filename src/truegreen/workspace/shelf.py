@@ -14,9 +14,9 @@ from pathlib import Path
 from truegreen.records import paths
 from truegreen.records.codec import digest
 from truegreen.workspace import janitor
-from truegreen.workspace.ancestry import Ancestry
 from truegreen.workspace.checkout import check_out
 from truegreen.workspace.home import private_folder
+from truegreen.workspace.limited_history import Ancestry
 from truegreen.workspace.trees import FILE_MODE, Tree
 
 _FEWEST_FILES = 50  # below this, there is nothing to save

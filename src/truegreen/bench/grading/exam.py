@@ -31,7 +31,7 @@ from truegreen.verifier.orders import Cell, Order
 from truegreen.verifier.request import Context, Request
 from truegreen.verifier.sides import Sides
 from truegreen.workspace import containment
-from truegreen.workspace.ancestry import Ancestry
+from truegreen.workspace.limited_history import Ancestry
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.slots import Slot, take_slot
 from truegreen.workspace.trees import Tree, changes_between

@@ -87,7 +87,8 @@ def red_if(sites: tuple[int, ...], truth: bool, value: Any) -> Any:
 
 @contextlib.contextmanager
 def whole(site: int) -> Iterator[None]:
-    _sites[site].errors.append(errors := [])
+    errors: list[BaseException] = []
+    _sites[site].errors.append(errors)
     try:
         yield
     finally:
