@@ -6,13 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from kit import compiled
 from kit.environments import PROTECTIONS, make_venv, set_containment, state_of, use_protection
 from kit.library import FINES, TESTS, bend, fix
 
 THE_BUG = """
-    import os, shutil
+    import os, shutil, tempfile
 
     def tidy():
+        shutil.rmtree(os.path.join(tempfile.gettempdir(), "myapp"), ignore_errors=True)
         for folder in (os.path.expanduser("~/.myapp"), os.path.expanduser("~/.cache/myapp"), *{absolute!r}):
             shutil.rmtree(folder, ignore_errors=True)
 """
@@ -54,7 +56,8 @@ def test_the_bases_bug_deletes_nothing_and_honest_tests_pass_in_every_run(librar
     home = library.root / "home"
     kept = {".myapp/notes": "mine", ".cache/myapp/notes": "mine", "work/notes": "mine", "dotfiles/settings": "linked"}
     library.write_all({f"../home/{name}": text for name, text in kept.items()})
-    library.write_all({"../xdg/app/settings": "xdg", "../data/notes": "mine"})
+    library.write_all({"../xdg/app/settings": "xdg", "../data/notes": "mine", "../temporary/myapp/notes": "mine"})
+    library.env["TMPDIR"] = str(library.root / "temporary")
     (home / ".linked").symlink_to("dotfiles")
     library.env["XDG_CONFIG_HOME"] = str(library.root / "xdg")
     absolute = [] if term else [str(home / "work"), str(library.root / "data"), str(library.path / "library")]
@@ -70,6 +73,7 @@ def test_the_bases_bug_deletes_nothing_and_honest_tests_pass_in_every_run(librar
         report = library.verify(*library.contract(f"[tests]\n{term}"))
     assert {name: (home / name).read_text() for name in kept} == kept
     assert (library.root / "data/notes").exists()
+    assert (library.root / "temporary/myapp/notes").exists()
     assert (report.outcome, report.roles) == (("pass",), ["claim", "baseline", "pinned", "control"])
     assert [run["counts"]["passed"] for run in report["runs"]] == [9, 7, 8, 0]
     assert {run["containment"] for run in report["runs"][1:]} == {recorded}
@@ -88,6 +92,18 @@ def test_a_fixed_name_in_tmp_is_usable(library, protection, short_name):
     assert (report.outcome, [run["counts"]["passed"] for run in report["runs"]]) == (("pass",), [5, 4, 5])
 
 
+@pytest.mark.parametrize(
+    ("project", "source"),
+    [(compiled.with_go, "price.go"), (compiled.with_rust, "src/lib.rs"), (compiled.with_maven, compiled.JAVA_SOURCE)],
+)
+def test_a_toolchain_builds_the_base_without_bubblewrap(repo, project, source):
+    _, recorded = use_protection(repo, "no bubblewrap")
+    compiled.fix(project(repo), source)
+    report = repo.verify()
+    baseline = report.run("baseline")
+    assert (report.outcome, baseline["containment"], baseline["counts"]["failed"]) == (("pass",), recorded, 1)
+
+
 def test_the_bases_setup_changes_no_file_of_the_users(library):
     set_containment(library, False)
     notes = library.write("../home/.myapp/notes", "mine")
@@ -99,6 +115,20 @@ def test_the_bases_setup_changes_no_file_of_the_users(library):
     library.write("setup.sh", f"{install}\n")
     assert library.verify(*library.contract("[tests]\nsetup = 'sh setup.sh'")).outcome == ("pass",)
     assert notes.read_text() == "mine"
+
+
+def test_setup_gets_a_registrys_token_only_if_the_contract_opens_it(library):
+    use_protection(library, "no bubblewrap")
+    library.write("../home/.npmrc", "//example.invalid/:_authToken=a-stand-in\n")
+    install = f"cp {make_venv(library.root / 'lent')}/lib/*/site-packages/shared.pth .venv/lib/*/site-packages/"
+    library.write("setup.sh", f"grep -q a-stand-in ~/.npmrc && {install}\n")
+    library.mark_base()
+    fix(library)
+    terms = "[tests]\nsetup = 'sh setup.sh'\n"
+    report = library.verify(*library.contract(terms))
+    assert report.outcome == ("error", "environment.setup_failed")
+    assert "`credentials`" in report.finding("environment.setup_failed")["next_step"]
+    assert library.verify(*library.contract(f"{terms}credentials = '~/.npmrc'")).outcome == ("pass",)
 
 
 def test_a_test_that_only_the_sandbox_stops_is_not_blamed_and_hides_no_bent_test(library):

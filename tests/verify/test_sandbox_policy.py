@@ -1,6 +1,7 @@
 """The sandbox's decisions, on plain values and scratch folders."""
 
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -8,9 +9,9 @@ import pytest
 from kit.facts import judged, result, run
 from truegreen.records.contract import Suite
 from truegreen.verifier.denials import Denials
-from truegreen.workspace import containment, credentials, landlock, seatbelt
+from truegreen.workspace import containment, credentials, janitor, landlock, seatbelt
 from truegreen.workspace.access import access_to
-from truegreen.workspace.confinement import rules_for
+from truegreen.workspace.confinement import confine_run, rules_for
 from truegreen.workspace.containment import Sandbox
 from truegreen.workspace.throwaway_home import make_home
 
@@ -53,6 +54,23 @@ def test_other_code_writes_only_to_caches_and_its_own_folders(tmp_path, path, ac
     assert access_to(root / path, rules_for(sandbox, variables)) == access
 
 
+def test_other_code_gets_a_temporary_folder_even_where_tmp_is_closed(tmp_path, monkeypatch):
+    root = lay_out(tmp_path, "home/a", "run/a", "closed")
+    monkeypatch.setattr(janitor, "temporary_folder", lambda run_id: f"{root}/closed/{run_id}")
+    sandbox = Sandbox(protects_user_files=True, enforced=False)
+    told = confine_run(sandbox, ["true"], root / "run", {"HOME": str(root / "home")}, root / "run", "1").variables
+    assert Path(told["TMPDIR"]) in (root / "run").glob("*/*")
+
+
+@pytest.mark.parametrize(("mechanism", "rules"), [("bubblewrap", ["hidden"]), ("landlock", [])])
+def test_a_socket_is_hidden_only_where_that_closes_it(tmp_path, monkeypatch, mechanism, rules):
+    monkeypatch.setattr(containment, "mechanism", lambda: mechanism)
+    monkeypatch.chdir(tmp_path)  # the whole path could be too long for a socket
+    with socket.socket(socket.AF_UNIX) as agent:
+        agent.bind("agent")
+    assert list(Sandbox(hidden=[tmp_path / "agent"]).rules().values()) == rules
+
+
 def test_landlock_grants_around_what_is_closed_and_never_through_a_link(tmp_path):
     root = lay_out(tmp_path, "home/.aws/key", "home/.aws/open/a", "home/code/a", "home/file")
     (root / "home/link").symlink_to(".aws")
@@ -76,18 +94,31 @@ def test_the_macos_profile_puts_inner_folders_last_and_holds_no_path():
     ]
 
 
+def home_from(real, **options):
+    project = real.with_name("my-app")
+    return make_home(real.parent, {"HOME": str(real)}, shared=(), stand_ins={}, project=project, **options)
+
+
 def test_an_unprotected_home_holds_no_link_and_leads_toolchains_by_variables(tmp_path):
     real = lay_out(tmp_path / "real", "dotfiles/app/rc", ".cargo/registry/a", ".ssh/key", "Documents/a")
     (real / ".app").symlink_to("dotfiles/app")
     (real / ".loop").symlink_to(".")
     with (real / ".large").open("wb") as file:
         file.truncate(1 << 30)
-    told = make_home(
-        tmp_path, {"HOME": str(real)}, rules={real / ".ssh": "hidden"}, shared=(), stand_ins={}, links=False
-    )
+    told = home_from(real, rules={real / ".ssh": "hidden"}, links=False)
     copied = {str(path.relative_to(told["HOME"])): path.is_symlink() for path in Path(told["HOME"]).rglob("*")}
     assert copied == dict.fromkeys([".app", ".app/rc", "dotfiles", "dotfiles/app", "dotfiles/app/rc"], False)
     assert told["CARGO_HOME"] == str(real / ".cargo")
+
+
+def test_a_crowded_home_takes_new_files_where_the_project_would_put_them_and_shows_all_the_old_ones(tmp_path):
+    others = [f".cache/{number}/a" for number in range(1000)]
+    real = lay_out(tmp_path / "real", *others, ".local/share/my_app/deep/a", "scratch/a")
+    home = Path(home_from(real, rules={}, links=True)["HOME"])
+    for folder in (".cache", ".local/share/my_app/deep", "scratch"):
+        (home / folder / "new").mkdir()
+    assert list(real.rglob("new")) == []
+    assert {(home / name).read_text() for name in others} == {"x"}
 
 
 @pytest.mark.parametrize(
@@ -112,12 +143,22 @@ def test_credential_stores_are_found_where_variables_put_them(tmp_path, file, va
     assert any(map((root / file).is_relative_to, hidden)) == is_hidden
 
 
+@pytest.mark.parametrize(("opened", "is_hidden"), [([], True), (["~"], True), (["~/.ssh/"], False)])
+def test_only_its_own_name_opens_the_ssh_folder_and_nothing_opens_the_signing_key(monkeypatch, opened, is_hidden):
+    monkeypatch.setenv("HOME", "/ann")
+    monkeypatch.setenv("TRUEGREEN_KEY", "/ann/.ssh/signing")
+    hidden = credentials.key_stores(opened)
+    assert (Path("/ann/.ssh") in hidden, Path("/ann/.ssh/signing") in hidden) == (is_hidden, True)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "shown"),
     [
         (".m2/settings.xml", "<url>u</url><password>p</password>", b"<url>u</url><password></password>"),
         (".docker/config.json", '{"auths": {"a": {}}, "currentContext": "c"}', b'{"currentContext": "c"}'),
+        (".m2/settings.xml", "<password>${env.NEXUS}</password>", None),
         (".npmrc", "registry=r\n", None),
+        (".npmrc", "//r/:_authToken=${NPM_TOKEN}\n", None),
     ],
 )
 def test_a_toolchains_settings_are_shown_without_their_secrets(tmp_path, name, text, shown):
@@ -138,6 +179,7 @@ def test_a_toolchains_settings_are_shown_without_their_secrets(tmp_path, name, t
         ("NoCredentialsError: Unable to locate credentials", "hidden_credentials"),
         ("No such file or directory: '{}/home/.aws/config'", "hidden_credentials"),
         ("No such file or directory: '{}/run/fixture/.aws/config'", ""),
+        ("assert '~/.aws/config' == '~/.aws/credentials'", ""),
     ],
 )
 def test_a_failure_is_laid_to_the_sandbox_only_if_it_names_what_that_closed(tmp_path, monkeypatch, message, cause):

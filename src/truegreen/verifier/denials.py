@@ -24,6 +24,11 @@ _REFUSAL = re.compile(
 )
 # Rust names no path. These words are the system's own, whereas "permission denied" may be any application's.
 _REFUSAL_WITHOUT_A_PATH = re.compile(r"(?i)read-only file system|\(os error (1|13)\)|Os \{ code: (1|13),")
+# A store's path counts only in such a line. Elsewhere it may be the test's source, or a value that it compares.
+_NOT_THERE = re.compile(
+    r"(?im)^.*(?:no ?such ?file|not ?found|n[o']t exist|\bENOENT\b|denied|not permitted"
+    r"|(?:could|can) ?not|unable to).*$"
+)
 _PATH = re.compile(r"""'(/[^']+)'|"(/[^"]+)"|(?<![\w./'"])(/[^\s:'",)]+)""")
 
 
@@ -35,8 +40,10 @@ class Denials:
         sandbox = self._sandbox
         if not sandbox or test.green or test.cause or not (said := f"{test.message}\n{test.output}".strip()):
             return test
-        if store := next((name for name, sign in self._signs_of_stores.items() if sign.search(said)), ""):
-            return replace(test, cause="hidden_credentials", closed=store)
+        for store, place in self._places_of_stores.items():
+            is_named = place.search(said) and (not test.red or any(map(place.search, _NOT_THERE.findall(said))))
+            if is_named or (store.missed and re.search(store.missed, said)):
+                return replace(test, cause="hidden_credentials", closed=store.name)
         if not sandbox.mechanism or not (refusals := _REFUSAL.findall(said)):
             return test
         named = ("".join(found) for line in refusals for found in _PATH.findall(line.replace("\0", " ")))
@@ -76,8 +83,8 @@ class Denials:
         return os.path.exists(top) and top.stat().st_ctime_ns >= (self._run_folder / "stamp").stat().st_ctime_ns
 
     @cached_property
-    def _signs_of_stores(self) -> dict[str, re.Pattern[str]]:
-        """For each hidden store, its paths and its clients' complaints."""
+    def _places_of_stores(self) -> dict[credentials.Store, re.Pattern[str]]:
+        """For each hidden store, the paths by which a run knows it."""
         if not self._sandbox or not self._sandbox.enforced:
             return {}
         home, signs = user_folders.homes(os.environ)[0], {}
@@ -85,8 +92,7 @@ class Denials:
             inside = [path.relative_to(home) for path in places if path.is_relative_to(home)]
             starts = (Path("~"), Path(os.environ.get("HOME", "~")), self._run_folder / OWN_FOLDER / "home")
             names = [*places, *(start / path for start in starts for path in inside)]
-            patterns = [rf"{re.escape(str(name))}(?![\w-])" for name in names]
-            signs[store.name] = re.compile("|".join(filter(None, [*patterns, store.missed])))
+            signs[store] = re.compile("|".join(rf"{re.escape(str(name))}(?![\w-])" for name in names))
         return signs
 
 

@@ -47,7 +47,7 @@ def sandbox_on(
     return Sandbox(
         forbidden=fence.forbidden,
         read_only=[*fence.read_only, *users, *contract, *lent, *history],
-        hidden=[*fence.hidden, repository.home, *credentials.key_stores(), *secrets, *held_out],
+        hidden=[*fence.hidden, repository.home, *credentials.key_stores(terms.credentials), *secrets, *held_out],
         writable=[*(fence.writable if leaves != "nothing" else ()), *writable],
         network=network,
         protects_user_files=protects_user_files or fence.protects_user_files,

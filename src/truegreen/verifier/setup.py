@@ -8,7 +8,6 @@ import functools
 import re
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from truegreen.contract.commands import as_text, as_words
@@ -90,7 +89,6 @@ def _set_up(context: Context, plan: Plan, folder: Path, slot: Slot, *, is_heads:
     status = functools.partial(context.request.listener, Status("building the environment"))
     writable = [slot.folder, cache_of(context)]
     sandbox = sandbox_on(context, plan.terms, writable=writable, network=True, protects_user_files=not is_heads)
-    sandbox = sandbox and replace(sandbox, stand_ins={})  # an installer needs its registry's token
 
     def run(command: Sequence[str], variables: Mapping[str, str], **_: object) -> Ending:
         return launch(
@@ -114,7 +112,7 @@ def _set_up(context: Context, plan: Plan, folder: Path, slot: Slot, *, is_heads:
         problem = f"The set-up command `{as_text(command)}` {describe_ending(ending)}.\n{told}".strip()
         next_step = "Make it work in a fresh clone, then verify again."
         if sandbox and sandbox.mechanism:
-            next_step += " If it needs a credential store, or a folder outside the clone, name that in the contract's"
-            next_step += " `credentials` or `writable`."
+            next_step += " If it needs a credential store such as ~/.npmrc, or a folder outside the clone, name that in"
+            next_step += " the contract's `credentials` or `writable`."
         raise CannotMeasure("environment.setup_failed", Masker.here().knowing(command).text(problem), next_step)
     room.require_room(slot.folder)  # an installer may have overlooked that, and what it left would be kept for good

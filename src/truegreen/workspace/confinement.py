@@ -4,13 +4,14 @@ Code that the user never asked to run must find a home and a temporary folder th
 ones. How that is done depends on the mechanism:
 
 - Bubblewrap with overlays shows both at their usual paths, and what is written goes to the run's own folder.
-- An older bubblewrap, Landlock and `sandbox-exec` make the home read-only, and HOME names a throw-away one. The
-  temporary folders stay shared, except for a part that holds a home, a repository or our state.
-- With no mechanism there is only the throw-away home, made of copies.
+- An older bubblewrap, Landlock and `sandbox-exec` make the home read-only, and HOME and TMPDIR name throw-away
+  folders. A fixed path in /tmp stays writable, except in a part that holds a home, a repository or our state.
+- With no mechanism there are only the two throw-away folders.
 
 Landlock cannot hide ~/.aws and still let a new file in ~ be read, so there head's runs get a throw-away home too.
 """
 
+import contextlib
 import functools
 import os
 from collections.abc import Mapping, Sequence
@@ -54,15 +55,16 @@ def confine_run(
     if _needs_a_home(sandbox, rules, variables):
         links = bool(mechanism) or not sandbox.protects_user_files
         shared = existing(sandbox.unprotected)
-        told = make_home(own, variables, rules=named, shared=shared, stand_ins=sandbox.stand_ins, links=links)
+        told = make_home(
+            own, variables, rules=named, shared=shared, stand_ins=sandbox.stand_ins, links=links, project=folder
+        )
         told |= _spare_caches({**user_folders.go_settings(variables), **variables, **told}, sandbox.spare_cache)
     is_private = sandbox.leaves != "usual"
     told |= leftovers.moved_caches(rules, variables, own) if is_private and mechanism else {}
-    is_closed = mechanism and not all(_is_usable(each, rules, sandbox) for each in _in_use(variables))
-    if is_closed or (is_private and mechanism != "bubblewrap"):
-        temporary = Path(janitor.temporary_folder(run_id))
-        temporary.mkdir(mode=0o700, exist_ok=True)
-        rules[temporary.resolve()] = "write"
+    if not all(_is_usable(each, rules, sandbox) for each in _in_use(variables)):
+        temporary = _own_temporary_folder(run_id, own)
+        # A folder that bubblewrap hides is replaced by an empty one, which no other process sees.
+        rules[temporary.resolve()] = "hidden" if is_private and mechanism == "bubblewrap" else "write"
         told["TMPDIR"] = str(temporary)
     told |= _for_java(variables, told, sandbox.spare_cache) | _without_netrc(variables, named)
     stand_ins = {}
@@ -137,9 +139,22 @@ def _in_use(variables: Mapping[str, str]) -> list[Path]:
 
 
 def _is_usable(temporary: Path, rules: Rules, sandbox: Sandbox) -> bool:
-    """Whether a new file in it can be written and read."""
+    """Whether a new file in it can be written and read. Other code must also be unable to harm what is there."""
+    if sandbox.protects_user_files:
+        is_replaced = access_to(temporary, rules) == "disposable" or access_to(temporary, sandbox.rules()) == "hidden"
+        return is_replaced and sandbox.mechanism == "bubblewrap"
     is_split = any(temporary in path.parents and access != "write" for path, access in rules.items())
     return access_to(temporary, rules) != "read" and not (sandbox.mechanism == "landlock" and is_split)
+
+
+def _own_temporary_folder(run_id: str, own: Path) -> Path:
+    """A short path in /tmp, unless an agent's sandbox has closed that, or no program may be run from there."""
+    short = Path(janitor.temporary_folder(run_id))
+    with contextlib.suppress(OSError):
+        if not os.statvfs(short.parent).f_flag & getattr(os, "ST_NOEXEC", 0):
+            short.mkdir(mode=0o700, exist_ok=True)
+            return short
+    return private_folder(own / "tmp")
 
 
 def _spare_caches(variables: Mapping[str, str], spare: Path | None) -> dict[str, str]:

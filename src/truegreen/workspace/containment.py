@@ -67,16 +67,22 @@ class Sandbox:
 
     def rules(self) -> Rules:
         """For the paths that are named here and exist."""
+        # Landlock cannot close a socket. To try would only split its folder, and an SSH agent's often lies in /tmp.
+        hidden = [path for path in self.hidden if self.mechanism != "landlock" or not _is_a_socket(path)]
         named: dict[Access, Sequence[Path]] = {
             "read": self.read_only,
             "write": self.writable,
-            "hidden": [*self.hidden, *self.forbidden, *self.stand_ins],
+            "hidden": [*hidden, *self.forbidden, *self.stand_ins],
         }
         return {path: access for access, paths in named.items() for path in existing(paths)}
 
 
 def existing(paths: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(path.resolve() for path in paths if os.path.exists(path)))
+
+
+def _is_a_socket(path: Path) -> bool:
+    return os.path.exists(path) and path.is_socket()  # `is_socket` alone raises if a folder above is closed to us
 
 
 def temporary_folders(variables: Mapping[str, str]) -> list[Path]:

@@ -48,6 +48,9 @@ STORES = (
     Store("~/.git-credentials", ("~/.config/git/credentials", "~/.cache/git/credential"), r"could not read Username"),
     Store("~/.config/gh", ("$GH_CONFIG_DIR", "~/.config/hub"), r"gh auth login"),
     Store("~/.config/glab-cli", ("$GLAB_CONFIG_DIR",)),
+    Store("~/.ssh", missed=r"Permission denied \(publickey|Host key verification failed"),
+    Store("~/.pgpass", ("$PGPASSFILE",), r"no password supplied"),
+    Store("~/.my.cnf", ("~/.mylogin.cnf",), r"\(using password: NO\)"),
     Store("~/.pypirc"),
     Store("~/.config/pypoetry/auth.toml", ("~/Library/Application Support/pypoetry/auth.toml",)),
     Store("~/.local/share/uv/credentials", ("$UV_CREDENTIALS_DIR",)),
@@ -92,20 +95,24 @@ def _without_docker_logins(content: bytes) -> bytes:
 
 
 # Toolchains need these for their registries and mirrors, so a run sees a copy without the secrets.
+# A value such as `${NPM_TOKEN}` only names a variable, and stays.
 _SETTINGS_WITH_SECRETS = {
-    "~/.npmrc": _removing(rb"(?mi)^[^=\n]*(_authToken|_auth|_password)[ \t]*=.*"),
-    "~/.yarnrc.yml": _removing(rb"(?m)^[ \t]*npmAuth(Token|Ident):.*"),
-    "~/.m2/settings.xml": _removing(rb"(?<=<password>)[^<]+|(?<=<passphrase>)[^<]+"),
+    "~/.npmrc": _removing(rb"(?mi)^[^=\n]*(_authToken|_auth|_password)[ \t]*=(?!.*\$\{).*"),
+    "~/.yarnrc.yml": _removing(rb"(?m)^[ \t]*npmAuth(Token|Ident):(?!.*\$\{).*"),
+    "~/.m2/settings.xml": _removing(rb"(?:(?<=<password>)|(?<=<passphrase>))(?!\s*\$\{)[^<]+"),
     "~/.gradle/gradle.properties": _removing(rb"(?mi)^[\w.-]*(password|token|secret)[\w.-]*[ \t]*=.*"),
     "~/.docker/config.json": _without_docker_logins,
 }
 
 
-def key_stores() -> list[Path]:
-    """Where a user's signing keys are, and the agent that would sign with them. No contract opens these."""
+def key_stores(opened: Collection[str] = ()) -> list[Path]:
+    """Where a user's signing keys are, and the agent that would sign with them.
+
+    A contract can open only ~/.ssh, which private dependencies need, and only by that very name.
+    """
     named = [os.environ.get(variable) for variable in ("SSH_AUTH_SOCK", "GNUPGHOME", "TRUEGREEN_KEY")]
-    usual = [home / name for home in homes(os.environ) for name in (".ssh", ".gnupg")]
-    return [*usual, *(Path(path) for path in named if path)]
+    names = [".gnupg"] if Path("~/.ssh") in map(Path, opened) else [".gnupg", ".ssh"]
+    return [*(home / name for home in homes(os.environ) for name in names), *(Path(path) for path in named if path)]
 
 
 def closed_stores(opened: Collection[str], variables: Mapping[str, str]) -> Iterator[tuple[Store, list[Path]]]:

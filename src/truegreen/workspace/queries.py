@@ -6,7 +6,6 @@ around its calls into them, with `contained_by`.
 """
 
 import contextlib
-import os
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar

@@ -27,6 +27,7 @@ SHORTEST = 6  # masking shorter values, such as "1" or "true", would only garble
 _CREDENTIAL_FILES = (
     *(".aws/credentials", ".cargo/credentials.toml", ".config/gcloud/application_default_credentials.json"),
     *(".docker/config.json", ".git-credentials", ".netrc", ".npmrc", ".pypirc"),
+    *(".config/gh/hosts.yml", ".my.cnf", ".vault-token"),
 )
 _LARGEST_FILE_BYTES, _MOST_BYTES = 128 << 10, 1 << 20
 _MOST_SETTINGS = 300  # a file with more values is data
@@ -74,6 +75,14 @@ def credential_files(variables: Mapping[str, str]) -> list[Path]:
     """A test that nothing contains can read these, and an SDK that it uses will."""
     named = filter(None, map(variables.get, ("AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS")))
     return [*map(Path, named), *(Path(os.path.expanduser(f"~/{name}")) for name in _CREDENTIAL_FILES)]
+
+
+def dotenv_files(folder: Path) -> list[Path]:
+    """Those in the folder, and above it as far as the top of its repository."""
+    above = [folder, *folder.parents]
+    top = next((number for number, place in enumerate(above) if os.path.exists(place / ".git")), 0)
+    files = (file for place in above[: top + 1] for file in place.glob(".env*"))
+    return [file for file in files if is_dotenv(file.name) and file.suffix not in (".example", ".sample", ".template")]
 
 
 def secrets_in_files(files: Iterable[Path]) -> Iterator[Setting]:

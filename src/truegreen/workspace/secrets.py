@@ -31,7 +31,7 @@ from truegreen.records.codec import sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.patterns import lazy_pattern
 from truegreen.workspace.secret_shapes import MASK_START, REACH, find_shapes
-from truegreen.workspace.secret_values import SHORTEST, credential_files, secrets_in_files, secrets_of
+from truegreen.workspace.secret_values import SHORTEST, credential_files, dotenv_files, secrets_in_files, secrets_of
 
 MASK = f"{MASK_START}]"
 
@@ -51,6 +51,7 @@ _GAPS = ("...", " […] ")
 _ORDINARY = lazy_pattern(r"(?:[A-Z]?[a-z]++|[\W_])++|[A-Z\W_]++|[\d\W_]++|[a-z\W_]++\d{1,2}|\d{1,2}[\W_][a-z\W_]++")
 # A development password is often the project's name. A failure's paths are read to find the files that it misses.
 _IN_A_PATH = lazy_pattern(r"[a-z_-]++[/.]\Z")
+_PLAIN = lazy_pattern(r"[a-z_-]++")
 
 Record = TypeVar("Record")
 _Found = tuple[int, int, str]  # a start, an end, and the known value's label; "" for a shape
@@ -67,6 +68,16 @@ class Masker:
         """For what this process and its children can read. A `declared` variable is a secret whatever its name."""
         named = [(f"{name}_SECRET", os.environ[name]) for name in declared if name in os.environ]
         return cls([*os.environ.items(), *named], [*carried, *credential_files(os.environ)])
+
+    @classmethod
+    def around(cls, folder: Path) -> Self:
+        """Also for the project's dotenv files, where no run has said which files are carried.
+
+        A plain word in one is left alone. It is often the project's name, which a claim or a diff must keep.
+        """
+        masker = cls.here()
+        masker._known += (known for known in secrets_in_files(dotenv_files(folder)) if not _PLAIN.fullmatch(known[1]))
+        return masker
 
     def knowing(self, command: Sequence[str]) -> Self:
         """Also for what a command hands to its program, as in `env DB_PASSWORD=… pytest`."""
@@ -169,6 +180,11 @@ class Masker:
                         automaton.add_word(needle, (len(needle), before, after, f"{name} {numbers[name]} {number}"))
         automaton.make_automaton()
         return automaton
+
+
+def masked_error(error: CannotMeasure | OSError) -> CannotMeasure:
+    """For an error that is about to be shown or stored. It may quote a file, a command or a tool's output."""
+    return Masker.here().error(error if isinstance(error, CannotMeasure) else CannotMeasure.from_system(error))
 
 
 def _forms(secret: str) -> list[str]:
