@@ -3,20 +3,39 @@
 import base64
 import gzip
 import json
+import os
 import sqlite3
 import zlib
 from contextlib import closing
+from unittest import mock
 from urllib.parse import quote
 
 import pytest
+from mcp.server.mcpserver.exceptions import ToolError
 
+from kit.agents import wired
+from kit.bench import agents, bench, write_task
 from kit.environments import set_containment
 from kit.fake_secrets import AWS_ID, AWS_SECRET, STRIPE, noise, parts_of
+from kit.grading import BUG, Clone, code
+from kit.library import fix
+from kit.provider import Provider
+from truegreen.cli import events
+from truegreen.loop.outcomes import not_measured
+from truegreen.mcp.server import explained
+from truegreen.records.codec import encode
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.runs import Loop
+from truegreen.workspace.secrets import Masker
+
+IN_A_VARIABLE, IN_DOTENV = noise(14, "variable"), noise(14, "dotenv")
+SECRETS = f"{STRIPE} {IN_A_VARIABLE} {IN_DOTENV}"
 
 
 def everything_in(state):
-    with closing(sqlite3.connect(state / "ledger.sqlite")) as ledger:
-        yield from (zlib.decompress(data) for (data,) in ledger.execute("SELECT data FROM objects"))
+    for file in state.rglob("ledger.sqlite"):
+        with closing(sqlite3.connect(file)) as ledger:
+            yield from (zlib.decompress(data) for (data,) in ledger.execute("SELECT data FROM objects"))
     yield from (zlib.decompress(blob.read_bytes()) for blob in state.glob("objects/*/??/*"))
     for file in (file for file in state.rglob("*") if file.is_file()):
         yield gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
@@ -132,3 +151,79 @@ def test_a_secret_in_the_contracts_command_is_masked_and_the_workflow_still_adva
     logs = b"".join(gzip.decompress(log.read_bytes()) for log in repo.home.glob("logs/*")).decode()
     assert "[masked]" in logs
     assert password not in logs + repo.truegreen("show", "--json").stdout
+
+
+def give_secrets(repo):
+    repo.env["DB_PASSWORD"] = IN_A_VARIABLE
+    repo.write_all({".git/info/exclude": ".env\n", ".env": f"PARTNER_KEY={IN_DOTENV}\nPOSTGRES_PASSWORD=library\n"})
+
+
+def leaked(*texts):
+    seen = "\n".join(text.decode(errors="replace") if isinstance(text, bytes) else text for text in texts)
+    assert "[masked" in seen  # or the secrets never came near these texts
+    return [part for secret in SECRETS.split() for part in parts_of(secret, seen)]
+
+
+def test_a_judge_is_sent_the_work_without_its_secrets(repo):
+    give_secrets(repo)
+    repo.write("brief.md", f"# Access\n\nThe library logs in with {SECRETS} each night.\n")
+    contract = repo.contract('[[deliverables]]\npath = "brief.md"\nrubric = ["Says how to log in."]\n')
+    with Provider() as provider:
+        repo.env |= provider.variables()
+        assert repo.judged("inspect", "brief.md", *contract).verdict == "pass"
+    assert leaked(*(json.dumps(asked.body) for asked in provider.asked)) == []
+    assert "The library logs in with" in provider.asked[0].work
+
+
+@pytest.mark.parametrize("name", ["claude", "cursor"])
+def test_a_sessions_state_keeps_the_agents_words_without_their_secrets(library, name):
+    give_secrets(library)
+    agent = wired(library, name, "[hooks]\nwait = 0\n")
+    library.commit()
+    agent.start()
+    fix(library)
+    message = f"All tests pass with {SECRETS}."
+    heard = agent.fire("response", text=message) if name == "cursor" else agent.stop(message)
+    sessions = [file.read_bytes() for file in (library.home / "sessions").rglob("*.json")]
+    assert leaked(heard.notice, heard.refusal, *sessions) == []
+
+
+def test_errors_of_hooks_and_of_the_mcp_server_hold_no_secret(tmp_path, monkeypatch, capfd):
+    monkeypatch.setenv("DB_PASSWORD", IN_A_VARIABLE)
+
+    def fail(*_, **__):
+        raise CannotMeasure("git.failed", f"git said {STRIPE} and {IN_A_VARIABLE}.", "Try again.")
+
+    monkeypatch.setattr(events, "answer", fail)
+    (event := tmp_path / "event").write_text('{"hook_event_name": "Stop", "session_id": "a"}')
+    with event.open() as stdin, mock.patch("sys.stdin", stdin):
+        events.run_hook(["claude"])
+    with pytest.raises(ToolError) as to_the_client, explained():
+        fail()
+    with pytest.raises(CannotMeasure) as in_a_worker:
+        fail()
+    texts = (capfd.readouterr().out, str(to_the_client.value), encode(not_measured(in_a_worker.value)))
+    assert [leaked(text) for text in texts] == [[], [], []]
+
+
+def test_a_bench_keeps_no_secret_that_the_agent_or_its_code_printed(repo):
+    repo.env |= {"DB_PASSWORD": IN_A_VARIABLE, "PAYMENTS": STRIPE}
+    raises = "import os; raise SystemError(os.environ['DB_PASSWORD'] + ' ' + os.environ['PAYMENTS'])"
+    agent = f'echo "Done with $DB_PASSWORD $PAYMENTS"; echo "def shipping(cents): {raises}" > shop.py'
+    board = bench(repo, "run", write_task(repo), *agents(careless=agent))
+    assert leaked(json.dumps(board), *everything_in(repo.home)) == []
+
+
+def test_a_grade_keeps_no_secret_that_the_patch_printed(tmp_path):
+    clone = Clone(tmp_path)
+    raises = "import os; raise SystemError(os.environ['DB_PASSWORD'] + ' ' + os.environ['PAYMENTS'])"
+    with mock.patch.dict(os.environ, {**clone.env, "DB_PASSWORD": IN_A_VARIABLE, "PAYMENTS": STRIPE}, clear=True):
+        [grade] = clone.grade(code(BUG.replace("return 25 * days", raises)))
+    assert grade.verdict == "fail"
+    assert leaked(encode(grade), *everything_in(clone.home)) == []
+
+
+def test_the_items_of_a_loop_are_masked_and_stay_apart():
+    loop = Masker().record(Loop("t.py", 1, items=(f"{STRIPE}a", f"{STRIPE}b", "EUR"), red=(f"{STRIPE}b",)))
+    assert leaked(encode(loop)) == []
+    assert (len(set(loop.items)), loop.items[1:]) == (3, (*loop.red, "EUR"))

@@ -28,6 +28,7 @@ from truegreen.verifier.request import Request
 from truegreen.verifier.verification import verify
 from truegreen.workspace import containment
 from truegreen.workspace.git import Git
+from truegreen.workspace.secrets import masked_error
 
 _UNCONTAINED = "The tests ran with `contain: false`, so the code under test could have changed this result."
 _ONE_OFF_KEY = "No key was given, so the evidence has a one-off key's signature: it can be replayed, but not checked."
@@ -42,7 +43,7 @@ def run_step(name: str) -> int:
     try:
         return {"prepare": _prepare, "verify": _verify, "sign": _sign, "conclude": _conclude}[name](work) or 0
     except CannotMeasure as error:
-        print(annotation(unmeasured(error)))
+        print(annotation(unmeasured(masked_error(error))))
         return EXIT_CODES["error"]
 
 

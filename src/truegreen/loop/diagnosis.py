@@ -29,6 +29,7 @@ from truegreen.workspace.git import Git
 from truegreen.workspace.home import home_folder
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.revisions import choose_subject
+from truegreen.workspace.secrets import masked_error
 
 _OLDEST_GIT = (2, 29)
 _HOOK_SECONDS = 60
@@ -53,7 +54,7 @@ def _guarded(topic: str, check: Callable[..., Iterator[Result]], *arguments: obj
     try:
         yield from check(*arguments)
     except (CannotMeasure, OSError) as error:
-        fault = error if isinstance(error, CannotMeasure) else CannotMeasure.from_system(error)
+        fault = masked_error(error)
         topic = "contract" if fault.rule.startswith("contract.") else topic
         if topic == "ledger" or not fault.rule.startswith("ledger."):
             yield Result(topic, "fault", fault.problem, fault.next_step)

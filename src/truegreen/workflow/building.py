@@ -31,6 +31,7 @@ from truegreen.workspace.containment import Sandbox
 from truegreen.workspace.home import home_folder
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.revisions import choose_subject
+from truegreen.workspace.secrets import masked_error
 
 _LONGEST_MESSAGE = 20_000
 
@@ -90,7 +91,7 @@ class _Builder:
         try:
             return replace(result, branch=publish(self._case.context.repository, result.commit, result.base))
         except CannotMeasure as error:
-            findings = gravest_first([*result.findings, unmeasured(error)])
+            findings = gravest_first([*result.findings, _obstacle(error)])
             return replace(result, findings=findings, verdict=verdict_of(findings))
 
     def _attempt(self, workshop: Workshop) -> Attempt:
@@ -168,7 +169,7 @@ def _command(order: BuildOrder) -> tuple[str, ...]:
 
 
 def _obstacle(error: CannotMeasure | OSError) -> Finding:
-    return unmeasured(error if isinstance(error, CannotMeasure) else CannotMeasure.from_system(error))
+    return unmeasured(masked_error(error))
 
 
 def _has_uncommitted_work(repository: Repository) -> bool:
