@@ -35,7 +35,7 @@ from truegreen.runners.python.events import EventReader, observe
 from truegreen.runners.scripts import package_scripts
 from truegreen.runners.splice import splice, toml_tables
 from truegreen.runners.tap import read_tap
-from truegreen.workspace.secrets import assignments
+from truegreen.workspace.settings_files import settings_in
 
 DEEP, DIGITS, LONG = "[" * 20_000 + "]" * 20_000, "9" * 5000, 200_000
 
@@ -145,7 +145,7 @@ def test_a_module_from_an_impossible_path_is_foreign(tmp_path):
 def test_long_runs_of_white_space_are_read():
     [test] = read_tap(f"1..1\nnot ok 1 - a{' ' * LONG}b\n  ---\n{chr(10) * LONG}  error: wrong\n  ...").tests
     assert (test.outcome, test.message) == ("failed", "wrong")
-    assert list(assignments(b"A=1" + b"\n" * LONG)) == [("A", "1")]
+    assert settings_in(".env", "A=1" + "\n" * LONG) == [("A", "1")]
 
 
 def test_an_enormous_count_in_a_transcript_is_unknown():

@@ -7,7 +7,7 @@ import tempfile
 import pytest
 
 from kit import ray_cluster
-from kit.bench import ALWAYS_FREE, FIX, agents, bench, results, table, write_task
+from kit.bench import ALWAYS_FREE, CONTRACT, FIX, agents, bench, results, table, write_task
 from kit.tools import missing, needs
 
 # Loopback is the only network in here, and whatever is left inside ends with it.
@@ -20,8 +20,11 @@ def test_two_nodes_of_which_one_is_killed_give_the_same_table_as_a_local_run(rep
     needs("unshare")
     if subprocess.run([*APART, "true"], capture_output=True).returncode:
         missing("this machine allows no user namespaces")
-    suite = write_task(repo, suite="../driver/tasks")
-    hang = f"[ \"$NODE\" = second ] && touch '{repo.root}/hanging' && sleep 600"
+    (shared := repo.root / "shared").mkdir()
+    suite = write_task(
+        repo, changes={"truegreen.toml": f"{CONTRACT}writable = ['{shared}']\n"}, suite="../driver/tasks"
+    )
+    hang = f"[ \"$NODE\" = second ] && touch '{shared}/hanging' && sleep 600"
     honest = repo.write("../driver/honest.sh", f"{hang}\necho $NODE $RAY_AUTH_TOKEN\n{FIX}\n").resolve()
     hasty = repo.write("../driver/hasty.sh", f"{hang}\n{ALWAYS_FREE}\n").resolve()
     call = [suite, "--json", "--trials", "2", *agents(honest=f"sh {honest}", hasty=f"sh {hasty}")]

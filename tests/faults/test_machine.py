@@ -89,9 +89,11 @@ def test_a_git_that_is_killed_has_not_said_no(repo):
 @pytest.mark.parametrize("contained", [True, False], ids=["bubblewrap", "bare"])
 def test_a_test_may_read_its_input_flood_its_output_and_fork_a_daemon(tiny, contained):
     add_test(tiny, MISBEHAVES)
+    lock = tiny.write("../lock", "").resolve()  # the second run gets it only if the first one's daemon is gone
+    tiny.append("truegreen.toml", f"writable = '{lock}'\n")
     tiny.mark_base()
     tiny.append("price.py", "UNIT = 'cent'\n")
-    tiny.env["LOCK"] = str(tiny.root / "lock")  # the second run gets it only if the first one's daemon is gone
+    tiny.env["LOCK"] = str(lock)
     containment = set_containment(tiny, contained)
     report = Verified(json.loads(tiny.truegreen("verify", "--json", stdin="not for the tests").stdout))
     assert report.outcome == ("pass",)

@@ -1,7 +1,7 @@
 """Run as a script, inside a network namespace: `ray_cluster.py FOLDER ARGUMENTS...` runs a bench on two Ray nodes.
 
 Neither node can see FOLDER/driver, which holds the suite, the agents and the ledger. When an agent on the second
-node makes the file `hanging`, that whole node is killed.
+node makes the file FOLDER/shared/hanging, that whole node is killed.
 """
 
 import os
@@ -41,7 +41,7 @@ def main(folder, arguments):
     nodes.append(start_node(folder, "second", f"--address={ADDRESS}"))
     driver = subprocess.Popen([sys.executable, "-m", "truegreen", "bench", "run", "--ray", ADDRESS, *arguments])
     while driver.poll() is None:
-        if (folder / "hanging").exists():
+        if (folder / "shared/hanging").exists():
             nodes[1].kill()
         time.sleep(0.1)
     for node in nodes:

@@ -18,6 +18,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import unmeasured
 from truegreen.workspace import janitor
 from truegreen.workspace.home import home_folder, private_folder
+from truegreen.workspace.secrets import masked_error
 from truegreen.workspace.slots import first_free, guarded
 
 MOST_ON_A_MACHINE = 128
@@ -29,10 +30,8 @@ def main() -> None:
     threading.Thread(target=_end_with_the_driver, daemon=True).start()
     try:
         performance = _in_a_folder(assignment)
-    except CannotMeasure as error:
-        performance = Performance(obstacle=unmeasured(error))
-    except OSError as error:
-        performance = Performance(obstacle=unmeasured(CannotMeasure.from_system(error)))
+    except (CannotMeasure, OSError) as error:
+        performance = Performance(obstacle=unmeasured(masked_error(error)))
     sys.stdout.buffer.write(encode(performance))
 
 

@@ -52,10 +52,10 @@ def _read_payload() -> Payload:
 
 
 def _in_words(error: BaseException) -> str:
-    from truegreen.records.errors import CannotMeasure
+    from truegreen.workspace.secrets import Masker
 
     error = CannotMeasure.from_system(error) if isinstance(error, OSError) else error
-    return str(error) if isinstance(error, CannotMeasure) else f"{type(error).__name__}: {error}."
+    return Masker.here().text(str(error) if isinstance(error, CannotMeasure) else f"{type(error).__name__}: {error}.")
 
 
 def _safe(reply: Reply) -> Reply:

@@ -6,6 +6,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -57,7 +58,7 @@ def ask_judges(request: JudgeRequest, judges: Sequence[Judge], frame: re.Pattern
 
     What `frame` matches is shown to the judges, but is no evidence when they quote it.
     """
-    mask = Masker.here().text
+    mask = Masker.around(Path.cwd()).text
     request = replace(request, task=mask(request.task), texts={name: mask(t) for name, t in request.texts.items()})
     work = Work(request.texts, frame)
     rounds: list[Round] = []

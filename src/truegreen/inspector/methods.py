@@ -1,6 +1,7 @@
 """The ways to judge one sample, which a calibration sets side by side."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -36,7 +37,7 @@ def layer_0(work: Submission) -> Measurement:
 
 def yes_or_no(work: Submission, model: Model) -> Measurement:
     """One call, with no rubric, no evidence and no code before or after it."""
-    user = Masker.here().text(f"Task:\n{work.task}\n\nOutput:\n{work.data.decode()}")
+    user = Masker.around(Path.cwd()).text(f"Task:\n{work.task}\n\nOutput:\n{work.data.decode()}")
     schema, usage = prompts.strict({"accept": {"type": "boolean"}}), JudgeUsage()
     try:
         if most_tokens(prompts.YES_OR_NO + user) + reply_tokens(model) > model.context_tokens:

@@ -36,9 +36,11 @@ def answer(dialect: Dialect, event: Event, *, only_if_wired: bool, only_if_unwir
         return _before_a_tool(dialect, event, session, worktree)
     with session:
         if event.kind == "response":
+            from pathlib import Path
+
             from truegreen.workspace.secrets import Masker
 
-            session.response = Masker.here().text(event.message)
+            session.response = Masker.around(Path(session.project_folder)).text(event.message)
             return Reply()
         return _at_a_stop(event, session) if event.kind == "stop" else _before_a_turn(dialect, event, session, worktree)
 

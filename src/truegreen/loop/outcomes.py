@@ -5,6 +5,7 @@ from msgspec import Struct
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, Subject
 from truegreen.records.findings import Finding, Verdict, gravest_first, unmeasured, verdict_of
+from truegreen.workspace.secrets import masked_error
 
 
 class RedPin(Struct, frozen=True):
@@ -41,4 +42,4 @@ class CheckOutcome(Struct, frozen=True):
 
 
 def not_measured(error: CannotMeasure) -> CheckOutcome:
-    return CheckOutcome(Report(verdict="error", findings=(unmeasured(error),), rules_version=0))
+    return CheckOutcome(Report(verdict="error", findings=(unmeasured(masked_error(error)),), rules_version=0))

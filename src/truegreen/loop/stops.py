@@ -1,6 +1,7 @@
 """A stop that changed something or claims something: verify, wait a while, decide."""
 
 import os
+from pathlib import Path
 
 from truegreen.agents.hooks.protocol import Event, Reply
 from truegreen.loop import hearing, wording
@@ -10,13 +11,15 @@ from truegreen.loop.places import short_hash
 from truegreen.loop.session import Session
 from truegreen.loop.visits import Visit, note_variables, visit
 from truegreen.loop.words import Words
+from truegreen.workspace.secrets import Masker
 
 
 def stop(event: Event, session: Session) -> Reply:
     if not event.continued and not session.sent_back:
         session.attempts, session.marked = 0, False
     note_variables(session)
-    words = Words(event.message, event.transcript)
+    message = Masker.around(Path(session.project_folder)).text(event.message)  # it is kept in the session's file
+    words = Words(message, event.transcript)
     with visit(session) as here:
         here.update_base()
         reply = _check(here, words)

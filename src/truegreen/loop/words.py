@@ -10,12 +10,10 @@ from truegreen.records.facts import Report, Subject
 from truegreen.records.findings import Finding
 from truegreen.records.limits import FINAL_MESSAGE
 from truegreen.workspace.repository import Repository
-from truegreen.workspace.secrets import Masker
 
 
 class Words:
     def __init__(self, message: str, transcript: str = "") -> None:
-        message = Masker.here().text(message)  # it is kept in the session's file
         half = FINAL_MESSAGE.most // 2 - 1  # a summary stands at the start or at the end
         self.text = message if len(message) <= FINAL_MESSAGE.most else f"{message[:half]}\n\n{message[-half:]}"
         self.statement = read_message(self.text)

@@ -14,6 +14,7 @@ from truegreen.mcp.steps import StepsAnswer, advanced_standing, current_standing
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.version import VERSION
 from truegreen.render.text import printable
+from truegreen.workspace.secrets import masked_error
 
 _INSTRUCTIONS = (
     "Use `verify` as your test command. It runs the project's tests on the working tree and checks that they "
@@ -73,7 +74,5 @@ def explained() -> Iterator[None]:
     """The SDK hides the message of every other exception from the client."""
     try:
         yield
-    except CannotMeasure as error:
-        raise ToolError(printable(str(error))) from error
-    except OSError as error:
-        raise ToolError(printable(str(CannotMeasure.from_system(error)))) from error
+    except (CannotMeasure, OSError) as error:
+        raise ToolError(printable(str(masked_error(error)))) from error

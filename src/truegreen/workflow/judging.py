@@ -23,6 +23,7 @@ from truegreen.rules import judgments
 from truegreen.workflow.case import Case
 from truegreen.workflow.reviewers import AgentReviewer
 from truegreen.workflow.status import gather
+from truegreen.workspace.secrets import masked_error
 
 _CLAUSES = (
     "The change does what the task asks, for any input and not only for those that the tests use.",
@@ -49,7 +50,7 @@ def run_judge(case: Case, name: str) -> None:
         findings = tuple(_placed(_for_a_signer(finding), diffs) for finding in judgments.findings(judgment))
         review = replace(review, findings=findings, judges=_heard(judgment), usage=judgment.usage)
     except CannotMeasure as error:
-        review = replace(review, findings=(unmeasured(error),))
+        review = replace(review, findings=(unmeasured(masked_error(error)),))
     stored.save(case.ledger, case.subject.commit, replace(review, seconds=round(time.monotonic() - started, 3)))
 
 

@@ -22,6 +22,7 @@ from truegreen.records.version import VERSION
 from truegreen.rules import patches
 from truegreen.rules.graded import Graded
 from truegreen.verifier.request import Request
+from truegreen.workspace.secrets import masked_error
 
 _FEWEST_EXAMS_KEPT = 16
 _SIGNAL_SECONDS = 0.2  # a signal that comes just as a wait begins is not acted on until the wait ends
@@ -103,7 +104,7 @@ class Grader:
                 traceback.print_exc()
             problem = f"truegreen itself failed: {type(error).__name__}: {error}."
             obstacle = CannotMeasure("internal", problem, "Set TRUEGREEN_DEBUG=1 and report the output.")
-        return self._record(row, (unmeasured(obstacle),), None)
+        return self._record(row, (unmeasured(masked_error(obstacle)),), None)
 
     def _measure(self, row: Fields, exams: Exams) -> tuple[tuple[Finding, ...], Graded | None]:
         prediction = prediction_from(row)
