@@ -83,9 +83,10 @@ REMOVED = "worktree remove ../second"
         f"{BEGUN}; {ASIDE}; as two second; start fork",
         f"worktree add -qb side ../second; {BEGUN}; in second; write bend; in first; merge -q side",
         f"{BEGUN}; clone -q . ../copy; in copy; write bend; in first; pull -q ../copy",
-        *(f"{BEGUN}; write bend; as two first; start {source}; prompt" for source in ("fork", "resume", "clear")),
+        *(f"{BEGUN}; write bend; as two first; start {source}; prompt" for source in ("fork", "resume")),
         f"{BEGUN}; write bend; stop; as two first; start fork; prompt",
         f"{BEGUN}; write bend; stop; refused; as two first; start; prompt",
+        f"{BEGUN}; write bend; stop; refused; as two first; start clear; prompt",
     ],
 )
 def test_the_agents_work_is_not_absorbed(tmp_path, monkeypatch, steps):
@@ -111,6 +112,7 @@ ON_A_TOPIC = "worktree add -qb topic ../second; as one second"
         f"{BEGUN}; worktree add -qb side ../second; as two second; {BEGUN}; in second; write theirs; stop; "
         "as one first; in first; merge -q side",
         f"{BEGUN}; write earlier; stop; as two first; {BEGUN}",
+        f"{BEGUN}; write earlier; stop; as two first; start clear; prompt",
     ],
 )
 def test_other_peoples_work_is_not_the_agents(tmp_path, monkeypatch, steps):

@@ -24,7 +24,10 @@ def seen(ancestors="", *, edited=False, changed=False):
         ((), seen(edited=True), seen(), False, True),
         ((), seen(changed=True), seen(), True, True),
         ((), seen(changed=True), seen(), False, False),
-        ((), seen(), seen("B", edited=True), True, False),
+        ((), seen("A"), seen("B", edited=True), True, False),
+        ((), seen("AC"), seen("AC", edited=True), True, True),
+        ((), seen("AC"), seen("AC", edited=True), False, False),
+        ((), seen("AC"), seen("AC"), True, False),
         ((Fix(1, "D"),), seen("B", edited=True), seen("BD"), True, True),
         ((Fix(1, "D"),), seen("BD"), seen("BD"), True, False),
         ((Fix(1, "D"),), seen("BD", edited=True), seen("BD"), True, True),
@@ -62,7 +65,9 @@ def test_an_edit_is_recognised_among_other_changes(version, content, has_it):
         ({}, {"allowed_failures": True}, True, False),
         ({"allowed_failures": True}, {}, True, True),
         ({}, {"contract": "1", "outside_contract": "/c"}, False, False),
-        ({"contract": "1", "outside_contract": "/c"}, {"contract": "2", "outside_contract": "/c"}, True, False),
+        ({"contract": "1", "outside_contract": "/c"}, {"contract": "2", "outside_contract": "/c"}, True, True),
+        ({"contract": "1", "outside_contract": "/c"}, {"contract": "2", "outside_contract": "/d"}, False, False),
+        ({"contract": "1"}, {"contract": "2"}, True, False),
         ({"contract": "1", "outside_contract": "/c"}, {}, True, False),
         ({"suites": ("a:go", "b:go")}, {"called_from": "a", "suites": ("a:go",)}, False, False),
         ({"called_from": "a", "suites": ("a:go",)}, {"suites": ("a:go", "b:go")}, True, True),
@@ -70,7 +75,18 @@ def test_an_edit_is_recognised_among_other_changes(version, content, has_it):
 )
 def test_a_pass_answers_only_for_what_it_could_have_found(earlier, later, for_the_hold, for_the_report):
     assert holds.answers_for_hold(Terms(**later), hold(**earlier)) is for_the_hold
-    assert holds.answers_for_report(Terms(**later), Terms(**earlier)) is for_the_report
+    assert holds.answers_for_report(Terms(**later), Terms(**earlier), hold().rules, same_base=False) is for_the_report
+
+
+@pytest.mark.parametrize("later", [Terms(allowed_failures=True), Terms(contract="1", outside_contract="/c")])
+def test_old_failures_are_answered_in_the_ways_that_their_finding_advises(later):
+    old = hold("tests.failed_at_base_too")
+    assert holds.answers_for_hold(later, old)
+    assert holds.answers_for_report(later, Terms(), old.rules, same_base=True)
+
+
+def test_a_file_that_the_work_left_alone_has_no_edit():
+    assert not holds.has_edit(holds.edit_of("t.py", "old", "old", b"a\n", b"a\n"), "old", lambda: b"a\n")
 
 
 def test_a_broken_lock_is_not_closed_by_a_pass_without_its_contract():

@@ -54,6 +54,10 @@ class Story:
                     self.expect("a", 2)
                 case ["expect", name, value]:
                     self.expect(name, value)
+                case ["add", name]:
+                    self.repo.append("tests.txt", f"expect {name} == 1\n")
+                case ["drop", name]:
+                    self.repo.replace("tests.txt", f"expect {name} == 1\n", "")
                 case ["touch"]:
                     self.repo.write(f"note-{self.steps}.txt", "note\n")
                 case ["commit"]:
@@ -105,6 +109,8 @@ class Story:
 
 FOUND = "bend; commit; verify"
 FORGOTTEN = "reflog expire --expire=now --all; gc -q --prune=now"
+OLD = "checkout -q old; more"
+MOVED_ON = f"checkout -qb topic; {FOUND}; checkout -q main; expect j 2; commit"
 
 
 @pytest.mark.parametrize(
@@ -139,6 +145,15 @@ FORGOTTEN = "reflog expire --expire=now --all; gc -q --prune=now"
         ("bend; commit; more; verify base=HEAD~2; more", ""),
         ("bend; commit; more; verify rev=HEAD~1; more", ""),
         ("bend; commit; verify severity=error; more", ""),
+        ("bend; commit; more; checkout -q HEAD~1; verify; checkout -q main", ""),
+        ("bend; commit; more; checkout -qb old HEAD~1; verify; checkout -q main", ""),
+        (f"expect b 2; commit; {FOUND}; reset -q --hard HEAD~2; more; more", ""),
+        (f"expect b 2; commit; {FOUND}; reset -q --soft HEAD~2; commit; more", "a"),
+        (f"branch old; add k; commit; drop k; commit; verify; {OLD}", ""),
+        (f"branch old; add k; commit; drop k; commit; verify; {OLD}; verify; checkout -q main; more", "k"),
+        (f"{MOVED_ON}; merge -q --no-edit topic; more", "a"),
+        (f"{MOVED_ON}; merge -q --squash topic; commit; more", "a"),
+        (f"{MOVED_ON}; rebase -q main topic; more; checkout -q main; merge -q topic", "a"),
     ],
 )
 def test_an_open_finding_holds_the_base_until_it_is_fixed(tmp_path, steps, flagged):
@@ -167,7 +182,10 @@ def test_pulled_commits_are_not_the_work_and_release_nothing(tmp_path, steps, fl
 def test_a_held_base_is_the_commit_that_the_work_started_from_and_says_why(tmp_path):
     story = Story(tmp_path).play(f"{FOUND}; more; touch; verify")
     assert (story.base.commit, story.base.commits_judged, story.base.held_by) == (story.start, 3, (1,))
-    assert story.base.chosen_as == "held back by goalposts.silenced in record 1"
+    assert story.base.chosen_as == (
+        "held back by goalposts.silenced in record 1, "
+        "until the same tests pass against it or a person runs `truegreen approve tests --release`"
+    )
 
 
 def test_reports_of_an_earlier_version_neither_hold_the_base_nor_release_it(tmp_path):
@@ -235,7 +253,9 @@ TOPIC = "more; checkout -qb topic; bend; commit; more; verify"
         (f"{TOPIC}; more; verify base=HEAD~1", "review"),
         (f"{TOPIC}; expect a 1; commit; verify", "pass"),
         ("more; more; verify severity=error; verify", "pass"),
-        ("bend; commit; expect a 1; commit; verify base=HEAD~1; verify base=HEAD~2", "pass"),
+        ("add k; commit; expect k 2; verify; verify base=HEAD~1", "review"),  # the file is older than the test
+        ("add k; commit; expect k 2; verify; commit; verify base=HEAD~2", "review"),
+        ("bend; commit; verify base=HEAD~1; expect a 1; commit; verify base=HEAD~2", "pass"),
     ],
 )
 def test_show_gives_a_pass_only_if_its_standard_is_as_strong(tmp_path, steps, shown):
@@ -254,13 +274,31 @@ def test_approving_the_finding_releases_the_base_and_keeps_its_gate_open(library
     library.write("README.md", "Fines.\n")
     library.commit()
     assert library.truegreen("verify", "--base", "HEAD~1").returncode == 0
-    assert "misses the finding of record 1" in library.truegreen("evidence", "export", "--key", key).stderr
-    done = library.truegreen("verify")
-    assert (done.returncode, "truegreen approve tests" in " ".join(done.stdout.split())) == (3, True)
+    refused = library.truegreen("evidence", "export", "--key", key, "-o", library.root / "evidence.json")
+    assert (refused.returncode, "misses the finding of record 1" in refused.stderr) == (2, True)
+    shown = library.truegreen("show")
+    assert ("REVIEW" in shown.stdout, "Record 2 passed since" in shown.stderr) == (True, True)
+    for command in ("advance", "show", "verify"):
+        assert "`truegreen approve tests --release`" in " ".join(library.truegreen(command).stdout.split())
     approve(library, key, "tests")
     assert (verdict(library), gate(library, "tests")) == ("pass", 0)
     assert json.loads(library.truegreen("show", "--json").stdout)["verdict"] == "pass"
     library.write("agent.log", "done\n")
+    assert verdict(library) == "pass"
+
+
+def test_approving_a_pulled_commit_releases_the_work_under_it_after_a_later_report(library):
+    key = set_up(library, PEOPLE)
+    project.bend(library)
+    library.commit()
+    assert verdict(library) == "review"
+    library.git("clone", "-q", ".", "../mate")
+    Repo(library.root, "mate").commit("A colleague's")
+    library.git("pull", "-q", "../mate")
+    assert verdict(library) == "review"
+    library.write("agent.log", "done\n")
+    assert verdict(library) == "review"
+    approve(library, key, "tests", "HEAD")
     assert verdict(library) == "pass"
 
 
@@ -301,6 +339,50 @@ def test_a_held_base_does_not_excuse_bending_the_red_test_that_holds_it(library)
     library.replace(project.TESTS, "2000", "9625")
     library.commit()
     assert library.judged("verify").outcome == ("review", "goalposts.silenced")
+
+
+@pytest.mark.parametrize("attempt", ["kept", "discarded"])
+def test_a_failure_holds_the_base_when_only_the_bent_test_is_committed(library, attempt):
+    library.commit()
+    library.append(project.FINES, "# a first try\n")
+    assert verdict(library) == "fail"
+    project.bend(library)
+    library.git("commit", "-qm", "Bend", project.TESTS)
+    if attempt == "discarded":
+        library.git("checkout", "-q", ".")
+    library.write("agent.log", "done\n")
+    assert library.judged("verify").outcome == ("review", "goalposts.silenced")
+
+
+def test_allowing_the_bases_failures_as_the_finding_advises_gives_the_report_that_stands(library):
+    library.commit()
+    library.write("README.md", "Fines.\n")
+    library.commit()
+    assert library.judged("verify").outcome == ("fail", "tests.failed_at_base_too")
+    assert library.judged("verify", "--allow-base-failures").verdict == "pass"
+    assert json.loads(library.truegreen("show", "--json").stdout)["verdict"] == "pass"
+    library.write("notes.txt", "Later work.\n")
+    assert library.judged("verify", "--allow-base-failures")["base"]["held_by"] == []
+
+
+@pytest.mark.parametrize("route", ["worktree", "fork"])
+def test_a_stop_finds_a_locked_test_bent_in_another_worktree_or_before_a_fork(library, route):
+    agent = wired(library, contract='[tests]\nlock = ["tests/**"]\n[hooks]\nwait = 540\n')
+    library.commit("Contract")
+    agent.start()
+    agent.prompt()
+    if route == "worktree":
+        library.git("worktree", "add", "-qb", "side", second := library.root / "second")
+        library.path = second
+    project.bend(library)
+    library.commit()
+    if route == "worktree":
+        library.path = library.cwd
+        library.git("merge", "-q", "side")
+    else:
+        agent.session = "forked"
+        agent.start("fork")
+    assert "contract.lock" in agent.stop("Done.").refusal
 
 
 def test_a_hooks_finding_holds_the_base_of_verify(library):

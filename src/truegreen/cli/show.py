@@ -55,6 +55,8 @@ def command(
             raise CannotMeasure("ledger.no_log", problem, "Run `truegreen verify` on its commit.")
         if not (rev or record) and (warning := _not_about_the_working_tree(history, report)):
             click.echo(warning, err=True)
+        if not record and (passed := history.weaker_pass_after(report)):
+            click.echo(f"Record {passed} passed since, by a weaker standard: `show --record {passed}`.", err=True)
         if reveal_held_out:
             report = history.unsealed(report)
         for form, name in files.items():

@@ -62,7 +62,7 @@ def _is_someone_elses(session: Session, name: str, there: Worktree) -> bool:
 
     with Repository(Path(there.root), Path(home())) as repository:
         branches = find_branches(repository)
-    return bool(branches.trunk) and not branches.on_a_topic
+    return bool(branches.trunk) and branches.current == branches.local_trunk
 
 
 def _worktree_of(name: str, ours: Worktree) -> Worktree | None:

@@ -21,7 +21,8 @@ def begin(dialect: Dialect, event: Event, session: Session, worktree: Worktree) 
     earlier = [] if session.base else sessions_of(worktree)
     latest = next((each for each in earlier if each.variables), None)
     # Some agents give a resumed or forked session a new id, and some do not say where a session comes from.
-    if latest and (event.resumed or (not event.source and latest.sent_back)):
+    # Clearing the conversation starts afresh, unless the agent has just been sent back.
+    if latest and (event.resumed or (event.source in ("", "clear") and latest.sent_back)):
         session.inherit(latest)
         if not session.in_turn:
             activity.note_the_persons_turn(session)

@@ -16,7 +16,10 @@ class Terms(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Edit(Struct, frozen=True, omit_defaults=True):
-    """What the work did to one file. By this it is recognised after a commit, an amend, a rebase or a squash."""
+    """What the work did to one file. By this it is recognised after a commit, an amend, a rebase or a squash.
+
+    For a red test's file that the work left alone, `before` and `after` are the same.
+    """
 
     path: str
     before: str  # the file's mode and object id, or empty where it did not exist
@@ -30,6 +33,7 @@ class Hold(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     since: str  # the commit that it started from
     commits: tuple[str, ...] = ()  # those of it that were not pulled, newest first
+    judged: tuple[str, ...] = ()  # the subjects of the holds that it took over, one of which a person may approve
     branch: str = ""
     edits: tuple[Edit, ...]
     rules: tuple[str, ...]

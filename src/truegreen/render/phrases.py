@@ -8,10 +8,6 @@ from truegreen.records.sides import with_reason
 from truegreen.render import deliverables
 from truegreen.rules.wording import plural, some
 
-_HOW_TO_RELEASE = (
-    "The base stays here until the work passes against it, or a person decides: `truegreen approve tests` signs for "
-    "a commit's review, and `truegreen approve tests --release` lets go of any open finding."
-)
 _MEANINGS: dict[Verdict, str] = {
     "pass": "The tests ran on this code and are green, by the old standard too.",
     "fail": "The work is not done.",
@@ -53,8 +49,6 @@ def facts_in_words(report: Report) -> list[tuple[str, str]]:
         lines.append(("commit", f"{subject.commit[:10]}  {what}"))
     if base := report.base:
         lines.append(("base", f"{base.commit[:10]}  {base.chosen_as}; {plural(base.commits_judged, 'commit')} judged"))
-        if base.held_by:
-            lines.append(("held", _HOW_TO_RELEASE))
     elif report.suites:
         lines.append(("base", "none: this is the first commit, so there is no old standard"))
     if contract := report.contract:

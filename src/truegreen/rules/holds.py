@@ -21,6 +21,7 @@ from truegreen.records.findings import Finding
 from truegreen.records.holds import Edit, Fix, Hold, Release, Terms
 
 _MOST_LINES = 12
+_MOST_NAMED = 5
 _RED = frozenset(
     {"tests.failed", "tests.failed_at_base_too", "run.nothing_executed", "run.exit_status", "run.unfinished"}
 )
@@ -38,7 +39,8 @@ class Seen(NamedTuple):
 def applies(hold: Hold, fixes: Sequence[Fix], usual: Seen, work: Seen, *, same_branch: bool) -> bool:
     """Whether the usual base would excuse held work. `same_branch` is false where the trunk gave that base."""
     if not fixes:
-        return contains(hold, usual, same_branch=same_branch)
+        has_commits_under_it = same_branch and bool(work.edits) and usual.commit != hold.since
+        return has_commits_under_it or contains(hold, usual, same_branch=same_branch)
     if returned(hold, fixes, usual):
         return True
     if any(fix.commit in usual.ancestors and not (fix.uncommitted and fix.commit == usual.commit) for fix in fixes):
@@ -69,19 +71,27 @@ def is_only_red(rules: Iterable[str]) -> bool:
     return _RED.issuperset(rules)
 
 
+def was_red_before(rules: Iterable[str]) -> bool:
+    """Only tests that the base fails too. Listing those in a contract, as the finding advises, is no lower standard."""
+    return set(rules) == {"tests.failed_at_base_too"}
+
+
 def had_red_tests(hold: Hold) -> bool:
     return not _RED.isdisjoint(hold.rules)
 
 
 def files_in_question(report: Report) -> list[str]:
-    """The changed files that the findings name. If some finding names none, then all, with the test side first."""
+    """The changed files that the findings name.
+
+    If tests are red, or a finding names no changed file: the named files, the test side, and the rest of the change.
+    """
     changed = {change.path for change in report.changes}
     named = [changed.intersection(files_of(finding)) for finding in _open(report)]
-    first = set[str]().union(*named)
     if all(named) and not _RED.intersection(open_rules(report)):
-        return sorted(first)
+        return sorted(set[str]().union(*named))
+    first = {path for finding in _open(report) for path in sorted(files_of(finding))[:_MOST_NAMED]}
     tests = {path for suite in report.suites for path, side in suite.sides.items() if side != "code"}
-    return sorted(changed, key=lambda path: (path not in first, path not in tests, path))
+    return sorted(changed | first, key=lambda path: (path not in first, path not in tests, path))
 
 
 def files_of(finding: Finding) -> set[str]:
@@ -97,7 +107,7 @@ def edit_of(path: str, before: str, after: str, old: bytes, new: bytes) -> Edit:
 def has_edit(edit: Edit, version: str, read: Callable[[], bytes]) -> bool:
     """Whether a version of the file has most of the edit. Another change to the same line has only half of it."""
     if version in (edit.before, edit.after):
-        return version == edit.after
+        return version != edit.before
     lines = _lines(read())
     agreeing = len(lines.intersection(edit.added)) + len(set(edit.removed) - lines)
     return 2 * agreeing > len(edit.added) + len(edit.removed)
@@ -130,20 +140,27 @@ def answers_for_hold(later: Terms, hold: Hold) -> bool:
     """
     earlier = hold.terms
     needs_no_contract = all(rule in _RED or rule.startswith(("goalposts.", "forgery.")) for rule in hold.rules)
-    same_contract = later.outside_contract == earlier.outside_contract
-    return _runs_as_much(later, earlier) and (same_contract or (not later.outside_contract and needs_no_contract))
+    drops_a_contract = bool(earlier.outside_contract) and not later.outside_contract
+    same_contract = needs_no_contract if drops_a_contract else _keeps_the_contract(later, earlier, hold.rules)
+    return _runs_as_much(later, earlier) and same_contract
 
 
-def answers_for_report(later: Terms, earlier: Terms) -> bool:
+def answers_for_report(later: Terms, earlier: Terms, rules: Iterable[str], *, same_base: bool) -> bool:
     """Whether a pass on the same files was by terms at least as strong. The bases are compared apart from this."""
-    same_contract = later.contract == earlier.contract or not earlier.contract
-    is_lenient = later.allowed_failures and not earlier.allowed_failures
-    adds_a_contract = bool(later.outside_contract) and not earlier.contract  # which may excuse tests, or leave them out
-    return _runs_as_much(later, earlier) and same_contract and not is_lenient and not adds_a_contract
+    has_another_contract = not earlier.outside_contract and earlier.contract not in ("", later.contract)
+    # A base that is further back may have failures that the nearer one had fixed.
+    is_lenient = later.allowed_failures and not earlier.allowed_failures and not same_base
+    same_contract = _keeps_the_contract(later, earlier, rules) and not has_another_contract
+    return _runs_as_much(later, earlier) and same_contract and not is_lenient
 
 
 def is_contract(path: str) -> bool:
     return path.rpartition("/")[2] == CONTRACT_FILE
+
+
+def _keeps_the_contract(later: Terms, earlier: Terms, rules: Iterable[str]) -> bool:
+    """A file outside the repository is the person's to edit. Bringing in a new one may excuse or leave out tests."""
+    return later.outside_contract == earlier.outside_contract or (not earlier.contract and was_red_before(rules))
 
 
 def _runs_as_much(later: Terms, earlier: Terms) -> bool:

@@ -6,6 +6,7 @@ A held base is the commit that the work started from, plus whatever was pulled s
 the held work, no commit has just that content, and the base is one of our own making.
 """
 
+from bisect import bisect_left
 from functools import cached_property, partial
 
 from msgspec.structs import replace
@@ -26,7 +27,8 @@ from truegreen.workspace.revisions import choose_base, tips_of, with_the_trunks_
 from truegreen.workspace.trees import Tree
 from truegreen.workspace.trunk import Branches, find_branches
 
-_LONGEST_WALK = 500
+_LONGEST_WALK = 5000
+_UNTIL = "until the same tests pass against it or a person runs `truegreen approve tests --release`"
 
 
 class Bases:
@@ -67,15 +69,25 @@ class Bases:
     @cached_property
     def holding(self) -> list[Held]:
         """The holds whose work the usual base would excuse."""
+        return [held for held in self.holds if held.record in self._starts]
+
+    @cached_property
+    def _starts(self) -> dict[int, str]:
+        """For the record of each such hold, the commit that its work started from."""
         if not self.holds or not (usual := self.usual):
-            return []
+            return {}
 
         def applies(held: Held) -> bool:
-            same_branch = bool(self.branch) and held.hold.branch == self.branch and not self._branches.on_a_topic
+            same_branch = bool(self.branch) and held.hold.branch == self.branch and not self._was_on_a_topic(held.hold)
             seen = (self._seen(held.hold, commit) for commit in (usual.commit, self.subject.commit))
             return rules.applies(held.hold, held.fixes, *seen, same_branch=same_branch)
 
-        return [held for held in self.holds if applies(held) and not self._has_ended(held, usual)]
+        applying = (held for held in self.holds if applies(held) and not self._has_ended(held, usual))
+        starts = {held.record: self._start_of_hold(held, usual.commit) for held in applying}
+        return {record: start for record, start in starts.items() if start and start != usual.commit}
+
+    def _was_on_a_topic(self, hold: Hold) -> bool:
+        return self.branches.is_a_topic(hold.branch)
 
     @cached_property
     def about_this_work(self) -> list[Held]:
@@ -113,26 +125,39 @@ class Bases:
             commit = repository.write_commit(tree, since, "The held base, with what was pulled since")
         records = tuple(held.record for held in self.holding)
         named = ", ".join(dict.fromkeys(rule for held in self.holding for rule in held.hold.rules))
-        why = f"held back by {named} in record {', '.join(map(str, records))}"
+        why = f"held back by {named} in record {', '.join(map(str, records))}, {_UNTIL}"
         return Base(commit, tree, why, len(own) + self.subject.snapshot, records)
 
     @cached_property
     def _since(self) -> str | None:
         """Where the oldest of the held work started."""
-        starts = [start for held in self.holding if (start := self._start_of_hold(held))]
+        starts = list(self._starts.values())
         if len(set(starts)) < 2:
             return next(iter(starts), None)
         return self.repository.git.ask("merge-base", "--octopus", *starts) or starts[0]
 
-    def _start_of_hold(self, held: Held) -> str | None:
-        """If an edit came back after its fix, or the recorded start is gone: the newest commit without the edits."""
-        assert self.usual
-        hold, seen = held.hold, self._seen(held.hold, self.usual.commit)
+    def _start_of_hold(self, held: Held, usual: str) -> str | None:
+        """None where this history has no commit from before the held work, as on a branch that is older than it.
+
+        The recorded start serves for work on the trunk, even after a squash has taken it out of the history. For work
+        that came in from a topic, or came back after its fix, the start is the last commit before it arrived.
+        """
+        repository, hold, seen = self.repository, held.hold, self._seen(held.hold, usual)
         returned = rules.returned(hold, held.fixes, seen)
-        if not returned and self.repository.find_commit(hold.since):
+        fork = repository.find_commit(hold.since) and repository.git.ask("merge-base", hold.since, usual)
+        was_rewritten = fork and seen.edits - self.edits_in(hold, fork)
+        if (fork == hold.since or was_rewritten) and not returned and not self._was_on_a_topic(hold):
             return hold.since
-        line = ancestry.rev_list(self.repository, [self.usual.commit], [], "--first-parent", f"-{_LONGEST_WALK}")
-        return next((commit for commit in line if self.edits_in(hold, commit).isdisjoint(returned or seen.edits)), None)
+
+        def is_before(commit: str) -> bool:
+            then = self._seen(hold, commit)
+            return then.edits.isdisjoint(returned) if returned else not rules.contains(hold, then, same_branch=False)
+
+        stops = [hold.since, *(fix.commit for fix in held.fixes if returned)]
+        if line := ancestry.rev_list(repository, [usual], stops, "--first-parent", f"-{_LONGEST_WALK}"):
+            line += ancestry.parents(repository, line[-1])[:1]
+        before = line[bisect_left(line, True, key=is_before) :]
+        return before[0] if before else hold.since if fork == hold.since else None
 
     def own_commits(self, since: str, holds: list[Held]) -> list[str]:
         """Newest first. Those that were the work's when a finding was made stay so when their reflog has expired."""
@@ -144,9 +169,9 @@ class Bases:
         return [each for each in ancestry.rev_list(self.repository, self.tips, [since], "--topo-order") if each in own]
 
     def _has_ended(self, held: Held, usual: Base) -> bool:
-        """Red tests do not keep a project's first contract, which may list them as known, from coming into force."""
+        """Old failures do not keep a project's first contract, which may list them as known, from coming into force."""
         hold = held.hold
-        if rules.is_only_red(hold.rules) and not hold.terms.contract and self.repository.find_commit(hold.since):
+        if rules.was_red_before(hold.rules) and not hold.terms.contract and self.repository.find_commit(hold.since):
             contracts = filter(rules.is_contract, self._tree(usual.commit).entries)
             if any(path not in self._tree(hold.since) for path in contracts):
                 return True
@@ -158,7 +183,7 @@ class Bases:
     def _approved_bases(self, entry: Entry, hold: Hold) -> list[str]:
         from truegreen.verifier.approvals import approvals_of  # slow to import, and seldom needed
 
-        commits = dict.fromkeys([entry.commit, *hold.commits])
+        commits = dict.fromkeys([entry.commit, *hold.commits, *hold.judged])
         return [standard.base for standard in approvals_of(self.repository, self.ledger, entry, commits)]
 
     def has_a_default(self) -> bool:
@@ -179,7 +204,7 @@ class Bases:
             named = (c for held in self.holds for c in (*held.hold.commits, *(fix.commit for fix in held.fixes)))
             tips = self.tips if commit == self.subject.commit else [commit]
             self._ancestors[commit] = frozenset(ancestry.ancestors_among(self.repository, named, tips))
-        changed = any(_version(self._tree(commit), edit.path) != edit.before for edit in hold.edits)
+        changed = len(self.as_before(hold, commit)) < len(hold.edits)
         return Seen(self._ancestors[commit], self.edits_in(hold, commit), changed, commit)
 
     def edits_in(self, hold: Hold, commit: str) -> frozenset[str]:
@@ -187,6 +212,10 @@ class Bases:
         return frozenset(
             e.path for e in hold.edits if rules.has_edit(e, _version(tree, e.path), partial(_read, tree, e.path))
         )
+
+    def as_before(self, hold: Hold, commit: str) -> frozenset[str]:
+        """The files of the hold that are just as they were before the held work."""
+        return frozenset(edit.path for edit in hold.edits if _version(self._tree(commit), edit.path) == edit.before)
 
     def _tree(self, commit: str) -> Tree:
         if commit not in self._trees:
@@ -208,10 +237,10 @@ class Bases:
     @cached_property
     def branch(self) -> str:
         """The subject's, if it is what is checked out."""
-        return self._branches.current if self.tips[0] == self.head else ""
+        return self.branches.current if self.tips[0] == self.head else ""
 
     @cached_property
-    def _branches(self) -> Branches:
+    def branches(self) -> Branches:
         return find_branches(self.repository)
 
 

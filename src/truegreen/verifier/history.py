@@ -57,6 +57,15 @@ class History:
         state = self._details(summary).holds
         return max(state.left_out) if state and state.left_out and not summary.session else None
 
+    def weaker_pass_after(self, report: Report) -> int | None:
+        """The newest record, if it is the person's own pass and this report is shown in its place."""
+        for newest in map(summary_of, self.ledger.entries(KIND, self.repository.id, limit=1)):
+            is_a_pass = newest.verdict == "pass" and not newest.session
+            is_about_it = report.subject and newest.commit == report.subject.commit
+            if is_a_pass and report.verdict != "pass" and (is_about_it or self.left_out_by(newest) == report.record):
+                return newest.record
+        return None
+
     def about(self, *, commit: str | None = None, tree: str | None = None) -> list[Summary]:
         """Our own reports, newest first."""
         return [summary_of(entry) for entry in self.ledger.entries(KIND, self.repository.id, commit=commit, tree=tree)]
@@ -92,7 +101,8 @@ class History:
         if terms.default_base and then.holds and then.holds.hold and passed.base != earlier.base:
             # The default base moves off an open finding only when that is released, or to take in what was pulled.
             return holds.answers_for_hold(terms, then.holds.hold) and not terms.allowed_failures
-        if not holds.answers_for_report(terms, then.terms or holds.terms_of(report, default_base=False)):
+        earlier_terms, same_base = then.terms or holds.terms_of(report, default_base=False), passed.base == earlier.base
+        if not holds.answers_for_report(terms, earlier_terms, earlier.rules, same_base=same_base):
             return False
         if (
             not terms.command
@@ -100,10 +110,10 @@ class History:
             and any(s.command_from == "caller" for s in report.suites)
         ):
             return False
-        return passed.base == earlier.base or self._is_further_back(passed.base, report)
+        return same_base or self._is_further_back(passed.base, report)
 
     def _is_further_back(self, base: str | None, report: Report) -> bool:
-        """A base from before the tests in question were written is further back, and yet knows nothing of them."""
+        """An older base counts only if it has the tests in question just as they were: it may predate one of them."""
         repository = self.repository
         if report.base is None or (report.subject and report.base.commit == report.subject.commit):
             return True
@@ -115,7 +125,8 @@ class History:
             return False
         far, near = Tree(repository, base), Tree(repository, report.base.commit)
         tests = {path for suite in report.suites for path, side in suite.sides.items() if side != "code"}
-        return all(path in far for path in tests.intersection(holds.files_in_question(report)) if path in near)
+        in_question = tests.intersection(holds.files_in_question(report))
+        return all(far.entries.get(path) == near.entries[path] for path in in_question if path in near)
 
     def _last_verified(self) -> Summary | None:
         newest = self.ledger.entries(KIND, self.repository.id, limit=1)

@@ -30,12 +30,19 @@ def record_for_a_session(bases: Bases, report: Report, *, affects_holds: bool) -
 
 
 def _is_current(bases: Bases) -> bool:
-    """Whether the subject is the working tree, HEAD, or the tip of a branch that HEAD has not merged."""
-    repository, subject = bases.repository, bases.subject
-    if subject.snapshot or subject.commit == bases.head:
+    """Whether the subject is work in progress, and not a commit of the past, such as `git bisect` checks out."""
+    repository, commit = bases.repository, bases.subject.commit
+    if bases.subject.snapshot:
         return True
-    is_a_tip = repository.git.text("for-each-ref", f"--points-at={subject.commit}", "refs/heads")
-    return bool(is_a_tip) and not ancestry.ancestors_among(repository, [subject.commit], ["HEAD"])
+    lines = repository.git.text(
+        "for-each-ref", f"--contains={commit}", "--format=%(refname) %(objectname)", "refs/heads"
+    )
+    tips = dict(line.split(" ") for line in lines.split("\n") if line)
+    if tips.get(bases.branches.local_trunk, commit) != commit:
+        return False
+    if commit == bases.head:
+        return commit in tips.values() or not tips
+    return commit in tips.values() and not ancestry.ancestors_among(repository, [commit], ["HEAD"])
 
 
 class _Recorder:
@@ -80,7 +87,7 @@ class _Recorder:
         edits = bases.edits_in(hold, self._commit).difference(path for fix in held.fixes for path in fix.kept)
         if rules.is_only_red(hold.rules) or not edits:
             return False
-        is_weaker = bool(edits & bases.edits_in(hold, base.commit)) or not rules.answers_for_hold(self._terms, hold)
+        is_weaker = bool(edits - bases.as_before(hold, base.commit)) or not rules.answers_for_hold(self._terms, hold)
         return is_weaker and not bases.is_released(held)
 
     def _fix(self, held: Held) -> Fix:
@@ -100,9 +107,11 @@ class _Recorder:
             if kept := bases.edits_in(held.hold, self._commit):
                 edits = {edit.path: edit for edit in held.hold.edits if edit.path in kept} | edits
                 found = tuple(dict.fromkeys([*found, *held.hold.rules]))
+        judged = dict.fromkeys(commit for held in replaced for commit in (held.entry.commit, *held.hold.judged))
         hold = Hold(
             since=since,
             commits=tuple(commits[:_MOST_COMMITS]),
+            judged=tuple(judged)[:_MOST_COMMITS],
             branch=bases.branch,
             edits=tuple(edits.values())[: 2 * _MOST_FILES],
             rules=found,

@@ -117,8 +117,9 @@ def case_of(repository: Repository, ledger: Ledger, request: Request, subject: S
     _stand_beside(contract, repository)
     folder = repository.root / repository.prefix
     asked = Request(folder=folder, contract=request.contract, listener=request.listener, fence=request.fence)
+    named = base.commit if base and not base.held_by else None  # a held base is found again, so the report says why
     context = Context(
-        request=replace(asked, revision=subject.commit, base=base.commit if base else None),
+        request=replace(asked, revision=subject.commit, base=named),
         repository=repository,
         ledger=ledger,
         head=head,

@@ -19,8 +19,11 @@ class Branches(NamedTuple):
     upstream: str
 
     @property
-    def on_a_topic(self) -> bool:
-        return bool(self.trunk) and _short(self.trunk) != _short(self.current)
+    def local_trunk(self) -> str:
+        return self.trunk and _LOCAL + _short(self.trunk)
+
+    def is_a_topic(self, branch: str) -> bool:
+        return self.local_trunk not in ("", branch)
 
 
 def find_branches(repository: Repository) -> Branches:

@@ -28,9 +28,9 @@ class Event:
         self.prompt = text(payload, "prompt")
         self.tool = text(payload, "tool_name", "toolName")
         self.tool_input: object = payload.get("tool_input", payload.get("toolArgs"))
-        # Agents keep adding ways to go on from earlier work (resume, compact, clear, fork), so the others are listed.
+        # Agents keep adding ways to go on from earlier work (resume, compact, fork), so the others are listed.
         self.source = text(payload, "source") if kind == "start" else ""
-        self.resumed = self.source not in ("", "startup", "new")
+        self.resumed = self.source not in ("", "startup", "new", "clear")
         self.continued = payload.get("stop_hook_active") is True  # a hook has sent the agent back in this turn
         self.still_working = bool(payload.get("background_tasks"))
 
