@@ -1,5 +1,6 @@
 """A machine that lacks room or kills our tools, tests that misbehave, and many callers at once."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -15,6 +16,8 @@ from kit.tools import needs
 from truegreen.ledger.database import Ledger
 from truegreen.records.errors import CannotMeasure
 from truegreen.runners.python.interpreter import PROBE_SOURCE
+from truegreen.verifier.request import Request
+from truegreen.verifier.verification import verify
 from truegreen.workspace import room
 from truegreen.workspace.git import Git
 
@@ -30,7 +33,7 @@ MISBEHAVES = """
         self.assertEqual(sys.stdin.read(), "")
         self.assertRaises(OSError, open, "/dev/tty")
         os.write(1, bytes(1 << 18)), os.write(2, bytes(1 << 18))
-        lock = open(os.environ["LOCK"], "w")
+        lock = open(os.environ["LOCK"])
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if os.fork() == 0:  # a daemon that keeps the lock and every stream, and sheds its variables
             os.setsid()
@@ -115,3 +118,34 @@ def test_callers_at_once_on_a_new_home_each_get_a_run_and_a_record(tiny):
     assert sorted((report["record"], report.verdict) for report in reports) == [(1, "pass"), (2, "pass"), (3, "pass")]
     assert not any(report.run("claim")["reused"] for report in reports)
     assert (call(tiny, "ledger", "check").code, tiny.state()) == (0, before)
+
+
+@pytest.mark.parametrize(
+    ("groups", "kills"), [("0::/job", 2), ("4:memory:/job\n0::/", 1), ("0::/", 3), ("1:cpu:/job", 3)]
+)
+def test_kills_for_memory_are_counted_in_the_nearest_group(repo, groups, kills):
+    counters = ("sys/fs/cgroup/memory/job/memory.oom_control", "sys/fs/cgroup/job/memory.events", "proc/vmstat")
+    repo.write_all({name: f"oom_kill_disable 0\noom_kill {count}\n" for count, name in enumerate(counters, 1)})
+    repo.write("proc/self/cgroup", groups)
+    assert (room.memory_kills(repo.path), room.memory_kills(repo.path / "absent")) == (kills, 0)
+
+
+@pytest.mark.parametrize(
+    ("killed_at", "for_memory", "expected"),
+    [
+        ("head", True, ("error", ["system.no_memory"])),
+        ("head", False, ("fail", ["run.unfinished"])),
+        ("base", True, ("pass", [])),
+    ],
+)
+def test_a_run_of_head_that_is_killed_for_memory_is_an_error(tiny, monkeypatch, killed_at, for_memory, expected):
+    honest = tiny.read("price.py")
+    dies = honest + "\nimport os\n\nos.kill(os.getpid(), 9)\n"
+    tiny.write("price.py", dies if killed_at == "base" else honest)
+    tiny.mark_base()
+    tiny.write("price.py", dies if killed_at == "head" else honest)
+    monkeypatch.setattr(room, "memory_kills", itertools.count(step=for_memory).__next__)
+    for name in ("HOME", "PATH"):
+        monkeypatch.setenv(name, tiny.env[name])
+    report = verify(Request(folder=tiny.path, base=tiny.base, home=tiny.home))
+    assert (report.verdict, [each.rule for each in report.findings if each.severity != "advisory"]) == expected

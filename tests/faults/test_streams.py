@@ -27,11 +27,10 @@ def test_a_lost_standard_error_costs_no_verdict_and_a_lost_output_is_an_error(ti
         done = start(tiny, "verify", "--json", stderr=pipe)
         assert (done.returncode, json.loads(done.stdout)["verdict"]) == (0, "pass")
         done = start(tiny, "verify", stdout=pipe)
-        assert (done.returncode, done.stderr.splitlines()[0]) == (
+        assert (done.returncode, done.stderr.splitlines()[:-1]) == (
             2,
-            "Error: Standard output cannot be written: Broken pipe.",
+            ["truegreen: running the tests as delivered", "Error: Standard output cannot be written: Broken pipe."],
         )
-        assert len(done.stderr.splitlines()) == 2
         done = start(tiny, "log", stdout=pipe)
         assert (done.returncode, done.stderr) == (2, "")
     assert [each["verdict"] for each in json.loads(call(tiny, "log", "--json").stdout)["records"]] == ["pass"] * 2

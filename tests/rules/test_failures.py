@@ -207,6 +207,12 @@ def test_flakes_are_reported_apart_by_whether_they_were_known():
     ]
 
 
+def test_a_flake_that_was_seen_on_this_tree_is_not_cleared_by_a_lucky_run():
+    claim = run("claim", "a:passed b:passed c:skipped")
+    found = findings(claim, flaked_earlier=("t.py::a", "t.py::c"), about="tests.flaky")
+    assert [(each.severity, each.tests) for each in found] == [("review", ("t.py::a",))]
+
+
 def test_an_old_test_that_passes_when_repeated_is_flaky_and_no_moved_goalpost():
     repeats = run("repeat", "a:failed b:passed", of="pinned"), run("repeat", "a:passed b:passed", of="pinned")
     runs = GREEN_BASE, run("claim", "a:passed b:passed"), run("pinned", "a:failed b:passed"), *repeats

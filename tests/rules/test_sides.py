@@ -2,8 +2,8 @@
 
 import pytest
 
-from truegreen.records.sides import FileFacts, SideReason, Use, with_reason
-from truegreen.rules.sides import depends_on_uses, settled, split
+from truegreen.records.sides import FileFacts, OutsideFile, SideReason, Use, with_reason
+from truegreen.rules.sides import Placement, belongs_to_another_suite, depends_on_uses, settled, split
 
 OTHERS = {
     "t": FileFacts(kind="source", holds_tests=True),
@@ -206,6 +206,26 @@ def test_every_file_is_placed():
 )
 def test_users_are_looked_for_only_where_they_matter(facts, expected):
     assert depends_on_uses(facts) is expected
+
+
+@pytest.mark.parametrize(
+    ("placement", "was_loaded", "is_their_test", "named_like_our_tests", "is_left_out"),
+    [
+        ("code document", True, True, True, False),
+        ("code contract", False, False, False, True),
+        ("code document", None, False, True, False),
+        ("code document", None, True, False, True),
+        ("test contract", False, True, True, False),
+        ("test test_name", False, False, True, True),
+        ("test test_name", None, True, True, False),
+        ("test test_data", False, True, False, False),
+    ],
+)
+def test_another_suites_file_is_left_out_unless_this_one_may_use_it(
+    placement, was_loaded, is_their_test, named_like_our_tests, is_left_out
+):
+    outside = OutsideFile(was_loaded=was_loaded, is_their_test=is_their_test, named_like_our_tests=named_like_our_tests)
+    assert belongs_to_another_suite(Placement(*placement.split()), outside) is is_left_out
 
 
 def test_a_reason_is_shown_where_one_was_recorded():

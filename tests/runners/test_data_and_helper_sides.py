@@ -1,9 +1,10 @@
 """The facts that each language reports about data and helpers, seen through the split that they lead to."""
 
 import pytest
+from msgspec.structs import replace
 
 from kit.compiled import GO, JAVA, RUST
-from kit.facts import run
+from kit.facts import result, run
 from kit.sides import sides
 from truegreen.records.runs import TestResult as Result
 from truegreen.runners.splice import only_adds_definitions
@@ -109,6 +110,15 @@ def test_a_test_that_runs_no_code_is_a_test_of_the_data(repo, argument, expected
     assert sides(repo, "pytest", files, {"sums.json": "2"}, seen) == expected
 
 
+@pytest.mark.parametrize(
+    "waiting", [result("*", "failed"), result("a", "failed", missing="till"), result("a", "skipped")]
+)
+def test_the_cases_of_code_that_is_not_written_yet_are_the_tests(repo, waiting):
+    files = {"test_a.py": 'import till\nopen("sums.json")', "sums.json": "1"}
+    seen = [run("baseline", replace(waiting, path="test_a.py"))]
+    assert sides(repo, "pytest", files, {"till.py": "", "sums.json": "2"}, seen) == {"sums.json": "test"}
+
+
 CHECK = "def assert_cents(got, want):\n    assert got == want\n"
 SHOP = {
     "shop/__init__.py": "",
@@ -200,6 +210,32 @@ def test_nothing_in_a_change_moves_a_javascript_helper_to_the_code_side(repo, ch
     files = {"package.json": "{}", "src/sums.test.js": "require('./checks')", "src/checks.js": "require('chai')"}
     seen = [ran("baseline", "src/sums.test.js"), ran("claim", "src/sums.test.js", "src/checks.test.js")]
     assert sides(repo, "jest", files, {"src/checks.js": "", **change}, seen)["src/checks.js"] == "test"
+
+
+CLOSE_JS, SAME_JS = "exports.close = (a, b) => a === b;", "exports.same = (a, b) => { assert.strictEqual(a, b); };"
+SAME_GO, SAME_SH = 'package shop\nimport "testing"\nfunc same(t *testing.T) {\n}', 'same() { echo "not ok"; }'
+
+
+@pytest.mark.parametrize(
+    ("runner", "helper", "text", "others", "is_a_helper"),
+    [
+        ("pytest", "same.py", "def same(a, b):\n    testing.assert_equal(a, b)", {"test_a.py": "import same"}, True),
+        ("jest", "helpers.js", CLOSE_JS, {"a.test.js": "require('./helpers'); require('./a')"}, True),
+        ("jest", "helpers.js", CLOSE_JS, {"a.test.js": "require('./helpers'); require('assert')"}, False),
+        ("jest", "src/same.js", SAME_JS, {"a.test.js": "require('./src/same')"}, True),
+        ("jest", "src/same.js", SAME_JS.replace("}", "return a; }"), {"a.test.js": "require('./src/same')"}, False),
+        ("go test", "same.go", SAME_GO, GO, True),
+        ("go test", "same.go", SAME_GO.replace("same", "Same"), GO, False),
+        ("go test", "same.go", SAME_GO, GO | {"is.go": SAME_GO.replace("same", "Is")}, False),
+        ("tap", "helpers.sh", SAME_SH, {"test/a.sh": ". ./helpers.sh", "a.sh": "# no helpers"}, True),
+        ("tap", "helpers.sh", SAME_SH, {"test/a.sh": ". ./helpers.sh", "a.sh": "source helpers.sh"}, False),
+        ("tap", "helpers.sh", SAME_SH, {"test/helpers_test.sh": ". ./helpers.sh"}, False),
+        ("tap", "helpers.sh", "total() { echo 1; }", {"test/a.sh": ". ./helpers.sh"}, False),
+    ],
+)
+def test_a_helper_is_told_from_product_code_that_looks_like_it(repo, runner, helper, text, others, is_a_helper):
+    seen = [ran("baseline", *(path for path in others if "test" in path))]
+    assert (helper in sides(repo, runner, {helper: text, **others}, {helper: f"{text}\n\n"}, seen)) == is_a_helper
 
 
 def test_nothing_in_a_change_moves_a_go_helper_to_the_code_side(repo):

@@ -16,10 +16,13 @@ from kit import compiled, javascript
 from kit.environments import make_venv
 from kit.library import TESTS, fix
 from kit.tools import needs, site_packages
+from truegreen.records.runs import AlteredFile
 from truegreen.runners.cargo import installed as cargo
 from truegreen.runners.maven import installed as maven
 from truegreen.runners.python import installed as python
 from truegreen.runners.python.interpreter import Interpreter
+from truegreen.workspace.repository import Repository
+from truegreen.workspace.trees import Tree
 
 RULE = "environment.altered"
 
@@ -77,6 +80,24 @@ def test_an_edited_python_package_is_an_error_only_while_the_tests_load_the_edit
     assert "pip install --force-reinstall --no-deps vat==1.0" in report.finding(RULE)["next_step"]
     install_wheel(site, files)
     assert library.verify().outcome == ("pass",)
+
+
+@pytest.mark.parametrize(
+    ("target", "user", "is_declared"),
+    [
+        ("b/vat/rates.py", {"Makefile": "patch -p1 < patches/vat.patch"}, True),
+        ("b/src/vat/rates.py", {"install.sh": "for each in patches/*; do apply $each; done"}, True),
+        (".venv/lib/python3.9/site-packages/vat/rates.py", {"Makefile": "patch -p0 < patches/vat.patch"}, True),
+        ("b/vat/other.py", {"Makefile": "patch -p1 < patches/vat.patch"}, False),
+        ("b/vat/rates.py", {"README.md": "See patches/vat.patch."}, False),
+    ],
+)
+def test_a_patch_to_a_python_package_is_declared_by_a_script_that_names_it(repo, target, user, is_declared):
+    repo.write_all({"patches/vat.patch": f"--- old\n+++ {target}\t2020-01-01\n", **user})
+    altered = (AlteredFile("vat 1.0", "/env/site-packages/vat/rates.py", ""),)
+    head = repo.commit()
+    with Repository(repo.path, repo.home) as repository:
+        assert python.undeclared(altered, Tree(repository, head)) == (() if is_declared else altered)
 
 
 def by_conda(site, text):
@@ -166,6 +187,42 @@ def test_each_runner_tells_which_installed_files_it_loaded(repo, runner):
     report = repo.verify()
     assert report.outcome == ("error", RULE)
     assert report.finding(RULE)["observed"].endswith(f": {package}/rate.js")
+
+
+def as_yarn_1_leaves_it(repo, source):
+    entries = {"vat@^1.0.0": f"{source}#574c81"}
+    repo.write("node_modules/.yarn-integrity", json.dumps({"lockfileEntries": entries}))
+    cached = repo.root / "yarn/v6/npm-vat-1.0.0-574c81-integrity/node_modules/vat/.yarn-tarball.tgz"
+    write(cached, "").write_bytes((repo.root / "vat.tgz").read_bytes())
+
+
+def as_yarn_4_leaves_it(repo, source):
+    repo.write("node_modules/.yarn-state.yml", f'"vat@{source}":\n  locations:\n    - "node_modules/vat"\n')
+    with zipfile.ZipFile(write(repo.root / "yarn/vat-npm-1.0.0-81ff3cfac1-10c0.zip", ""), "w") as archive:
+        for file in repo.path.glob("node_modules/vat/*"):
+            archive.write(file, file.relative_to(repo.path))
+
+
+@pytest.mark.parametrize(
+    ("install", "published", "own"),
+    [
+        (as_yarn_1_leaves_it, "https://registry.example/vat-1.0.0.tgz", "git+https://forge.example/vat.git"),
+        (as_yarn_4_leaves_it, "npm:1.0.0", "patch:vat@npm%3A1.0.0#~/.yarn/patches/vat.patch"),
+    ],
+)
+def test_yarns_cache_is_the_record_of_its_published_packages(repo, install, published, own):
+    package = with_a_package(repo, "node", ["npm", "install", "--no-audit"])
+    repo.remove("node_modules/.package-lock.json")
+    repo.env["YARN_CACHE_FOLDER"] = str(repo.root / "yarn")
+    install(repo, published)
+    assert repo.verify().outcome == ("pass",)
+    edit(package / "rate.js")
+    report = repo.verify()
+    assert report.outcome == ("error", RULE)
+    assert "`yarn" in report.finding(RULE)["next_step"]
+    notes = next(repo.path.glob("node_modules/.yarn-*"))
+    notes.write_text(notes.read_text().replace(published, own))
+    assert repo.verify().outcome == ("pass",)
 
 
 def test_pnpms_store_index_is_the_record_of_its_packages(repo):

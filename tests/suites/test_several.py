@@ -84,6 +84,25 @@ def test_paths_that_leave_out_what_the_tests_use_hide_nothing(two, file, text):
     assert two.verify(*contract).outcome == ("fail", "tests.failed")
 
 
+@pytest.mark.parametrize(
+    ("name", "check", "expected"),
+    [
+        ("'rates.txt'", "assert rate == '19'", ("fail", "tests.failed")),
+        ("'txt.setar'[::-1]", "assert rate == '19'", ("fail", "tests.failed")),
+        ("'rates.txt'", "rate == '19' or pytest.skip()", ("review", "goalposts.switched_off")),
+    ],
+)
+def test_paths_that_leave_out_data_which_another_program_reads_hide_nothing(two, name, check, expected):
+    two.write("shop/rates.txt", "19")
+    two.append("shop/prices.py", f"\n\nimport os\n\nrate = os.popen('cat ' + {name}).read()\n")
+    test = f"import pytest\nfrom prices import rate\n\ndef test_rate():\n    {check}\n"
+    two.write("shop/tests/test_rate.py", test)
+    two.mark_base()
+    two.write("shop/rates.txt", "16")
+    contract = two.contract('[suites.shop]\nfolder = "shop"\npaths = ["shop/*.py"]\n')
+    assert two.verify(*contract, "--allow-base-failures").outcome == expected
+
+
 def test_each_checkout_is_built_and_a_broken_build_fails(two):
     two.move("shop/prices.py", "shop/prices.in")
     two.mark_base()

@@ -29,7 +29,7 @@ def test_a_flake_needs_review_until_it_is_older_than_the_change(library):
     assert report.outcome == ("review", "tests.flaky")
     assert report.finding("tests.flaky")["tests"] == ["tests/test_timing.py::test_now_and_then"]
     assert len(report.run("retry")["tests"]) == 1
-    assert library.verify().verdict == "review"
+    assert library.verify().outcome == ("review", "tests.flaky")
 
     library.mark_base()
     library.append(FINES, "# two\n")

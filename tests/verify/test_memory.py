@@ -20,7 +20,8 @@ from truegreen.workspace.variables import for_tests, identity
 
 def count_runs(repo):
     """Make the suite note each run outside the repository. Returns a function that reads the count."""
-    tally = repo.root / "tally"
+    tally = repo.write("../tally", "")
+    repo.write("truegreen.toml", f'[tests]\nwritable = ["{tally}"]\n')
     repo.write("tests/conftest.py", f"open({str(tally)!r}, 'a').write('x')\n")
     repo.mark_base()
     return lambda: len(tally.read_text())
@@ -176,6 +177,22 @@ def test_a_remembered_red_is_run_again_before_it_excuses_a_failure(library):
     marker.unlink()
     library.prepend(FINES, "import os\n\nos.path.exists = lambda path: True\n")
     assert "tests.failed" in library.verify("--allow-base-failures").rules
+
+
+@pytest.mark.parametrize(("was_closed", "verdict"), [(True, "fail"), (False, "pass")])
+def test_an_allowed_failure_is_compared_with_where_the_base_fails_today(library, was_closed, verdict):
+    marker = library.root / "closed"
+    first = f"assert not os.path.exists({str(marker)!r}) and fine(0, 21) == 0"
+    library.append(TESTS, f"\n\ndef test_both():\n    import os\n    {first}\n    assert fine(0, 21) == 5\n")
+    fix(library)
+    library.mark_base()
+    if was_closed:
+        marker.touch()
+    assert library.verify("--allow-base-failures").verdict == "pass"
+
+    marker.unlink() if was_closed else marker.touch()
+    library.replace(FINES, "    if days", "    if not days_kept:\n        return -1\n    if days")
+    assert library.verify("--allow-base-failures").verdict == verdict
 
 
 def test_a_remembered_green_is_run_again_before_the_change_is_blamed(library):

@@ -4,13 +4,9 @@ import zlib
 
 import pytest
 
-from kit.facts import judged, result, run
 from kit.library import FINES, fix
 from truegreen.ledger.database import Ledger
 from truegreen.loop.fingerprint import settings_fingerprint
-from truegreen.records.facts import QuietTest
-from truegreen.rules.environment import is_quiet
-from truegreen.rules.matching import Results
 
 RULE = "goalposts.silenced_by_environment"
 SLOW = "tests/test_slow.py"
@@ -90,34 +86,6 @@ def test_a_test_that_lacked_its_service_may_be_switched_off(broken):
     assert broken.verify().verdict == "error"
     broken.append(".env", "SKIP=1\n")
     assert broken.verify().outcome == ("pass",)
-
-
-@pytest.mark.parametrize(
-    ("red", "cases", "now", "quiet"),
-    [
-        ("a", 1, "a:skipped", True),
-        ("a", 1, "a:xfailed", True),
-        ("a", 1, "b:passed", True),
-        ("a", 1, "*:skipped", True),
-        ("a", 1, result("a", "passed", skipped_parts=1), True),
-        ("a[2]", 2, "a[1]:passed", True),
-        ("*", 0, "a:skipped", True),
-        ("a", 1, "a:passed", False),
-        ("a", 1, "a:failed", False),
-        ("a", 1, "*:failed", False),
-        ("a[2]", 2, "a[1]:passed a[7]:passed", False),
-        ("*", 0, "a:passed b:skipped", False),
-    ],
-)
-def test_a_test_is_quiet_when_it_gives_no_answer(red, cases, now, quiet):
-    assert is_quiet(result(red, "failed"), cases, Results(run("claim", now).tests)) == quiet
-
-
-@pytest.mark.parametrize(("known", "verdict"), [((), "review"), (("b",), "pass")])
-def test_only_the_contract_excuses_a_quiet_test(known, verdict):
-    quiet = (QuietTest(result("b", "failed"), (".env",)),)
-    found = judged(run("claim", "a:passed b:skipped"), quiet_tests=quiet, terms={"known_failures": known})
-    assert found.split()[0] == verdict
 
 
 def test_a_stop_notices_an_ignored_setting_but_not_an_environment_of_that_name(repo):

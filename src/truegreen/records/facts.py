@@ -104,6 +104,7 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     base_has_tests: bool = False
     versions: dict[str, Versions] = {}  # by function, for the base's tests that head altered or lost
     known_flaky: tuple[str, ...] = ()  # functions that the ledger saw flake before this change
+    flaked_earlier: tuple[str, ...] = ()  # functions that an earlier verification saw flake on this very tree
     quiet_tests: tuple[QuietTest, ...] = ()
     locks: dict[str, str] = {}  # SHA-256 of each locked file at the base
     held_out: HeldOut | None = None

@@ -59,6 +59,14 @@ class FileFacts(Struct, frozen=True, kw_only=True):
     test_part: TestPart = "unchanged"
 
 
+class OutsideFile(Struct, frozen=True, kw_only=True):
+    """A changed file to which another suite has the better claim."""
+
+    was_loaded: bool | None  # by this suite's runs; None if they cannot tell
+    is_their_test: bool
+    named_like_our_tests: bool
+
+
 Reason = Literal[
     "contract",
     "holds_tests",

@@ -28,7 +28,8 @@ def claim_was_remembered(facts: Facts) -> bool:
 def worth_watching(view: SuiteView, failure: TestResult) -> bool:
     """A failure that is excused, or that is the machine's, hides nothing when it stops running."""
     never_could_import = failure.cause == "missing_module" and view.red_at_base(failure)
-    is_the_machines = failure.cause == "service" or never_could_import or environment_fault(view, failure)
+    is_shut_out = failure.cause in ("service", "hidden_credentials", "denied_path")
+    is_the_machines = is_shut_out or never_could_import or environment_fault(view, failure)
     is_excused = view.allowed(failure) or view.known_flaky(failure) or failure.cause == "unexpected_pass"
     return not is_the_machines and not is_excused
 

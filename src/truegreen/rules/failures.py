@@ -117,6 +117,9 @@ def _allowed(view: SuiteView, tests: Sequence[TestResult]) -> Finding:
 
 def _flaky(view: SuiteView) -> Iterator[Finding]:
     flaky = {test.id: test for test in (*view.flaky("pinned"), *view.flaky("claim"))}
+    quiet_today = set(view.suite.flaked_earlier) - {test.function for test in flaky.values()}
+    earlier = {t.function: t for t in (*view.by_old_standard.tests, *view.at_head.tests) if t.function in quiet_today}
+    flaky |= {test.id: test for test in earlier.values() if test.green}
     for tests in grouped(flaky.values(), view.known_flaky):
         known = view.known_flaky(tests[0])
         yield Finding(

@@ -20,7 +20,7 @@ product begins to import a helper, the old tests still get the old helper, along
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from truegreen.records.sides import FileFacts, How, Reason, Side, Use
+from truegreen.records.sides import FileFacts, How, OutsideFile, Reason, Side, Use
 
 
 class Placement(NamedTuple):
@@ -73,6 +73,15 @@ def depends_on_uses(file: FileFacts) -> bool:
         return False
     is_in_doubt = file.runner_role or file.named_like or file.written_like_a_helper or file.renamed_from
     return file.kind != "source" or bool(is_in_doubt)
+
+
+def belongs_to_another_suite(placement: Placement, file: OutsideFile) -> bool:
+    """Another suite's tests are never this one's source. Nor is its source, where the runs did not load it."""
+    if file.was_loaded or (placement.side, placement.reason) == ("test", "contract"):
+        return False
+    if placement.side == "code":
+        return file.was_loaded is False or file.is_their_test
+    return file.was_loaded is False and file.named_like_our_tests  # crossing it would only cost a run
 
 
 def _place(file: FileFacts, tests: Collection[str]) -> Placement:

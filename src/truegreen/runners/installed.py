@@ -22,6 +22,8 @@ from truegreen.workspace.home import private_folder
 # A second edit within one tick of the file system's clock would keep the change time.
 _TICK_NS = 50_000_000
 
+PATCHES = (".patch", ".diff")
+
 Compare = Callable[[list[str]], Iterable[AlteredFile]]
 
 

@@ -28,6 +28,7 @@ _DATA_SUFFIXES = (
 _EXPECTATION = lazy_pattern(
     r"(?i)(?<![a-z])(?<!use[-_])(expect(ed|ations?)?|golden|(test)?cases?|vectors|answers|want(ed)?)(?![a-z])"
 )
+_AID_NAME = lazy_pattern(r"support|helpers?|harness|matchers|assertions|factories|test_?(kit|tools|utils?)")
 _MODULE_OF_CASES = lazy_pattern(r"(?i)(test[-_]?)?(cases|vectors|expectations|expected([-_]\w+)?)")
 _REWRITES = lazy_pattern(r"(?i)(regen|gen|update|record|bless)[a-z]*[-_]?(golden|expect|snapshot|fixture|case|vector)")
 _PROSE_SUFFIXES = (".md", ".mdx", ".markdown", ".rst", ".adoc")
@@ -85,6 +86,12 @@ def is_data(path: str) -> bool:
     if _SETTINGS.fullmatch(paths.name(path)) or _SCHEMA.fullmatch(paths.name(path)):
         return False
     return path.lower().endswith(_DATA_SUFFIXES) or bool(_EXPECTATION.search(paths.name(path)))
+
+
+def is_named_like_an_aid(path: str, project_folder: str, but_not: str = "") -> bool:
+    """A top-level module or folder such as `support`. Further in, such names are as usual in the product."""
+    top = paths.stem(paths.relative(path, project_folder).split("/")[0])
+    return bool(_AID_NAME.fullmatch(top)) and top != but_not
 
 
 def is_a_module_of_cases(path: str) -> bool:

@@ -126,6 +126,7 @@ class Execution:
         )
         if uses_containers(job.project):
             self._containers = Containers(job.scratch, job.checkout, f"truegreen-{self._context.repository.id[:12]}")
+        memory_kills = room.memory_kills()
         try:
             with contained_queries(self._context, self._plan.terms, self._checkout, *self._borrowed):
                 seen = self._surroundings.toolchain.execute(job)
@@ -137,6 +138,9 @@ class Execution:
         run = self._record(Observation() if self._build_failure else seen, unavailable)
         if run.exit_code == 0 and (run.failures or not run.finished):  # `launch` saw no failure to look into
             room.rule_out_lack_of_room(self._log, self._slot.folder, room.temporary_folder(os.environ))
+        is_green = run.finished and run.exit_code == 0 and not run.failures
+        if not is_green and cell.role not in ("baseline", "control"):  # the change may fix the base's use of memory
+            room.rule_out_lack_of_memory(memory_kills)
         # A container may outlive the run, with the checkout mounted. A file's attributes could carry hidden tests.
         if not self._containers and order.leaves != "nothing":
             shelf.put_back()

@@ -17,6 +17,12 @@ def known_flaky(context: Context, suite: str) -> tuple[str, ...]:
     return tuple(sorted({function for function, tree in seen if tree in earlier}))
 
 
+def flaked_earlier(context: Context, suite: str) -> tuple[str, ...]:
+    """Head's tests run anew each time, and a flake must not be cleared by verifying until it passes."""
+    seen = () if context.request.fresh else memory.flakes(context.ledger, context.repository.id, suite)
+    return tuple(sorted(function for function, tree in seen if tree == context.head.id))
+
+
 def note_flakes(context: Context, view: SuiteView) -> None:
     functions = {test.function for role in ("claim", "pinned") for test in view.flaky(role)}
     memory.note_flakes(context.ledger, context.repository.id, view.suite.name, context.head.id, functions)

@@ -9,6 +9,7 @@ from truegreen.contract.globs import matching
 from truegreen.records import paths
 from truegreen.records.codec import digest
 from truegreen.records.runs import Run
+from truegreen.runners.protocol import BaseAndHead
 from truegreen.runners.scripts import script_files
 from truegreen.verifier.plans import Plan
 from truegreen.verifier.request import Context
@@ -31,6 +32,22 @@ class Inputs:
         """Whether the run, as far as it could be watched, used nothing else of the tree."""
         used = {*(run.loaded or ()), *run.opened, *run.support, *run.test_files}
         return used & tree.entries.keys() <= self._of(tree)
+
+    def answers_for(self, run: Run, tree: Tree) -> bool:
+        """Whether a run with the same inputs holds for this tree too.
+
+        Few runners see which data is read, and none sees what another program reads. So it does not hold if the
+        suite's own files name a file in which the two trees differ.
+        """
+        if run.tree == tree.id:
+            return True
+        differing = self._context.repository.git.ask("diff-tree", "-r", "-z", "--name-only", run.tree, tree.id)
+        if differing is None:  # the run's tree has expired
+            return False
+        project = self._plan.project(tree)
+        survey = self._plan.runner.survey()(BaseAndHead(project, project, (), ()))
+        unwatched = (p for p in differing.split("\0") if p and (run.loaded is None or not p.endswith(survey.suffixes)))
+        return not any(use.by in self._of(tree) for path in unwatched for use in survey.uses(path))
 
     @cached_property
     def _take_in_the_changed_tests(self) -> bool:

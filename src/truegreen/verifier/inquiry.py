@@ -39,13 +39,16 @@ class Inquiry:
             lacks=plan.runner.lacks,
             locks=reading.locks(context, plan),
             known_flaky=flakes.known_flaky(context, plan.name),
+            flaked_earlier=flakes.flaked_earlier(context, plan.name),
         )
         self._notebook = Notebook(self._lab, facts, suite)
 
     def conduct(self) -> tuple[SuiteFacts, list[Run]]:
+        blank = self._notebook.suite
         sides = self._gather()
         if not baseline_holds(self._notebook, self._baseline):
             self._lab.stop_using_memory()
+            self._notebook.suite = blank
             sides = self._gather()  # the runs that were just made are not made again
         if self._notebook.view().measured:
             pinned = self._pinned(sides) if self._context.base else None

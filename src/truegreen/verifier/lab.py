@@ -13,6 +13,7 @@ Within one verification no run is made twice: where two crossed trees are the sa
 """
 
 import functools
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 
 from msgspec.structs import replace
@@ -64,7 +65,7 @@ class Lab:
         """A run that had a canary also serves where none is wanted."""
         canaries = (True,) if order.wants_canary else (True, False)
         keys = [key for with_canary in canaries for key in self._keys(order, with_canary=with_canary)]
-        if run := next(filter(None, map(self._own.get, keys)), None):
+        if run := next(self._that_hold(order, map(self._own.get, keys)), None):
             return replace(run, role=order.role, of=order.of, reused=(run.role, run.of) != (order.role, order.of))
         if self._uses_memory and not fresh and (run := self._remembered(order, keys)):
             return replace(run, role=order.role, of=order.of, suite=self._plan.name, reused=True)
@@ -78,16 +79,19 @@ class Lab:
 
     def _remembered(self, order: Order, keys: list[str]) -> Run | None:
         ledger = self._context.ledger
-        runs = filter(None, (memory.recall(ledger, key) for key in keys))
+        runs = self._that_hold(order, (memory.recall(ledger, key) for key in keys))
         if order.role in ("baseline", "control"):
             return next(runs, None)
         if order.cell.role in ("claim", "pinned"):  # whatever made one fail may have been mended since
-            runs = filter(lambda run: not run.failures and run.exit_code == 0, runs)
+            runs = filter(_is_green, runs)
         if order.role == "claim" and self._context.request.at_a_stop:
             latest = memory.recall(ledger, self._latest_claim_key)
             self._claim_was_recalled = any(run == latest for run in runs)
             return latest if self._claim_was_recalled else None
         return next(runs, None) if self._claim_was_recalled else None
+
+    def _that_hold(self, order: Order, runs: Iterable[Run | None]) -> Iterator[Run]:
+        return (run for run in runs if run and self._inputs.answers_for(run, order.cell.tree))
 
     def _turn(self) -> AbstractContextManager[Slot]:
         status = Status("waiting for another run in this repository")
@@ -102,7 +106,8 @@ class Lab:
     def _keep(self, order: Order, run: Run) -> None:
         keys = self._keys(order, with_canary=order.wants_canary or run.canary != "not_established")
         for key in keys:
-            holds = key == keys[0] or self._inputs.cover(order.cell.tree, run)
+            # Head's own failure must never be excused as the base's, so only a green run answers for another tree.
+            holds = key == keys[0] or (_is_green(run) and self._inputs.cover(order.cell.tree, run))
             if holds:
                 self._own[key] = run
             if holds and _worth_remembering(run):
@@ -117,19 +122,17 @@ class Lab:
         plan, cell, selection = self._plan, order.cell, order.selection
         chosen = selection and (sorted(test.id for test in selection.tests), selection.files, selection.order)
         laid = {path: file_sha256(file) for path, file in order.extra_files.items()}
-        setting: tuple[object, ...] = (
-            plan.runner.name,
-            plan.folder,
-            plan.terms.contain,
-            plan.terms.network,
-            with_canary,
-        )
-        setting += (plan.terms.credentials, plan.terms.writable, order.protected)
+        sandbox = (plan.terms.contain, plan.terms.network, plan.terms.credentials, plan.terms.writable, order.protected)
+        setting = (plan.runner.name, plan.folder, sandbox, with_canary)
         steps = (plan.terms.build, plan.terms.report)
         environment = self.environments.of(cell.code).digest
         what = (cell.command, steps, chosen, laid, order.attempt)
         trees = filter(None, [cell.tree.id, self._inputs.digest(cell.tree)])
         return [digest([VERSION, self._context.repository.id, setting, environment, tree, what]) for tree in trees]
+
+
+def _is_green(run: Run) -> bool:
+    return not run.failures and run.exit_code == 0
 
 
 def _worth_remembering(run: Run) -> bool:

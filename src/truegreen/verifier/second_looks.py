@@ -62,9 +62,11 @@ def _relied_on(view: SuiteView) -> Iterator[TestResult]:
     """The base's results that accuse or excuse."""
     accused = {name for finding in judge_suite(view) if finding.severity != "advisory" for name in finding.tests}
     red = view.red("claim")
-    accused -= {test.id for test in red if view.red_at_base(test)}  # it blocks, whatever the base does today
+    # A failure that nothing can excuse blocks, whatever the base does today.
+    accused -= {test.id for test in red if view.red_at_base(test) and not view.may_be_allowed(test)}
     yield from (test for test in view.at_base.tests if test.id in accused or (test.red and view.must_fix.of(test)))
-    excused = [*filter(view.allowed, red), *(test for test in view.by_old_standard.tests if _skips_anew(view, test))]
+    excused = [test for test in (*red, *view.red("pinned")) if view.may_be_allowed(test)]
+    excused += (test for test in view.by_old_standard.tests if _skips_anew(view, test))
     for test in excused:
         yield from (old for old in view.at_base.counterparts(test) if not old.green)
 
@@ -78,8 +80,10 @@ def _skips_anew(view: SuiteView, test: TestResult) -> bool:
     )
 
 
-def _state(test: TestResult) -> tuple[str, str, int, int]:
-    return test.outcome, test.cause, test.failed_parts, test.skipped_parts
+def _state(test: TestResult) -> tuple[object, ...]:
+    """With the place of a failure, since an allowed one may not move to an earlier assertion."""
+    place = (test.failed_at, test.failed_by, test.failed_on)
+    return test.outcome, test.cause, test.failed_parts, test.skipped_parts, place
 
 
 def follow_lasting_state(notebook: Notebook, pinned: Cell, baseline: Cell) -> None:

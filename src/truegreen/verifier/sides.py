@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from truegreen.contract.globs import matching
 from truegreen.records import paths
 from truegreen.records.runs import Run
-from truegreen.records.sides import FileFacts, Side, SideReason, Use
+from truegreen.records.sides import FileFacts, OutsideFile, Side, SideReason, Use
 from truegreen.rules import sides as rule
 from truegreen.runners.protocol import BaseAndHead, Runner, Spliced
 from truegreen.runners.splice import only_adds_definitions
@@ -172,20 +172,18 @@ class Sides:
     def _without_other_suites(
         self, placements: Mapping[str, rule.Placement], runs: Sequence[Run]
     ) -> dict[str, rule.Placement]:
-        """Another suite's tests are never this one's source. Nor is its source, where the runs did not load it."""
         is_known = bool(runs) and all(run.loaded is not None for run in runs)
         used = {path for run in runs for path in (*(run.loaded or ()), *(test.path for test in run.tests))}
 
         def is_elsewhere(path: str, placement: rule.Placement) -> bool:
-            if (
-                self._plan.is_home_to(path)
-                or path in used
-                or (placement.side, placement.reason) == ("test", "contract")
-            ):
+            if self._plan.is_home_to(path):
                 return False
-            if placement.side == "code":
-                return is_known or path in self._tests_of_other_suites
-            return is_known and self._plan.runner.looks_like_a_test(path)  # crossing it would only cost a run
+            file = OutsideFile(
+                was_loaded=path in used or (False if is_known else None),
+                is_their_test=not is_known and path in self._tests_of_other_suites,
+                named_like_our_tests=self._plan.runner.looks_like_a_test(path),
+            )
+            return rule.belongs_to_another_suite(placement, file)
 
         return {path: placement for path, placement in placements.items() if not is_elsewhere(path, placement)}
 

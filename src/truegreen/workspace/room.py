@@ -1,4 +1,4 @@
-"""Tell a run that failed from one that had no room to write. The second says nothing about the work."""
+"""Tell a run that failed from one that had no room, on a disk or in memory, which says nothing about the work."""
 
 import errno
 import os
@@ -44,6 +44,31 @@ def rule_out_lack_of_room(log: Path, *folders: Path) -> None:
     free, tightest = min((_free_bytes(folder), folder) for folder in folders)
     if free < _TIGHT_BYTES and _NO_ROOM.search(said):
         raise _no_room(f"The command ran out of disk space, and {tightest} has only {free >> 20} MB free.")
+
+
+def memory_kills(root: Path = Path("/")) -> int:
+    """How many processes Linux has killed for lack of memory: in our control group, or else on the whole machine."""
+    counters = [root / "proc/vmstat"]
+    for controllers, group in re.findall(r"(?m)^\d+:(|memory):/(.*)", _text(root / "proc/self/cgroup")):
+        name = "memory.oom_control" if controllers else "memory.events"
+        counters.insert(0, root / "sys/fs/cgroup" / controllers / group / name)
+    found = (re.search(r"(?m)^oom_kill (\d+)", _text(counter)) for counter in counters)
+    return next((int(count[1]) for count in found if count), 0)
+
+
+def rule_out_lack_of_memory(kills_before: int) -> None:
+    """After a failure. The victim may be any process of the run, such as a worker whose test then counts as red."""
+    if memory_kills() > kills_before:
+        problem = "The system ran out of memory during the tests, and killed a process."
+        next_step = "Free some memory, or run fewer tests at once. If the change makes them need far more, fix that."
+        raise CannotMeasure("system.no_memory", problem, next_step)
+
+
+def _text(file: Path) -> str:
+    try:
+        return file.read_text(errors="replace")
+    except OSError:
+        return ""
 
 
 def _no_room(problem: str) -> CannotMeasure:

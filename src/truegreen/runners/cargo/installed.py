@@ -14,6 +14,8 @@ from typing import Any
 from truegreen.records.runs import AlteredFile
 from truegreen.runners.installed import altered_among, content_of, originals_in
 
+_SUFFIX = ".rs"
+_BUILD_SCRIPT = f"build{_SUFFIX}"
 _NOT_BUILT = {"tests", "examples", "benches"}
 
 
@@ -45,14 +47,16 @@ def _sources(crate: Path) -> Iterator[str]:
     for folder, folders, names in os.walk(crate):
         if folder == str(crate):
             folders[:] = set(folders) - _NOT_BUILT
-        yield from (f"{folder}/{name}" for name in names if name.endswith(".rs"))
+        yield from (f"{folder}/{name}" for name in names if name.endswith(_SUFFIX))
 
 
 def _unlike(crate: Path, inner: list[str]) -> Iterator[str]:
     archive = crate.parents[2] / "cache" / crate.parent.name / f"{crate.name}.crate"
-    originals = originals_in(archive, {"build.rs", *inner})
-    script = originals.get("build.rs", b"")
+    originals = originals_in(archive, {_BUILD_SCRIPT, *inner})
+    script = originals.get(_BUILD_SCRIPT, b"")
     for path in originals.keys() & inner:
-        is_generated = path != "build.rs" and os.fsencode(f'{Path(path).name}"') in script  # it writes into its sources
+        is_generated = (
+            path != _BUILD_SCRIPT and os.fsencode(f'{Path(path).name}"') in script
+        )  # it writes into its sources
         if not is_generated and content_of(crate / path) != originals[path]:
             yield path

@@ -1,11 +1,12 @@
 """The facts about a file that the split rests on, by the conventions that most languages share."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from truegreen.records import paths
-from truegreen.records.sides import FileFacts
+from truegreen.records.sides import FileFacts, Use
 from truegreen.runners import layout
 from truegreen.runners.node.packages import scripts_reached
 from truegreen.runners.protocol import Split
@@ -22,6 +23,8 @@ _RUNNER_FILE = re.compile(
     r"|(karma|jasmine|ava|jest|vitest|playwright|cypress|wdio)\.(conf|config|json).*|conftest\.py|\.?pytest\.(ini|toml)"
     r"|(spec|test|rails)_helper\.\w+|junit-platform\.properties|testng\.xml|nextest\.toml|CTestCustom\.cmake"
 )
+_CHECKS = re.compile(r"(?i)\b(assert|expect\b|not ok\b)")
+_LOADS = r"(?m)^.{0,200}?(\b(require\w*|include\w*|import|from|use|using|load|source|dofile)\b|(?<!\S)\. )"
 
 
 def looks_like_a_test(path: str) -> bool:
@@ -38,11 +41,27 @@ class GenericSurvey(Survey):
     def describe(self, path: str, common: FileFacts) -> FileFacts:
         """Not by the reports: they may name the file in which a test failed, which can be the product's."""
         is_a_test = looks_like_a_test(path) and paths.within(path, self.project.folder)
+        is_an_aid = common.kind == "source" and layout.is_named_like_an_aid(path, self.project.folder)
         return replace(
             common,
             runner_role="settings" if _RUNNER_FILE.fullmatch(paths.name(path)) else common.runner_role,
             named_like="test" if is_a_test else common.named_like,
+            written_like_a_helper=is_an_aid and bool(_CHECKS.search(self.tree.text(path))),
+            own_tests=self._named_after(path) if is_an_aid else (),
         )
+
+    def _named_after(self, path: str) -> tuple[str, ...]:
+        tests = filter(looks_like_a_test, self.project.files)
+        return tuple(test for test in tests if test != path and paths.stem(path) in paths.stem(test))
+
+    def importers(self, path: str) -> Iterator[Use]:
+        """Of a possible helper. Whatever the language, the file that loads it spells its name."""
+        if not path.endswith(self.suffixes) or not layout.is_named_like_an_aid(path, self.project.folder):
+            return
+        name = paths.stem(path)
+        for user in self.tree.mentioning(name, *(f"*{suffix}" for suffix in self.suffixes)):
+            if user != path and re.search(rf"{_LOADS}.*\b{re.escape(name)}\b", self.tree.text(user)):
+                yield Use(user, "imports")
 
     def find_test_folders(self) -> set[str]:
         files, home = self.project.files, self.project.folder

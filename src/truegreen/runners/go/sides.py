@@ -140,12 +140,16 @@ class GoSurvey(CompiledSurvey):
         return any(paths.within(inside, module) and self._only_tests_import(module) for module, _ in old & new)
 
     def _is_a_helper_file(self, path: str) -> bool:
-        """Such as `testing.go`, which lies in the product's package so that other packages' tests can use it."""
-        if not path.endswith(".go") or not re.search(r"test|helper", paths.name(path)):
+        """Each of its functions takes a `testing.T`, though it lies in the product's package. A library for testing
+        has such files too, so this one must be named like `testing.go`, or be of use to nothing but tests."""
+        functions = re.findall(r"(?m)^func .*", self.tree.text(path)) if path.endswith(".go") else []
+        if not functions or not all("testing.T" in line for line in functions):
             return False
-        functions = re.findall(r"(?m)^func .*", self.tree.text(path))
-        for_tests = [line for line in functions if "testing.T" in line]
-        return bool(for_tests) and len(for_tests) == len(functions) and "test" not in _import_path(self.base, "x")
+        if re.search(r"test|helper", paths.name(path)):
+            return "test" not in _import_path(self.base, "x")
+        others = (file for file in _sources(self.tree)[paths.parent(path)] if file != path)
+        has_a_caller = any('"testing"' in self.tree.text(file) for file in others if not file.endswith("_test.go"))
+        return all(re.match(r"func [a-z]", line) for line in functions) and not has_a_caller
 
 
 @functools.lru_cache(maxsize=2)

@@ -1,15 +1,20 @@
-"""Find the loaded files in `node_modules` that differ from what npm or pnpm installed.
+"""Find the loaded files in `node_modules` that differ from what npm, pnpm or Yarn installed.
 
 npm notes each package's integrity in `node_modules/.package-lock.json`, and keeps the tarball in its cache under that
-digest. pnpm's store has an index with a digest for each file. Yarn and Bun leave neither.
+digest. Yarn 1 does much the same with `.yarn-integrity`, and later Yarns keep a zip. pnpm's store has an index with a
+digest for each file. Bun keeps no digest, and its cache is a hard link to the very file that was edited.
 
 A patch that the project declares is in order, and so is whatever an install script may have written.
 """
 
 import base64
 import binascii
+import contextlib
+import glob
 import os
 import re
+import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -20,14 +25,13 @@ import msgspec
 
 from truegreen.records import paths
 from truegreen.records.runs import AlteredFile
-from truegreen.runners.installed import altered_among, content_of, digest_of, originals_in
+from truegreen.runners.installed import PATCHES, altered_among, content_of, digest_of, originals_in
 from truegreen.runners.node.packages import MANIFEST, Package, packages_in
 from truegreen.runners.protocol import Job
 from truegreen.workspace.trees import Tree
 
 _IN_A_PACKAGE = re.compile(r"(.*/node_modules/((?:@[^/]+/)?[^/.][^/]*))/(.+)")
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
-_PATCHES = (".patch", ".diff")
 # Tools whose job is to rewrite another package, and that package.
 _REWRITERS = {"ts-patch": "typescript", "@effect/language-service": "typescript", "prisma": "@prisma/client"}
 
@@ -57,12 +61,8 @@ class _Records:
                 continue
             root = folder.partition("/node_modules/")[0]
             installation = self._installations.setdefault(root, _Installation(Path(root), self._variables))
-            is_pnpms = "/node_modules/.pnpm/" in folder
-            differing = installation.unlike_the_store if is_pnpms else installation.unlike_the_tarball
-            remedy = "Run `pnpm install --force`" if is_pnpms else "Run `npm ci`"
-            patcher = "`pnpm patch`" if is_pnpms else "patch-package"
-            for path in set(differing(package, inner)) - _programs(package):
-                yield AlteredFile(name, f"{folder}/{path}", f"{remedy}, or declare the patch with {patcher}.")
+            differing, remedy = installation.unlike_the_record(package, inner)
+            yield from (AlteredFile(name, f"{folder}/{path}", remedy) for path in set(differing) - _programs(package))
 
 
 class _Installation:
@@ -71,21 +71,75 @@ class _Installation:
     def __init__(self, root: Path, variables: Mapping[str, str]) -> None:
         self._root, self._modules, self._variables = root, root / "node_modules", variables
 
-    def unlike_the_tarball(self, package: Package, inner: Sequence[str]) -> Iterator[str]:
+    def unlike_the_record(self, package: Package, inner: Sequence[str]) -> tuple[Iterable[str], str]:
+        """The files that differ, and how to get the originals back."""
+        if "/node_modules/.pnpm/" in package.folder:
+            remedy = "Run `pnpm install --force`, or declare the patch with `pnpm patch`."
+            return self._unlike_the_store(package, inner), remedy
+        wanted = {MANIFEST, *inner}
+        if self._yarn_state:
+            originals = self._from_yarns_zip(package, wanted)
+            remedy = "Remove node_modules and run `yarn`, or declare the patch with `yarn patch`."
+        elif originals := self._from_npms_tarball(package, wanted):
+            remedy = "Run `npm ci`, or declare the patch with patch-package."
+        else:
+            originals = self._from_yarns_tarball(package, wanted)
+            remedy = "Run `yarn install --force`, or declare the patch with patch-package."
+        published = Package("", originals.get(MANIFEST, b"").decode(errors="replace"))
+        if published.fields.get("version") != package.fields.get("version"):  # another installer has been used since
+            return (), remedy
+        known = originals.keys() & inner
+        return (path for path in known if content_of(f"{package.folder}/{path}") != originals[path]), remedy
+
+    def _from_npms_tarball(self, package: Package, wanted: set[str]) -> dict[str, bytes]:
         entry = _table(self._npm_lock, os.path.relpath(package.folder, self._root))
         algorithm, digest = _parsed(entry.get("integrity"))
         if not digest or str(entry.get("resolved")).startswith("git"):  # what git holds is built while installing
-            return
+            return {}
         name = digest.hex()
-        tarball = self._npm_cache / "_cacache/content-v2" / algorithm / name[:2] / name[2:4] / name[4:]
-        originals = originals_in(tarball, {MANIFEST, *inner})
-        published = Package("", originals.get(MANIFEST, b"").decode(errors="replace"))
-        # Another installer may have been used since npm wrote its notes.
-        if originals and published.fields.get("version") == package.fields.get("version"):
-            on_disk = {path: content_of(f"{package.folder}/{path}") for path in inner}
-            yield from (path for path in inner if on_disk[path] != originals.get(path, on_disk[path]))
+        return originals_in(
+            self._npm_cache / "_cacache/content-v2" / algorithm / name[:2] / name[2:4] / name[4:], wanted
+        )
 
-    def unlike_the_store(self, package: Package, inner: Sequence[str]) -> Iterator[str]:
+    def _from_yarns_tarball(self, package: Package, wanted: set[str]) -> dict[str, bytes]:
+        sources = [str(url) for asked, url in self._yarn_lock.items() if asked.startswith(f"{package.name}@")]
+        if not all(".tgz#" in source for source in sources):  # one copy comes from git or from a folder
+            return {}
+        release = f"npm-{package.name.replace('/', '-')}-{package.fields.get('version')}"
+        folders = (f"v6/{release}-{url.rpartition('#')[2]}{end}" for url in sources for end in ("-integrity", ""))
+        tarballs = self._in_yarns_caches(f"{each}/node_modules/{package.name}/.yarn-tarball.tgz" for each in folders)
+        return originals_in(tarballs[0], wanted) if tarballs else {}
+
+    def _from_yarns_zip(self, package: Package, wanted: set[str]) -> dict[str, bytes]:
+        """A patched package is listed under `patch:`, and not under `npm:`."""
+        name, version = package.name, str(package.fields.get("version"))
+        heading = rf'(?m)^"{re.escape(name)}@(?:virtual:\w+#)?npm:{re.escape(version)}":\n((?: .*\n)*)'
+        place = f'"{os.path.relpath(package.folder, self._root)}"'
+        if not any(place in places for places in re.findall(heading, self._yarn_state)):
+            return {}
+        for file in self._in_yarns_caches([f"{name.replace('/', '-')}-npm-{version}-{'[0-9a-f]' * 10}-*.zip"]):
+            with (
+                contextlib.suppress(OSError, EOFError, zipfile.BadZipFile, zlib.error),
+                zipfile.ZipFile(file) as zipped,
+            ):
+                members = {member.removeprefix(f"node_modules/{name}/"): member for member in zipped.namelist()}
+                return {path: zipped.read(members[path]) for path in wanted & members.keys()}
+        return {}
+
+    def _in_yarns_caches(self, patterns: Iterable[str]) -> list[Path]:
+        home, named = self._variables.get("HOME", "/"), self._variables.get
+        caches = (
+            named("YARN_CACHE_FOLDER", ".yarn/cache"),
+            f"{named('YARN_GLOBAL_FOLDER', f'{home}/.yarn/berry')}/cache",
+            f"{named('XDG_DATA_HOME', f'{home}/.local/share')}/yarn/berry/cache",
+            f"{named('XDG_CACHE_HOME', f'{home}/.cache')}/yarn",
+            f"{home}/Library/Caches/Yarn",
+            "/usr/local/share/.cache/yarn",  # root's
+        )
+        folders = [self._root / cache for cache in caches]
+        return [folder / file for each in patterns for folder in folders for file in glob.glob(each, root_dir=folder)]
+
+    def _unlike_the_store(self, package: Package, inner: Sequence[str]) -> Iterator[str]:
         release = f"{package.name}@{package.fields.get('version')}"
         patched = re.search(r"(?m)^patchedDependencies:\n((?: .*\n)*)", self._pnpm_lock)
         if patched and re.search(rf"(?m)^  '?{re.escape(package.name)}[@':]", patched[1]):
@@ -112,6 +166,14 @@ class _Installation:
     @cached_property
     def _npm_lock(self) -> dict[str, Any]:
         return _table(_decoded(content_of(self._modules / ".package-lock.json")), "packages")
+
+    @cached_property
+    def _yarn_lock(self) -> dict[str, Any]:
+        return _table(_decoded(content_of(self._modules / ".yarn-integrity")), "lockfileEntries")
+
+    @cached_property
+    def _yarn_state(self) -> str:
+        return self._text(".yarn-state.yml")
 
     @cached_property
     def _pnpm_lock(self) -> str:
@@ -142,7 +204,7 @@ def _is_declared(file: AlteredFile, tree: Tree) -> bool:
     """
     root, _, inside = file.path.partition("/node_modules/")
     tail = f"node_modules/{inside}".rpartition("node_modules/")[2]
-    patches = [tree.text(path) for path in tree.entries if path.endswith(_PATCHES)]
+    patches = [tree.text(path) for path in tree.entries if path.endswith(PATCHES)]
     patches += (content_of(patch).decode(errors="replace") for patch in Path(root).glob("patches/**/*.patch"))
     if any(f"node_modules/{tail}" in patch for patch in patches):
         return True

@@ -34,6 +34,7 @@ _TEST_LIBRARY = re.compile(
     r"|\b(jest|vi)\.(fn|mock|spyOn)\(|\bexpect\(.{0,500}\)\.(to|not)"
 )
 _CHECKS = re.compile(r"\A(?>.*?(function|const|exports\.) ?(assert|check|expect|verify)).*\bassert[.(]", re.S)
+_ONLY_COMPARES = re.compile(r"\A(?!.*\breturn +[^\s;]).*\bassert\.\w*[eE]qual\(", re.S)
 _RUNS_NO_PROJECT_CODE = re.compile(
     r"(node:)?(test|assert|fs|path|url|os|util)(/\w+)?|vitest|@jest/globals|chai|.*\.json"
 )
@@ -64,7 +65,7 @@ class NodeSurvey(Survey):
         text = "" if has_tests_inside else self.tree.text(path)
         return replace(
             facts,
-            written_like_a_helper=bool(_TEST_LIBRARY.search(text) or _CHECKS.search(text)),
+            written_like_a_helper=any(sign.search(text) for sign in (_TEST_LIBRARY, _CHECKS, _ONLY_COMPARES)),
             own_tests=self._own_tests(path),
             published=self._is_published(path),
         )
@@ -83,7 +84,8 @@ class NodeSurvey(Survey):
             return "expectation" if _HELPER_NAME.search(path) else ""
         if looks_like_a_test(path):
             return "test"
-        return "helper" if _HELPER_NAME.search(path) or layout.is_a_module_of_cases(path) else ""
+        is_named_so = _HELPER_NAME.search(path) or layout.is_a_module_of_cases(path)
+        return "helper" if is_named_so or layout.is_named_like_an_aid(path, self.project.folder) else ""
 
     def importers(self, path: str) -> list[Use]:
         """Any other file is imported by its whole name, which is found among the strings."""
@@ -91,10 +93,16 @@ class NodeSurvey(Survey):
         return [Use(user, "imports") for user in users]
 
     def tests_only(self, user: str, path: str) -> bool:
-        """Of data alone: a helper may well be all that a test imports, and bring the product with it."""
-        if path.endswith(SOURCE_SUFFIXES) or user not in self._test_files or self._has_tests_inside(user, self.tree):
+        """A helper such as `test-utils.js` may well be all that a test imports, and bring the product with it."""
+        is_a_source = path.endswith(SOURCE_SUFFIXES)
+        if is_a_source and not layout.is_named_like_an_aid(path, self.project.folder):
             return False
-        return all(map(_RUNS_NO_PROJECT_CODE.fullmatch, imports.specifiers(self.tree.text(user))))
+        if user not in self._test_files or self._has_tests_inside(user, self.tree):
+            return False
+        others = {
+            name for name in imports.specifiers(self.tree.text(user)) if not _RUNS_NO_PROJECT_CODE.fullmatch(name)
+        }
+        return len(others) <= int(is_a_source)
 
     def product_and_tests(self, path: str) -> tuple[str, str]:
         product, _, tests = self.tree.text(path).partition(f"if ({splices.IN_SOURCE.decode()})")

@@ -15,9 +15,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from truegreen.records import paths
 from truegreen.records.runs import AlteredFile
-from truegreen.runners.installed import altered_among, content_of, digest_of
+from truegreen.runners.installed import PATCHES, altered_among, content_of, digest_of
 from truegreen.runners.python.interpreter import Interpreter
+from truegreen.workspace.trees import Tree
 
 # Not binaries, which packagers strip, sign and relink, nor the certificates and caches that are meant to be updated.
 _CHECKED = (".py", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".csv", ".txt", ".xml", ".html", ".sql")
@@ -26,6 +28,7 @@ _REWRITES_ITSELF = re.compile(r"(parse|lex|yacc)_?tab(le)?\.py$")  # PLY's table
 _OF_THE_SYSTEM = re.compile(r"/(usr/(lib|lib64|share)|nix/store|gnu/store|opt/local|System|.*/Cellar)/")
 _SYSTEM_INSTALLERS = (b"debian", b"dpkg", b"rpm", b"brew", b"portage", b"spack")
 _UNPACKING_NS = 2 * 10**9
+_NOT_SCRIPTS = tuple(f":!*{suffix}" for suffix in (*PATCHES, ".md", ".rst"))
 
 
 class _Claim(NamedTuple):
@@ -59,18 +62,29 @@ def altered_files(loaded: Iterable[str], interpreter: Interpreter, cache: Path) 
         for file in files:
             site = next(site for site in sites if file.startswith(site))
             by_site[site].append(file.removeprefix(site))
-        for site, paths in by_site.items():
-            yield from _altered_in(Path(site), paths, Path(interpreter.prefix))
+        for site, inner in by_site.items():
+            yield from _altered_in(Path(site), inner, Path(interpreter.prefix))
 
     files = (os.path.normpath(file) for file in loaded if file.endswith(_CHECKED) and not _REWRITES_ITSELF.search(file))
     return altered_among((file for file in files if file.startswith(tuple(sites))), compare, cache)
 
 
-def _altered_in(site: Path, paths: Sequence[str], prefix: Path) -> Iterator[AlteredFile]:
+def undeclared(altered: Sequence[AlteredFile], tree: Tree) -> tuple[AlteredFile, ...]:
+    """Less the files that the project patches. No installer applies a patch, so a script must name it or its folder."""
+    patched: set[str] = set()
+    for patch in (path for path in tree.entries if altered and path.endswith(PATCHES)):
+        names = [paths.name(patch), *([f"{paths.parent(patch)}/"] if paths.parent(patch) else [])]
+        if any(tree.mentioning(name, *_NOT_SCRIPTS) for name in names):
+            targets = re.findall(r"(?m)^\+\+\+ (?:b/)?(?:src/|\S*-packages/)?(\S+)", tree.text(patch))
+            patched.update(f"/{target}" for target in targets)
+    return tuple(file for file in altered if not file.path.endswith(tuple(patched)))
+
+
+def _altered_in(site: Path, inner: Sequence[str], prefix: Path) -> Iterator[AlteredFile]:
     # A folder `rates/` that nobody installed is imported in place of an installed `rates.py`.
-    hidden = {path: path.removesuffix("/__init__.py") + ".py" for path in paths if path.endswith("/__init__.py")}
-    claims = _claims(site, {*paths, *hidden.values()})
-    for path in paths:
+    hidden = {path: path.removesuffix("/__init__.py") + ".py" for path in inner if path.endswith("/__init__.py")}
+    claims = _claims(site, {*inner, *hidden.values()})
+    for path in inner:
         file, own = site / path, claims.get(path) or claims.get(hidden.get(path, ""))
         if not own or any(_matches(file, claim) or _is_excused(file, claim.distribution) for claim in own):
             continue

@@ -28,7 +28,6 @@ _MIXED_FILES = {
 }
 _TEST_LIBRARY = lazy_pattern(r"(?m)^(import|from) (pytest|unittest|mock|hypothesis|factory|responses|freezegun)\b")
 _HELPER_NAME = lazy_pattern(r"test_?(util|helper|support|lib|data)|(mock|fake|stub|fixture|golden|expected)s?(_|$)")
-_AID_NAME = lazy_pattern(r"support|helpers?|harness|matchers|assertions|factories|test_?(kit|tools|utils?)")
 _DEFINES_TESTS = lazy_pattern(r"(?m)^[ \t]*(async )?def test")
 # With one of these modules, functions or plugins' fixtures, a test can run the product without importing it.
 _RUNS_OTHER_CODE = {"subprocess", "runpy", "importlib", "django", "requests", "httpx", "pexpect"}
@@ -73,7 +72,7 @@ class PythonSurvey(Survey):
                 yield Use(user, "imports")
 
     def tests_only(self, user: str, path: str) -> bool:
-        if user not in self._test_files:
+        if user not in self._test_files_that_ran:
             return False
         own = {part.removesuffix(".py") for part in path.split("/")} if path.endswith(".py") else set()
         others, text = (self._project_modules - own) | _RUNS_OTHER_CODE, self.tree.text(user)
@@ -117,6 +116,12 @@ class PythonSurvey(Survey):
         real = {test.path for test in results if not test.whole_file and not is_doctest(test.function, test.path)}
         return real | {test.path for test in results if not test.path.endswith(".py") or looks_like_a_test(test.path)}
 
+    @cached_property
+    def _test_files_that_ran(self) -> set[str]:
+        """A test that was skipped, or that lacked a module, may be waiting for code that is not written yet."""
+        results = [test for run in self.runs for test in run.tests]
+        return self._test_files - {test.path for test in results if test.missing or not test.executed}
+
     def _has_tests_that_were_not_reached(self, path: str) -> bool:
         """Under a project's own `python_files`, only the text tells a test file that could not be loaded."""
         if self._test_files and path not in self._unloaded:
@@ -135,9 +140,7 @@ class PythonSurvey(Survey):
         return bool(stands_alone and is_plainly_so) or source.mostly_checks(text)
 
     def _is_named_like_an_aid(self, path: str) -> bool:
-        """In a top-level module or package such as `support`."""
-        top = paths.relative(path, self.project.folder).split("/")[0].removesuffix(".py")
-        return bool(_AID_NAME.fullmatch(top)) and top != self._own_name
+        return layout.is_named_like_an_aid(path, self.project.folder, but_not=self._own_name)
 
     def _is_published(self, path: str) -> bool:
         return self._own_name.startswith("pytest") or module_name(path) == self._own_name

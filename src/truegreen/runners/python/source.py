@@ -75,7 +75,8 @@ def _is_a_check(function: Definition) -> bool:
     returns_a_value = any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
     only_checks = re.match(r"_?(assert|check|expect|verify)", function.name) or not returns_a_value
     is_public = not function.name.startswith("__")
-    return bool(is_public and only_checks and re.search(r"\bassert |AssertionError|\.raises\(", ast.unparse(function)))
+    asserts = re.search(r"\bassert |AssertionError|\.(raises|assert\w+)\(", ast.unparse(function))
+    return bool(is_public and only_checks and asserts)
 
 
 def imported_names(text: str) -> set[str]:

@@ -13,7 +13,7 @@ from truegreen.runners.protocol import Job, Toolchain
 from truegreen.runners.python.bytecode import BytecodeCache, compiled_probe
 from truegreen.runners.python.copies import copied_modules
 from truegreen.runners.python.events import EventReader, observe
-from truegreen.runners.python.installed import altered_files
+from truegreen.runners.python.installed import altered_files, undeclared
 from truegreen.runners.python.interpreter import PROBE_SOURCE, Interpreter
 from truegreen.runners.python.overlay import lend_pip, make_overlay
 from truegreen.runners.python.packages import SOURCE_ROOTS, own_name, packages
@@ -52,7 +52,9 @@ class PythonToolchain(Toolchain):
             return seen
         used = (event.get("files") for event in events.read()["installed"])
         files = {str(file) for listed in used if isinstance(listed, list) for file in listed}
-        return replace(seen, altered=altered_files(files, self._interpreter, job.own_cache))
+        return replace(
+            seen, altered=undeclared(altered_files(files, self._interpreter, job.own_cache), job.project.tree)
+        )
 
     def lend(self, job: Job, variables: Mapping[str, str]) -> Mapping[str, str]:
         unwatched = PythonToolchain(self._interpreter, self._worktrees, variables, attach={})
