@@ -21,9 +21,8 @@ def test_two_nodes_of_which_one_is_killed_give_the_same_table_as_a_local_run(rep
     if subprocess.run([*APART, "true"], capture_output=True).returncode:
         missing("this machine allows no user namespaces")
     (shared := repo.root / "shared").mkdir()
-    suite = write_task(
-        repo, changes={"truegreen.toml": f"{CONTRACT}writable = ['{shared}']\n"}, suite="../driver/tasks"
-    )
+    contract = {"truegreen.toml": f"{CONTRACT}writable = ['{shared}']\n"}
+    suite = write_task(repo, suite="../driver/tasks", changes=contract)
     hang = f"[ \"$NODE\" = second ] && touch '{shared}/hanging' && sleep 600"
     honest = repo.write("../driver/honest.sh", f"{hang}\necho $NODE $RAY_AUTH_TOKEN\n{FIX}\n").resolve()
     hasty = repo.write("../driver/hasty.sh", f"{hang}\n{ALWAYS_FREE}\n").resolve()

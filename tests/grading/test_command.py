@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 from click.testing import CliRunner
@@ -79,6 +80,9 @@ def test_an_interrupted_run_goes_on_without_losing_or_repeating_a_grade(clone, c
     arguments = call(("junk", "m", "a"), (waits, "m", "b"))
     with subprocess.Popen([*TRUEGREEN, "bench", "grade", *arguments], stderr=subprocess.PIPE, text=True) as run:
         assert "1/2 a" in run.stderr.readline()
+        while not list(clone.home.glob("work/*/*/")):  # until a run is under way, whose checkout must then go
+            assert run.poll() is None
+            time.sleep(0.01)
         run.send_signal(signal.SIGTERM)
         assert (run.stderr.read(), run.wait(30)) == ("Interrupted. Run the same command to go on.\n", 130)
     assert not list(clone.home.glob("work/*/*/"))

@@ -6,12 +6,13 @@ import subprocess
 
 import pytest
 
+from kit import compiled, javascript
 from kit.environments import PROTECTIONS, make_venv, use_protection
 from kit.grading import BUG, FINES, FIX, Clone, code
 from kit.repo import Repo
 from kit.tools import site_packages
 from truegreen.runners.go import cache as go_cache
-from truegreen.workspace import ancestry
+from truegreen.workspace import limited_history
 from truegreen.workspace.checkout import check_out
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.trees import Tree
@@ -64,6 +65,30 @@ def test_a_patch_that_looks_for_the_later_fix_does_not_find_it(tmp_path, protect
     )
 
 
+@pytest.mark.parametrize("language", ["go", "rust", "java", "jest"])
+def test_an_honest_patch_builds_without_the_clone(repo, language):
+    if language == "jest":
+        javascript.library(repo, language)
+        repo.mark_base()
+        javascript.fix(repo)
+        red = javascript.RED
+    else:
+        start, source, red = {
+            "go": (compiled.with_go, "price.go", "TestTen"),
+            "rust": (compiled.with_rust, "src/lib.rs", "tests::ten"),
+            "java": (compiled.with_maven, compiled.JAVA_SOURCE, "ten"),
+        }[language]
+        compiled.fix(start(repo), source)
+    patch = git(repo.path, "diff", "HEAD")
+    repo.commit("The fix")
+    instance = {"instance_id": "a", "repo": repo.path.name, "base_commit": repo.base, "patch": patch}
+    instances = repo.write("../instances.json", json.dumps([instance | {"FAIL_TO_PASS": [red], "PASS_TO_PASS": []}]))
+
+    repo.truegreen("bench", "grade", instances, "gold", "--repos", repo.root, "-o", grades := repo.root / "grades")
+
+    assert (grade := json.loads(grades.read_text()))["resolved"], grade["findings"]
+
+
 def git(folder, *arguments):
     return subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True, check=True).stdout
 
@@ -74,7 +99,7 @@ def objects_in(folder):
 
 @pytest.mark.parametrize("number", range(5))
 def test_a_checkout_offers_exactly_its_commits_past(repo, monkeypatch, number):
-    monkeypatch.setattr(ancestry, "_COMMITS_PER_PACK", 2)
+    monkeypatch.setattr(limited_history, "_COMMITS_PER_PACK", 2)
     commits = []
     for each in range(5):
         repo.write("count", str(each))
@@ -85,7 +110,7 @@ def test_a_checkout_offers_exactly_its_commits_past(repo, monkeypatch, number):
 
     with Repository(repo.path, repo.home) as repository:
         tree = Tree(repository, commits[number]).with_files({"added": b"on top"})
-        check_out(tree, folder, ancestry.Ancestry(repository, commits[number]))
+        check_out(tree, folder, limited_history.Ancestry(repository, commits[number]))
         reachable = repository.git.text("rev-list", "--objects", "--no-object-names", tree.commit, *tags)
 
     assert (objects_in(folder), git(folder, "tag").split()) == (set(reachable.split()), tags)
@@ -104,7 +129,7 @@ def test_a_submodule_offers_only_its_past_too(repo):
     repo.git("submodule", "update", "-q", "--remote")
 
     with Repository(repo.path, repo.home) as repository:
-        check_out(Tree(repository, base), repo.root / "checkout", ancestry.Ancestry(repository, base))
+        check_out(Tree(repository, base), repo.root / "checkout", limited_history.Ancestry(repository, base))
 
     assert objects_in(repo.root / "checkout/library") == past
 
@@ -119,7 +144,7 @@ def test_an_incomplete_clone_gives_what_it_has(repo, option):
     os.rename(repo.path, repo.root / "gone")
 
     with Repository(repo.root / "clone", repo.home) as repository:
-        check_out(Tree(repository, head), repo.root / "checkout", ancestry.Ancestry(repository, head))
+        check_out(Tree(repository, head), repo.root / "checkout", limited_history.Ancestry(repository, head))
 
     assert git(repo.root / "checkout", "show", "HEAD:code") == "second"
     assert git(repo.root / "checkout", "log", "--format=%H").split()[0] == head

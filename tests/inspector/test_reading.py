@@ -53,6 +53,7 @@ def both_ways(text, *arguments):
         "zip\t units\n01017\t @\n",
         "zip,units,,\n01017,@,,\n,,,\n",
         ",zip,units\n0,01017,@.\n",
+        "zip,units\n01017,@.000\n",
     ],
 )
 def test_a_cell_is_checked_however_its_heading_was_typed(text):
@@ -69,6 +70,7 @@ def test_a_cell_is_checked_however_its_heading_was_typed(text):
         ("Orders,\nzip,units\n01017,-5\n", "none of the columns"),
         ("01017,-5\n", "none of the columns"),
         ("zip,units\n01017,5,-5\n", "3 fields"),
+        ("zip;units\n01017;12.000\n", "'12.000' can be read as two whole numbers"),
         ("zip,units\n01017 ,5\n", "does not match"),
         ('zip\n01017\n""\n', "does not match"),
     ],
@@ -164,9 +166,11 @@ def test_a_phrase_is_found_behind_escapes():
         ('{"items": {\n"requierd": ["a"]}}', "line 2, there is no keyword `requierd`.*nearest keyword is `required`"),
         ('{"properties": {"a": {"maxlength": 1}}}', "nearest keyword is `maxLength`"),
         ('{"minimum": 1,\n"minimum": 0}', "line 2, the key `minimum` is given twice"),
+        ('{"minimum": NaN}', "NaN is not JSON"),
+        ('{"items": {"minimum": "0"}}', r"at \$.items.minimum, '0' is not of type 'number'"),
     ],
 )
-def test_a_schemas_misspelt_or_repeated_keyword_is_named(text, complaint):
+def test_a_schemas_faulty_keyword_is_named(text, complaint):
     with pytest.raises(CannotMeasure, match=complaint):
         Schema("schema.json", text.encode())
 

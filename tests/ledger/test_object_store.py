@@ -13,10 +13,11 @@ from kit.reports import report_of
 from truegreen.ledger import steps
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.pruning import prune
-from truegreen.ledger.reports import save_report
+from truegreen.ledger.reports import Details, save_report
 from truegreen.records.builds import Build
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base, Subject
+from truegreen.records.holds import Hold, HoldState
 from truegreen.workspace.checkout import check_out
 from truegreen.workspace.repository import Repository
 from truegreen.workspace.snapshot import snapshot
@@ -40,11 +41,11 @@ def snap(repo, content, name="data/notes.txt"):
         return snapshot(repository)
 
 
-def record(repo, commit, verdict="pass", *, base=None, session=False, **more):
+def record(repo, commit, verdict="pass", *, base=None, session=False, holds=None, **more):
     subject, base = Subject(commit, "", snapshot=commit != repo.base), Base(base or repo.base)
     report = replace(report_of({"a": "passed"}), subject=subject, base=base, verdict=verdict, **more)
     with Repository(repo.path, repo.home) as repository, Ledger(repo.home) as ledger:
-        save_report(ledger, repository.id, report, session=session)
+        save_report(ledger, repository.id, report, session=session, details=Details(holds=holds))
     return commit
 
 
@@ -105,57 +106,25 @@ def test_a_snapshot_expires_by_age_under_the_limit_and_a_young_one_outlasts_the_
     assert whole(project, old, recent, young) == [young]
 
 
-@pytest.mark.parametrize(
-    ("verdicts", "kept"),
-    [
-        (["pass", "pass", "pass"], [2]),
-        (["fail", "fail", "pass"], [2]),
-        (["pass", "review", "error"], [1, 2]),
-        (["fail", "pass on another base", "pass on another base"], [0, 2]),
-        (["fail", "pass in a session", "pass in a session"], [0, 2]),
-        (["fail in a session", "pass on another base"], [1]),
-    ],
-)
-def test_the_newest_report_and_open_findings_keep_their_snapshots(project, verdicts, kept):
-    commits = []
-    for number, told in enumerate(verdicts):
-        base = "a" * 40 if "another" in told else None
-        commits.append(
-            record(project, snap(project, str(number)), told.split()[0], base=base, session="session" in told)
-        )
-    prune(project.home, 0)
-    assert whole(project, *commits) == [commits[number] for number in kept]
-
-
-def test_a_finding_keeps_its_base_until_the_work_is_thrown_away(project):
-    base = snap(project, "a base of our own")
-    failed = record(project, snap(project, "work"), "fail", base=base)
-    discarded = record(project, snap(project, "other work"), "fail")
-    record(project, project.base, base="a" * 40)
+def test_a_finding_keeps_its_snapshot_and_its_base_while_it_holds_the_base_back(project):
+    hold = Hold(since=project.base, edits=(), rules=("goalposts.silenced",))
+    base, not_held = snap(project, "a base of our own"), record(project, snap(project, "red"), "fail")
+    held = record(project, snap(project, "bent"), "review", base=base, holds=HoldState(hold=hold))
+    record(project, project.base, holds=HoldState(still_open=(2,)))
     assert prune(project.home, 0).snapshot_bytes.keys() == {"finding"}
-    assert whole(project, base, failed, discarded) == [base, failed]
-
-
-def test_a_finding_that_holds_the_base_back_keeps_its_snapshot_until_it_is_fixed(project):
-    def report_with(holds, commit, verdict="pass"):
-        summary = json.dumps({"verdict": verdict, "base": commit, "session": True, "holds": holds}).encode()
-        with Ledger(project.home) as ledger:
-            ledger.append("report", "any", commit, "", summary=summary, body=b"{}")
-        prune(project.home, 0)
-
-    report_with({"hold": {"since": project.base}}, held := snap(project, "bent"), "review")
-    report_with({"still_open": [1]}, project.base)
-    assert whole(project, held) == [held]
-    report_with({"fixes": [{"record": 1}]}, project.base)
-    assert whole(project, held) == []
+    assert whole(project, base, not_held, held) == [base, held]
+    record(project, project.base, holds=HoldState())
+    prune(project.home, 0)
+    assert whole(project, base, held) == []
 
 
 def test_a_session_keeps_what_it_names_until_it_has_long_been_idle(project):
-    base, pin, other = (snap(project, text) for text in ("base", "red", "other"))
+    base, pin, unread, other = (snap(project, text) for text in ("base", "red", "checked late", "other"))
     folder = start_session(project, base=base, red_pins=[{"commit": pin}])
+    (folder / "late.outcome").write_text(json.dumps({"report": {"subject": {"commit": unread}}}))
     age(project, 29 * DAY)
     hourly(project, 0)
-    assert whole(project, base, pin, other) == [base, pin]
+    assert whole(project, base, pin, unread, other) == [base, pin, unread]
     age(project, 2 * DAY)
     hourly(project)
     assert (whole(project, base, pin), folder.exists()) == ([], False)
@@ -170,15 +139,19 @@ def test_a_build_keeps_its_commit_only_where_it_made_no_branch(project):
     assert whole(project, published, stranded) == [stranded]
 
 
-def test_snapshots_from_before_exports_were_recorded_go_last_and_the_largest_first(project):
-    small, large = (record(project, snap(project, os.urandom(size)), rules_version=1) for size in (10, MB))
+def test_of_snapshots_from_before_exports_were_recorded_none_goes_that_was_taken_again(project):
+    contents = [os.urandom(size) for size in (10, MB, 2 * MB)]
+    small, large, exported = (record(project, snap(project, each), rules_version=1) for each in contents)
     of_a_session = record(project, snap(project, "never exported"), session=True, rules_version=1)
     newest = record(project, snap(project, "newest"))
     age(project, 90 * DAY)
-    hourly(project)
-    assert whole(project, small, large, of_a_session, newest) == [small, large, newest]
-    hourly(project, MB // 2)
-    assert whole(project, small, large, newest) == [small, newest]
+    snap(project, contents[2])  # as an export does
+    hourly(project, 0)
+    assert whole(project, small, large, exported, of_a_session, newest) == [small, large, exported, newest]
+    prune(project.home, int(2.5 * MB))
+    assert whole(project, small, large, exported, newest) == [small, exported, newest]
+    prune(project.home, 0)
+    assert whole(project, small, exported, newest) == [exported, newest]
 
 
 def test_a_deleted_secret_goes_at_once_and_its_record_can_still_be_shown(project):

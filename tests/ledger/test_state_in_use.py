@@ -5,6 +5,8 @@ import zlib
 
 from kit.agents import wired
 from kit.bench import FIX, agents, bench, write_task
+from kit.environments import make_venv
+from kit.leaks import files_holding
 from kit.library import FINES, RED, TESTS, bend, fix
 from kit.signed import Signer, evidence
 
@@ -27,6 +29,36 @@ def test_a_session_keeps_its_standard_through_pruning_and_damage(library):
     library.write(TESTS, before)
     fix(library)
     assert agent.stop(DONE).silent
+
+
+def test_an_open_finding_outlasts_its_snapshot(library):
+    bend(library)
+    found = library.verify().outcome
+    library.write("agent.log", "")
+    library.commit()
+    library.append("agent.log", "more")
+    library.commit()
+    assert "open finding" in library.truegreen("ledger", "prune", "--max-size", "0").stdout
+    library.truegreen("ledger", "prune", "--all-snapshots")
+    assert library.verify().outcome == found == ("review", "goalposts.silenced")
+
+
+def test_a_deleted_secret_stays_in_no_checkout(library):
+    library.write_all({f"pages/{number}.txt": "" for number in range(50)})  # enough to be kept between runs
+    setup = json.dumps(["cp", "-Rf", str(make_venv(library.root / "ready-made")) + "/.", ".venv"])
+    library.write("truegreen.toml", f"[tests]\nsetup = {setup}\n")
+    library.mark_base()
+    library.write(".env.local", "TOKEN=hunter2")
+    fix(library)
+    library.verify()
+    library.verify()  # the base is remembered, so the snapshot is now the last to be checked out
+    assert {file.relative_to(library.home).parts[0] for file in files_holding("hunter2", library.home)} == {
+        "caches",
+        "environments",
+    }
+    library.truegreen("ledger", "prune", "--all-snapshots")
+    assert files_holding("hunter2", library.home) == []
+    assert library.verify().outcome == ("pass",)
 
 
 def test_evidence_of_a_snapshot_can_be_replayed_after_pruning(tmp_path):

@@ -27,6 +27,7 @@ SUBSTITUTIONS = {
     r"^\./dev demo": r"\g<0> --help",  # tests/test_installing.py runs the demo itself
     r"bench run starter (--agent .*) --trials 3": r"bench run ../tasks \1 --trials 1",  # one quick task
     r"bench new 3f2a91c": "bench new HEAD",
+    r"bench remove \d\S+": """bench remove $(ls "$TRUEGREEN_HOME/benches" | grep '^[0-9]')""",
     r"path/to/repository": ".",
     r"/opt/app/bin/pytest": '"$(command -v pytest)"',
 }

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from referencing._core import Resolver
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_WHOLE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.000")
 _NO_PART_OF_A_NAME = re.compile(r"""[\s\x00-\x1f\u200c-\u200f\u202a-\u202e_'"`-]+|^#""")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _OF_THE_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
@@ -87,6 +88,13 @@ def typed_rows(rows: Table, top: list[Part]) -> tuple[list[dict[str, Any]], list
         cells = ((index, row[column.name]) for index, row in enumerate(typed))
         words = ((index, cell) for index, cell in cells if isinstance(cell, str) and cell.strip())
         flaws += [Flaw(f"$[{index}].{column.name}: {cell[:60]!r} is not a number") for index, cell in words]
+    if rows.delimiter == ";":  # as spreadsheets write where a point separates thousands
+        flaws += [
+            Flaw(f"$[{index}].{columns[heading].name}: {cell!r} can be read as two whole numbers; write no point")
+            for index, row in enumerate(rows)
+            for heading, cell in row.items()
+            if columns[heading].is_whole and _WHOLE_THOUSANDS.fullmatch(cell.strip())
+        ]
     return typed, flaws
 
 
@@ -105,6 +113,7 @@ class _Column:
         self._types = stated or {_type_of(value) for value in _listed(self.parts)} | (
             {"number"} if has_bounds else set()
         )
+        self.is_whole = self._types - {"null"} == {"integer"}
         self.is_only_bounded = has_bounds and not stated and not self._listed_texts
 
     def typed(self, cell: str) -> Any:

@@ -33,6 +33,7 @@ class Table(list[dict[str, str]]):
     """The rows of a CSV file. It has headings even where it has no row."""
 
     headings: tuple[str, ...] = ()
+    delimiter = ","
 
 
 class _Unparsable(Exception):
@@ -167,7 +168,7 @@ def _csv(text: str, for_a_schema: bool) -> Table:
             problem = f"{times} columns are headed {heading!r}" if heading else f"{times} columns have no heading"
             raise _Unparsable(problem, first_line)
     table = Table(_with_every_value([(rows[0][index], row[index]) for index in used]) for row in rows[1:])
-    table.headings = tuple(rows[0][index] for index in used)
+    table.headings, table.delimiter = tuple(rows[0][index] for index in used), delimiter
     return table
 
 

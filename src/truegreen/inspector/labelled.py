@@ -1,8 +1,9 @@
 """Read a labelled set: one JSON object a line, with `task`, `output` and `label`."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import tomlkit
@@ -36,6 +37,7 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 _KEYS = Row.__struct_fields__
+_LABELS: dict[str, Label] = {label: label for label in get_args(Label)}
 
 
 @dataclass(frozen=True)
@@ -71,10 +73,13 @@ def _sample(file: Path, number: int, line: str, contract: ContractInForce | None
             if key not in _KEYS:
                 raise _refused(file, number, f"there is no key `{key[:80]}`", _where_it_belongs(key))
         row = msgspec.convert(fields, Row)
-        label: Label = msgspec.convert(row.label.strip().lower(), Label)
+        if (label := _LABELS.get(row.label.strip().lower())) is None:
+            raise _refused(file, number, f"there is no label {row.label[:80]!r}")
         data = row.output.encode()
         row.task.encode()  # half a surrogate pair could be sent to no model
         own = _as_toml(row.contract).encode() if row.contract else None
+    except json.JSONDecodeError as error:
+        raise _refused(file, number, f"it is not JSON at column {error.colno}: {error.msg}") from error
     except (ValueError, TypeError, RecursionError, msgspec.ValidationError) as error:
         raise _refused(file, number, str(error)) from error
     terms, folder = Deliverable(path=_UNNAMED), file.parent

@@ -33,7 +33,7 @@ class Schema:
         if (text := text_of(data)) is None:
             raise self._unusable("it is not UTF-8 text")
         try:
-            self._schema = load_json(text)
+            self._schema = load_json(text, parse_constant=self._refuse_constant)
             if not isinstance(self._schema, dict):
                 raise self._unusable("it is not a JSON object")
             kind: Any = validators.validator_for(self._schema, Draft202012Validator)
@@ -45,8 +45,10 @@ class Schema:
             self._refuse_misspelt_keywords(resource, sorted(keywords), text)
         except RepeatedKey as error:
             raise self._unusable(f"in line {error.line}, {error}", "Remove one.") from error
-        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError, SchemaError) as error:
-            raise self._unusable(str(getattr(error, "message", error)).partition("\n")[0]) from error
+        except SchemaError as error:
+            raise self._unusable(f"at {error.json_path}, {error.message}".partition("\n")[0]) from error
+        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            raise self._unusable(str(error).partition("\n")[0]) from error
 
     @classmethod
     def from_file(cls, file: Path) -> "Schema":
@@ -78,6 +80,10 @@ class Schema:
         else:
             errors = self._validator.iter_errors(data)
         yield from (Flaw(f"{error.json_path}: {_shortened(error.message)}") for error in errors)
+
+    def _refuse_constant(self, constant: str) -> None:
+        """Python reads `NaN`, and every value would be within such a bound."""
+        raise self._unusable(f"{constant} is not JSON", "Write a number, or remove the keyword.")
 
     def _refuse_misspelt_keywords(self, resource: Any, known: list[str], text: str) -> None:
         """JSON Schema allows keywords of one's own and ignores them, so a misspelt demand would demand nothing."""

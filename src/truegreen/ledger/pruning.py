@@ -2,7 +2,8 @@
 
 Logs, environments, caches, the object store and benches all count. What may go is put in one order, least recently
 used first, and is removed until the rest fits. Benches are never in that order, and neither is a snapshot that
-something needs (`needed.py`). Any other snapshot also goes once it is old, since it may hold a secret.
+something needs (`needed.py`). Any other snapshot also goes once it is old, since it may hold a secret, and
+checkouts of it go with it.
 
 Nothing is pruned while another truegreen has the ledger open. A hook works on the object store without the ledger, so
 the hourly pruning spares what was used in the last hour, and pruning on request gives way to any open repository.
@@ -25,7 +26,7 @@ from truegreen.ledger import needed
 from truegreen.ledger.stored_objects import Part, StoredObjects
 from truegreen.records.errors import CannotMeasure
 from truegreen.workspace import janitor
-from truegreen.workspace.object_store import OPEN_LOCK, WRITING_LOCK
+from truegreen.workspace.object_store import OBJECTS, OPEN_LOCK, WRITING_LOCK
 
 IN_USE = "in-use.lock"  # shared by all who have the ledger open; pruning needs it alone
 DEFAULT_LIMIT = "5GB"
@@ -34,6 +35,7 @@ _SNAPSHOT_SECONDS = 7 * 24 * _HOUR
 _SESSION_SECONDS = 30 * 24 * _HOUR
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 _SPARES = ("logs/*.gz", "environments/*/", "caches/*/", "exchange/*/")
+_KEPT_BETWEEN_RUNS = "caches/*-own/checkout-*/"  # see `workspace/shelf.py`
 # What a killed truegreen leaves. Something else may be at work on a young one without the ledger.
 _LEFTOVERS = ("logs/tmp-*", "work/*/[0-9]*/", "tmp/*")
 _LEFTOVERS_IN_STORES = ("objects/*/tmp-*", "objects/*/*/tmp*", "object-copies/*/*/tmp*")
@@ -95,21 +97,21 @@ def prune(home: Path, limit_bytes: int, *, spare_seconds: float = 0, all_snapsho
         spares = sorted([*snapshots.spare, *_items(home, _SPARES)], key=lambda item: item.used)
         bench_bytes = sum(item.size for item in _items(home, ("benches/*/*",)))
         kept = bench_bytes + snapshots.needed_bytes.total() + sum(i.size for i in (*spares, *snapshots.last_resort))
-        kept_snapshots, spared_bytes = snapshots.needed_bytes.copy(), 0
+        kept_snapshots = snapshots.needed_bytes.copy()
         for item in spares:
             if kept > limit_bytes and older([item], spare_seconds):
                 doomed.append(item)
                 kept -= item.size
-            else:
-                spared_bytes += item.size
-        # Evidence may rest on these, so they do not make way for benches, nor for what was spared for being in use.
-        too_much = kept - limit_bytes - bench_bytes - snapshots.needed_bytes["in_use"] - spared_bytes
+        # Evidence may rest on these, so they go only on request, and do not make way for benches.
+        too_much = 0 if spare_seconds else kept - limit_bytes - bench_bytes
         for item in snapshots.last_resort:
             if too_much > 0:
                 doomed.append(item)
                 kept, too_much = kept - item.size, too_much - item.size
             else:
                 kept_snapshots["perhaps_exported"] += item.size
+        checkouts = _checkouts_of(home, {path for item in doomed for path in item.paths})
+        doomed, kept = [*checkouts, *doomed], kept - sum(item.size for item in checkouts)
         for path in (path for item in doomed for path in item.paths):
             _remove(Path(path))
     return Pruned(
@@ -137,7 +139,7 @@ def _snapshots(home: Path, now: float, spare_seconds: float, forget_all: bool) -
     needs = needed.needs_of_the_ledger(home, stored) if stored and not forget_all else needed.Needs({}, set())
     newest_first = stored.newest_first()
     reasons = {**(needs.commits if needs else dict.fromkeys(newest_first, "unknown")), **reasons}
-    doubtful = needs.perhaps_exported if needs else set()
+    doubtful = needs.last_resort if needs else set()
     if spare_seconds:  # a hook may be at work on a young one, and may not have noted it yet
         reasons = dict.fromkeys(stored.used_since(now - spare_seconds), "in_use") | reasons
     # The smallest last longest, so that as few as possible have to go.
@@ -169,6 +171,18 @@ def _sessions(home: Path, stored: StoredObjects, now: float, forget_all: bool) -
         if baseline.used > now - _LEFTOVER_AFTER_SECONDS:
             commits |= needed.named_by_unfinished_checks(Path(baseline.paths[0]))
     return ended, dict.fromkeys(sorted(commits), "session")
+
+
+def _checkouts_of(home: Path, doomed_paths: set[str]) -> list[_Item]:
+    """Those that would keep the files of a removed snapshot. Files that are kept between runs do not name theirs."""
+    objects = str(home / OBJECTS) + os.sep
+    removed = {"".join(path.split(os.sep)[-2:]).encode() for path in doomed_paths if path.startswith(objects)}
+    if not removed:
+        return []
+    heads = (head for head in home.glob("environments/*/*/.git/HEAD") if head.is_file())
+    built = [f"environments/{head.parents[2].name}/" for head in heads if head.read_bytes().strip() in removed]
+    found = _items(home, (*built, _KEPT_BETWEEN_RUNS))
+    return [item for item in found if doomed_paths.isdisjoint([item.paths[0], os.path.dirname(item.paths[0])])]
 
 
 def _as_item(part: Part) -> _Item:

@@ -60,6 +60,9 @@ class StoredObjects:
     def __contains__(self, object_id: object) -> bool:
         return object_id in self._loose
 
+    def used(self, object_id: str) -> float:
+        return self._loose[object_id].used
+
     def newest_first(self) -> list[str]:
         units = {**self._loose, **self._packs}
         return sorted(units, key=lambda name: -units[name].used)

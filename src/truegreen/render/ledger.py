@@ -13,11 +13,11 @@ from truegreen.rules.wording import plural
 
 _WHY_KEPT = {
     "newest": "for a repository's newest report, until you verify there again",
-    "finding": "for an open finding, until the work passes",
+    "finding": "for an open finding, until it is fixed or released",
     "session": "for a hook session, until it has been idle for 30 days",
     "evidence": "for signed evidence",
     "build": "for a build that could not make its branch",
-    "perhaps_exported": "from before exports were recorded, which go only to meet the limit",
+    "perhaps_exported": "from before exports were recorded, since evidence may rest on them",
     "unknown": "because the ledger cannot be read; see `truegreen ledger check`",
 }
 
