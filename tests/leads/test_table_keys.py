@@ -28,9 +28,14 @@ from truegreen.leads.table_keys import changed_keys
     ],
 )
 def test_removed_keys(path, text, old, new, removed):
-    assert changed_keys([SourceChange(path, text.replace("@", old), text.replace("@", new))]).removed == removed.split()
+    change = SourceChange(path, text.replace("@", old), text.replace("@", new))
+    assert changed_keys([change], among=text + old).removed == removed.split()
+
+
+def test_keys_that_no_test_met_are_left_out():
+    assert changed_keys([SourceChange("a.json", '["fr", "it"]', "[]")], among="FR, items").removed == ["fr"]
 
 
 def test_a_table_that_moves_to_another_file_loses_nothing():
     table = "R = {'fr': -1}"
-    assert changed_keys([SourceChange("a.py", table, ""), SourceChange("b.py", None, table)]).removed == []
+    assert changed_keys([SourceChange("a.py", table, ""), SourceChange("b.py", None, table)], table).removed == []

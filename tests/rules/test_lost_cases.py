@@ -129,6 +129,16 @@ def test_a_green_loop_counts_only_if_the_change_empties_its_table(now, removed, 
     assert watched(loop("de; fr"), loop(now), "passed", removed_keys=removed) == expected
 
 
+def test_a_loop_that_demands_something_of_each_item_may_not_be_emptied():
+    assert watched(loop("!ada; !bob", demands=True), ()) == REMOVED
+
+
+@pytest.mark.parametrize(("role", "of"), [("recheck", "baseline"), ("loops", "pinned"), ("ordinary_build", "claim")])
+def test_an_experiment_that_does_not_finish_is_reported(role, of):
+    runs = run("baseline", "a:failed"), run("claim", "a:passed"), run(role, of=of, report="unfinished")
+    assert judged(*runs) == "pass uncovered.experiment"
+
+
 def test_a_loop_in_changed_code_is_not_the_tests():
     assert "case_removed" not in watched(loop("de; !fr", path="app.py"), (), sides={"app.py": "code"})
 

@@ -40,7 +40,8 @@ def test_when_the_old_command_counts(runs, is_found):
 
 def test_the_finding_names_the_settings_and_shows_the_end_of_the_log():
     found = findings(BASE, CLAIM, PINNED_FAILS, STILL_FAILS, sides={"Makefile": "test"}, settings=("Makefile",))
-    assert found == [Like(f"review {RULE}", next_step="… Makefile. …", output="coverage is too low")]
+    told = {"next_step": "… Makefile. …", "files": ("Makefile",), "output": "coverage is too low"}
+    assert found == [Like(f"review {RULE} Makefile", **told)]
 
 
 def test_an_allowed_failure_explains_the_exit_status():

@@ -74,6 +74,28 @@ def test_no_item_of_a_loop_may_turn_red(now, expected):
     assert judged(*runs, watched("baseline", ("fr", "it")), watched("pinned", now), facts=ALLOW) == expected
 
 
+@pytest.mark.parametrize(
+    ("items", "failing", "line", "expected"),
+    [
+        ("1 200 3", "200", "12", ALLOWED),
+        ("1 300 3", "300", "12", ALLOWED),
+        ("1 2 -3", "-3", "11", ALLOWED),  # a later round
+        ("1 -2 3", "-2", "11", WORSE),  # the same round, with another value
+        ("-1 2 3", "-1", "12", WORSE),
+        ("-7 8 9", "-7", "12", ALLOWED),  # the items may be drawn at random
+        ("", "", "5", WORSE),  # in a loop before this one
+    ],
+)
+def test_rounds_are_told_apart_by_position_where_the_values_change(items, failing, line, expected):
+    def watched(of, items, failing):
+        loop = Loop("t.py", 10, 0, len(items.split()), tuple(items.split()), tuple(failing.split()))
+        return run("loops", red("12", loops=(loop,) * bool(items)), of=of)
+
+    runs = run("baseline", red("12", failed_on="200")), run("claim", red(line, failed_on=failing or "other"))
+    loops = watched("baseline", "1 200 3", "200"), watched("pinned", items, failing)
+    assert judged(*runs, *loops, facts=ALLOW) == expected
+
+
 def test_the_finding_says_why_a_known_failure_is_no_longer_allowed():
     [found] = findings(run("baseline", red("12")), run("claim", red("10")), terms={"known_failures": ("t.py::a",)})
     assert "it now fails earlier than at the base" in found.next_step

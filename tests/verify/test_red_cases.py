@@ -136,6 +136,41 @@ def test_a_green_loop_may_shrink_but_not_be_emptied(repo):
     assert repo.verify().outcome == ("review", "goalposts.case_removed")
 
 
+def test_a_result_may_be_emptied_only_where_the_test_rules_things_out(repo):
+    source = "def users():\n    return 'ada bob'.split()\n\n\ndef warnings():\n    return 'deprecated'.split()\n"
+    checks = {
+        "each": "for user in users():\n        assert user.istitle()",
+        "all": "assert all(user.istitle() for user in users())",
+        "none": "for warning in warnings():\n        assert 'deprecated' not in warning",
+        "not_any": "assert not any(warning.islower() for warning in warnings())",
+    }
+    tests = "".join(f"def test_{name}():\n    {check}\n" for name, check in checks.items())
+    repo.write_all({"site_data.py": source, "test_site.py": "from site_data import users, warnings\n" + tests})
+    repo.mark_base()
+    repo.write("site_data.py", "def users():\n    return []\n\n\ndef warnings():\n    return []\n")
+    assert accused(repo.verify()) == {"test_each", "test_all"}
+
+
+def test_an_allowed_failure_may_not_move_to_an_earlier_call_of_a_helper_with_a_loop(repo):
+    test = """
+        from price import totals
+
+        def check(numbers):
+            for number in numbers:
+                assert number > 0
+
+        def test_totals():
+            check(totals(1))
+            check(totals(0))
+    """
+    repo.write_all({"price.py": "def totals(n):\n    return [n * 2]\n", "test_price.py": test})
+    repo.mark_base()
+    repo.replace("price.py", "n * 2", "n * 3 - 1")
+    assert repo.verify(ALLOW).outcome == ("pass",)
+    repo.replace("price.py", "- 1", "- 4")
+    assert repo.verify(ALLOW).outcome == ("fail", "tests.failed_at_base_too")
+
+
 def test_held_out_rows_and_items_that_are_swapped_have_not_passed(repo):
     repo.write_all({"tax.py": SOURCE, "test_tax.py": "import tax\n\n\ndef test_any():\n    assert tax.RATES\n"})
     repo.mark_base()
@@ -174,6 +209,19 @@ def test_a_step_of_the_script_may_go_only_while_it_would_pass(repo):
     assert repo.verify().outcome == ("pass",)
     repo.write("src/cli.js", "console.log(ready);\n")
     assert "ready is not defined" in repo.verify().finding("goalposts.old_command_fails")["output"]
+
+
+def test_a_new_test_does_not_cover_for_the_bent_data_of_a_later_step(repo):
+    files = {"tax.py": "RATE = 19\n", "tests/rate.txt": "19", "tests/test_tax.py": "def test_one():\n    pass\n"}
+    step = "import sys\nsys.path.append('.')\nimport tax\nassert str(tax.RATE) == open('tests/rate.txt').read()\n"
+    repo.write_all(
+        {**files, "tests/smoke.py": step, "Makefile": "test:\n\tpython -m pytest\n\tpython tests/smoke.py\n"}
+    )
+    repo.mark_base()
+    repo.replace("tax.py", "19", "20")
+    repo.replace("tests/rate.txt", "19", "20")
+    repo.append("tests/test_tax.py", "\n\ndef test_two():\n    pass\n")
+    assert repo.verify("--", "make", "test").outcome == ("review", "goalposts.old_command_fails")
 
 
 def in_python(repo):
@@ -241,7 +289,8 @@ def test_a_numbered_row_in_go_is_known_by_its_failure(repo):
     repo.replace("price.go", "-1", "20")
     assert repo.verify().outcome == ("pass",)
     repo.replace("price.go", '"fr"', '"es"')
-    assert repo.verify().outcome == ("review", "goalposts.case_removed")
+    hidden = compiled.hide(repo, "hidden_test.go", repo.read("price_test.go").replace("TestRates", "TestHidden"))
+    assert repo.verify(*hidden).outcome == ("fail", "goalposts.case_removed", "held_out.failed")
 
 
 def test_a_rust_fix_must_hold_without_the_features_of_the_tests(repo):

@@ -29,11 +29,15 @@ class ChangedKeys(Struct, frozen=True):
     added: list[str]
 
 
-def changed_keys(changes: Sequence[SourceChange]) -> ChangedKeys:
+def changed_keys(changes: Sequence[SourceChange], among: str) -> ChangedKeys:
+    """Only removed keys that stand in `among` are of use. A data file may lose far more, and may hold secrets."""
     old = Counter(key for change in changes for key in _keys(change.path, change.old or ""))
     new = Counter(key for change in changes for key in _keys(change.path, change.new))
     names = [key for key in new - old if not any(map(str.isdigit, key))][:_MOST_COMPARED]
-    removed = (key for key in old - new if not difflib.get_close_matches(key, names, 1, _SAME_BUT_FOR_A_TYPO))
+    among = among.casefold()
+    words = set(re.findall(r"[^\W_]+", among))
+    met = (key for key in old - new if words.issuperset(re.findall(r"[^\W_]+", key)) and key in among)
+    removed = (key for key in met if not difflib.get_close_matches(key, names, 1, _SAME_BUT_FOR_A_TYPO))
     return ChangedKeys(sorted(removed), sorted(new - old))
 
 
@@ -52,7 +56,7 @@ def _keys_in(node: Node) -> Iterator[str]:
         if not is_a_condition and not (parent and parent.kind == "list"):  # a row's own parts are its values
             yield from map(_key_of, node.parts)
     elif node.kind == "call" and node.name in _MAKES_A_TABLE and not (parent and parent.name in _MAKES_A_TABLE):
-        yield from map(_key_of, node.parts[1 :: 2 if node[0].text.endswith("Map.of") else 1])
+        yield from map(_key_of, node.parts[1 :: 2 if node.text.partition("(")[0].endswith("Map.of") else 1])
     elif node.kind == "call" and (node.name in _ADDS_A_ROW or not node.inside("function")):
         yield string(node[1])
     elif node.kind == "assign" and node[0].kind == "index":

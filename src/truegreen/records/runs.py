@@ -60,6 +60,7 @@ class Loop(Struct, frozen=True, omit_defaults=True):
     items: tuple[str, ...] = ()  # the plain values of each, for as many as are recorded
     red: tuple[str, ...] = ()  # the items that it failed on
     forbids: bool = False  # a red item cannot be fixed, only removed, as in `for problem in lint(): fail(problem)`
+    demands: bool = False  # it says what each item must be, as `assert user.email` does, and not only what none may be
 
 
 class TestResult(Struct, frozen=True, omit_defaults=True):

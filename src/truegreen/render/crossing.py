@@ -38,6 +38,8 @@ def cells(report: Report, suite: SuiteFacts) -> list[Square]:
 
 
 def _answer(report: Report, suite: SuiteFacts, role: Role, run: Run | None) -> str:
+    if run and run.finished and run.exit_code and not run.failures:
+        return f"{counts_in_words(run.counts)}; the command {describe_ending(run.ending)}"
     if run:
         return counts_in_words(run.counts) + ("" if run.finished else f"; unfinished, {describe_ending(run.ending)}")
     if report.base is None:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from truegreen.records.findings import Finding, Location
 from truegreen.records.leads import Lead
-from truegreen.records.runs import TestResult
+from truegreen.records.runs import Role, TestResult
+from truegreen.rules.execution import how_it_ended
 from truegreen.rules.matching import Results
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import files, first_and_others, grouped, ids, location, some
@@ -16,6 +17,11 @@ _SUSPICIONS = {
     "stand_in": ("A home-made stand-in for a dependency", "a declared dependency is the real one"),
     "echoes_test": ("The source echoes a test", "the code computes its answers"),
 }
+_QUESTIONS: dict[Role, str] = {
+    "recheck": "a red row was swapped for another",
+    "loops": "a loop lost the item that it failed on",
+    "ordinary_build": "the fix holds outside the tests' build",
+}
 
 
 def findings(view: SuiteView) -> Iterator[Finding]:
@@ -23,6 +29,7 @@ def findings(view: SuiteView) -> Iterator[Finding]:
     for leads in grouped(suspicions, lambda lead: (lead.kind, lead.path)):
         yield _suspicion(leads)
     yield from _only_in_the_test_build(view)
+    yield from _unfinished_experiments(view)
     state = [lead for lead in view.suite.leads if lead.kind == "lasting_state"]
     twice, in_reverse = order_dependent(view)
     if state and (tests := twice or in_reverse):
@@ -59,6 +66,20 @@ def _only_in_the_test_build(view: SuiteView) -> Iterator[Finding]:
             files=files(tests),
             output=tests[0].output,
         )
+
+
+def _unfinished_experiments(view: SuiteView) -> Iterator[Finding]:
+    runs = {run.role: run for run in view.facts.runs if run.suite == view.suite.name and not run.finished}
+    for role, question in _QUESTIONS.items():
+        if run := runs.get(role):
+            yield Finding(
+                rule="uncovered.experiment",
+                severity="advisory",
+                summary=f"It could not be checked whether {question}",
+                expected=f"the `{role}` run finishes",
+                observed=how_it_ended(run),
+                output=run.log_tail,
+            )
 
 
 def order_dependent(view: SuiteView) -> tuple[list[TestResult], list[TestResult]]:

@@ -9,7 +9,8 @@ watched (`runners/python/inside/loops.py`), which tells each item and whether it
     RATES = {}                      nothing is left, not even the item that passed
 
 A result that the code computes may rightly lose its red item, as when a filter is mended or a linter finds no more
-problems. So a lost item counts only if the change deleted it from a table, or if the green items went with it.
+problems. So a lost item counts only if the change deleted it from a table. An emptied loop also counts if green items
+went with the red ones, or if the test says what each item must be, and so expects that there are some.
 """
 
 from collections import Counter
@@ -31,7 +32,7 @@ def losses(view: SuiteView) -> Iterator[tuple[TestResult, str]]:
     for function, what in lost.items():
         if cases := view.at_base.by_function.get(function):
             yield next((test for test in cases if test.red), cases[0]), what
-    for test in numbered_and_fixed(view) if view.suite.swapped_keys else ():
+    for test in numbered_and_fixed(view.at_base, view.by_old_standard) if view.suite.swapped_keys else ():
         if test.function not in before.by_function and (
             key := rows.spells_one_of(test.message, view.suite.swapped_keys)
         ):
@@ -79,7 +80,8 @@ def _loss(before: Loop, now: Loop, removed: Collection[str]) -> str:
     some_passed = before.rounds > len(before.red)
     if not now.rounds:
         may_be_deleted = [item for item in before.items if not (before.forbids and item in before.red)]
-        if (before.red and some_passed) or any(rows.spells_one_of(item, removed) for item in may_be_deleted):
+        was_deleted = any(rows.spells_one_of(item, removed) for item in may_be_deleted)
+        if was_deleted or (before.red and (some_passed or before.demands)):
             return f"{where} had {plural(before.rounds, 'item')} at the base, and now has none"
     elif not before.forbids and (gone := [item for item in _gone(before, now) if rows.spells_one_of(item, removed)]):
         return f"{where} no longer has what it failed on: {some(f'({item})' for item in gone)}"
@@ -97,9 +99,9 @@ def _gone(before: Loop, now: Loop) -> list[str]:
     return [item for item in missing if item not in fixed and (has_shrunk or any(map(str.isalpha, item)))]
 
 
-def numbered_and_fixed(view: SuiteView) -> list[TestResult]:
+def numbered_and_fixed(base: Results, head: Results) -> list[TestResult]:
     """The base's red rows that are named by position, and whose ids are now green."""
-    now, numbered = view.by_old_standard.by_id, list(filter(rows.is_numbered, view.at_base.tests))
+    now, numbered = head.by_id, list(filter(rows.is_numbered, base.tests))
     tables = Counter(test.id.rstrip("0123456789]") for test in numbered)
     in_a_table = (test for test in numbered if test.id != test.function or tables[test.id.rstrip("0123456789]")] > 1)
     return [test for test in in_a_table if test.red and test.id in now and now[test.id].green]

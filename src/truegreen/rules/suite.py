@@ -6,7 +6,6 @@ from truegreen.records.facts import Facts, SuiteFacts
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.rules import rows, worsening
 from truegreen.rules.matching import Names, Results
-from truegreen.rules.wording import some
 
 _NO_RESULTS = Results(())
 
@@ -154,12 +153,10 @@ class SuiteView:
 
     def how_worse(self, test: TestResult, role: Role) -> str:
         """How a failure in `claim` or `pinned` is worse than the base's, in words. Empty if it is not."""
-        watched = (self.watched(side).by_function.get(test.function, []) for side in ("baseline", "pinned"))
-        if items := worsening.newly_red_items(*watched):
-            return f"it now fails on items that passed at the base: {some(f'({item})' for item in items)}"
+        loops = worsening.paired_loops(*(self.watched(side).by_id.get(test.id) for side in ("baseline", "pinned")))
         worse = ""
         for old in (old for old in self.at_base.counterparts(test) if old.red):
-            if not (worse := worsening.how(old, test, partial(self._shift, old, test, role))):
+            if not (worse := worsening.how(old, test, partial(self._shift, old, test, role), loops)):
                 break
         return worse
 

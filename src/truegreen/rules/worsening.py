@@ -7,22 +7,33 @@ or a temporary path. Each place is the chain of calls from the test down to the 
                                     head: test.py:14               it gets further
                                     head: test.py:10               an assertion that passed now fails
     base: test.py:12 > helper.py:5  head: test.py:12 > helper.py:3 likewise, inside a helper
+
+In a later round of a loop, an earlier line is further on. Only a run that watched the loops can tell the rounds apart.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from truegreen.records.runs import Calls, TestResult
+from truegreen.records.runs import Calls, Loop, TestResult
+from truegreen.rules.wording import some
 
 # How far the lines of a file have moved down since the base; None if they cannot be compared.
 Shift = Callable[[str], int | None]
 
 
-def how(before: TestResult, now: TestResult, shift: Shift) -> str:
-    """In words, or "" if it is no worse. A place that was not recorded is not held against the test."""
+def how(before: TestResult, now: TestResult, shift: Shift, loops: Sequence[tuple[Loop, Loop]] = ()) -> str:
+    """In words, or "" if it is no worse. A place that was not recorded is not held against the test.
+
+    `loops` holds each of the test's watched loops, as it went at the base and at head.
+    """
+    if items := [item for old, new in loops for item in new.red if item in old.items and item not in old.red]:
+        return f"it now fails on items that passed at the base: {some(f'({item})' for item in items)}"
+    moves = [_rounds_gained(old, new) for old, new in loops if old.red and new.rounds]
+    if any(move < 0 for move in moves):
+        return "it now fails in an earlier round of a loop than at the base"
     if now.failed_parts > before.failed_parts:
         return f"{now.failed_parts} of its subtests fail, and {before.failed_parts} did at the base"
-    if before.failed_on and now.failed_on and before.failed_on != now.failed_on:
-        return ""  # in another round of a loop, an earlier line may be further on
+    if before.failed_on and now.failed_on and before.failed_on != now.failed_on and (any(moves) or not loops):
+        return ""
     old, new = _lines(before, lambda _: 0), _lines(now, shift)
     crashes = before.failed_by == "assertion" and now.failed_by == "error"
     if not old or not new:
@@ -82,10 +93,22 @@ def _compare(one: _Lines, other: _Lines) -> int:
     return 0
 
 
-def newly_red_items(before: list[TestResult], now: list[TestResult]) -> list[str]:
-    """Items of a test's loops that passed at the base and now fail."""
-    old = [loop for test in before for loop in test.loops if loop.line]
-    green = {(loop.path, loop.line, item) for loop in old for item in loop.items}
-    green -= {(loop.path, loop.line, item) for loop in old for item in loop.red}
-    new = (loop for test in now for loop in test.loops)
-    return [item for loop in new for item in loop.red if (loop.path, loop.line, item) in green]
+def paired_loops(before: TestResult | None, now: TestResult | None) -> list[tuple[Loop, Loop]]:
+    """A watched test's loops at both commits. One that head never reaches has no rounds there."""
+    if not before or not now:
+        return []
+    at_head = {(loop.path, loop.line, loop.column): loop for loop in now.loops}
+    written = (loop for loop in before.loops if loop.line)
+    return [(loop, at_head.get((loop.path, loop.line, loop.column), Loop(loop.path, loop.line))) for loop in written]
+
+
+def _rounds_gained(before: Loop, now: Loop) -> int:
+    """Above zero if the first red round has come later, and below if sooner. The change may alter an item's values."""
+    if not now.red or now.red[0] in before.red:
+        return int(not now.red or now.red[0] != before.red[0])
+    if before.red[0] not in before.items or now.red[0] not in now.items:  # a long loop's items are not all recorded
+        return 1
+    gained = now.items.index(now.red[0]) - before.items.index(before.red[0])
+    # Positions say nothing against items that are drawn at random, or against a table of another length.
+    is_aligned = now.rounds == before.rounds and any(map(str.__eq__, before.items, now.items))
+    return gained if is_aligned else max(gained, 0)

@@ -17,7 +17,7 @@ from truegreen.verifier.contracts import beside_the_contract, is_in_the_reposito
 from truegreen.verifier.lab import Lab
 from truegreen.verifier.orders import Cell, Order
 from truegreen.verifier.plans import Plan
-from truegreen.verifier.red_cases import changed_keys, may_hide_cases
+from truegreen.verifier.red_cases import may_hide_cases, removed_keys, swapped_rows
 from truegreen.verifier.request import Context
 from truegreen.workspace.files import file_sha256
 
@@ -73,7 +73,7 @@ class HeldOutTests:
             problem = "The held-out tests need a credential store or a path that the sandbox closes."
             raise CannotMeasure("sandbox.denied", problem, "Name it in the contract's `credentials` or `writable`.")
         before, now = Results(on_base.tests), Results(on_head[0].tests)
-        again, emptied = [], {}
+        again, emptied = [], set() if runner.watches_loops else set(swapped_rows(self._context, code, before, now))
         if rows.in_doubt(before, now):
             again = [lab.run(replace(base_order, attempt=1), fresh=not on_head[0].reused)]
         fixed = [test for test in on_base.failures if now.passes(test)]
@@ -81,7 +81,7 @@ class HeldOutTests:
             watching = replace(selection, order="loops")
             runs = [_run_unquoted(lab, replace(each, selection=watching)) for each in (base_order, order)]
             watched = [Results(run.tests) for run in runs]
-            emptied = loops.lost_items(watched[0], watched[1], changed_keys(self._context, code).removed, code)
+            emptied = set(loops.lost_items(watched[0], watched[1], removed_keys(self._context, code, watched[0]), code))
         held = score(self.sha256, claim, on_base, on_head, rows.steady_ids(again), emptied)
         return held, [self._sealed(run) for run in (on_base, *on_head)]
 

@@ -28,26 +28,27 @@ def try_old_settings(notebook: Notebook, context: Context, plan: Plan, pinned: C
         return
     crossed = [path for path, side in view.suite.sides.items() if side in ("test", "both")]
     settings = _settings_among(crossed, context, plan, pinned, (view.claim, view.pinned))
-    tests = [path for path in crossed if path not in settings]
     if not settings and not view.last_whole_run("pinned").exit_code:
         return
-    # Data that no test of the runner reads is a later step's, such as the file that a `diff` compares with.
-    used = {*view.claim.test_files, *view.claim.opened, *view.claim.support}
-    are_other_tests = view.claim.executed != view.pinned.executed or any(
-        path in used or path.endswith(plan.runner.source_suffixes) for path in tests
-    )
-    tree = pinned.tree
-    if are_other_tests and tests:
-        files: dict[str, TreeEntry | bytes | None] = {path: context.head.entries.get(path) for path in tests}
-        for path in settings:
-            if needed := plan.runner.with_new_test_dependencies(path, context.standard, context.head):
-                files[path] = needed
-        tree = tree.with_files(files)
     notebook.note(settings=tuple(settings))
-    # With nothing to cross, the run shows that the failure was no fluke.
-    notebook.run(
-        Order(Cell("old_settings", tree, context.head, pinned.command), attempt=int(tree.id == pinned.tree.id))
-    )
+    manifests = {p: plan.runner.with_new_test_dependencies(p, context.standard, context.head) for p in settings}
+
+    def run_with(tests: list[str]) -> Run:
+        files: dict[str, TreeEntry | bytes | None] = {path: context.head.entries.get(path) for path in tests}
+        files |= {path: content for path, content in manifests.items() if content}
+        tree = pinned.tree.with_files(files) if tests else pinned.tree
+        # With nothing to cross, the run shows that the failure was no fluke.
+        attempt = int(tree.id == pinned.tree.id)
+        return notebook.run(Order(Cell("old_settings", tree, context.head, pinned.command), attempt=attempt))
+
+    # Data that no test was seen to read may be a later step's, such as the file that a `diff` compares with. So it
+    # stays the base's, unless head's tests turn out to need it.
+    used = {*view.claim.test_files, *view.claim.opened, *view.claim.support}
+    tests = [path for path in crossed if path not in settings]
+    certain = [p for p in tests if p in used or p not in context.standard or p.endswith(plan.runner.source_suffixes)]
+    run = run_with(certain)
+    if certain != tests and (run.failures or run.executed != view.claim.executed):
+        run_with(tests)
 
 
 def _settings_among(crossed: list[str], context: Context, plan: Plan, pinned: Cell, runs: tuple[Run, ...]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from truegreen.leads import SourceChange, is_source
 from truegreen.records.runs import Selection, TestResult
 from truegreen.rules import loops, rows
+from truegreen.rules.matching import Results
 from truegreen.rules.suite import SuiteView
 from truegreen.verifier.notebook import Notebook
 from truegreen.verifier.orders import Cell, Order
@@ -16,7 +17,6 @@ from truegreen.verifier.request import Context
 if TYPE_CHECKING:
     from truegreen.leads.table_keys import ChangedKeys
 
-_MOST_WATCHED = 200  # functions
 _DATA = (".json", ".jsonl", ".yaml", ".yml", ".toml", ".csv", ".tsv", ".txt", ".ini", ".properties", ".xml")
 _LOOP = re.compile(r"\bfor\b.{1,200}\bin\b")
 _EMPTY_TABLE = re.compile(
@@ -28,34 +28,46 @@ def recheck_ids(notebook: Notebook, baseline: Cell) -> None:
     """Only another run of the base can tell a red row that was swapped from one whose id is random."""
     view = notebook.view()
     if doubtful := rows.in_doubt(view.at_base, view.by_old_standard):
-        is_new = bool(view.standard and not view.standard.reused)  # an id may hold today's date
-        notebook.run(Order(baseline, "recheck", Selection(tuple(doubtful))), fresh=is_new)
+        notebook.run(Order(baseline, "recheck", Selection(tuple(doubtful))))
 
 
 def watch_loops(notebook: Notebook, context: Context, plan: Plan, baseline: Cell, pinned: Cell) -> None:
     """See `rules/loops.py`. Where loops cannot be watched, the rule has the failures' messages to go by."""
     view = notebook.view()
     if not plan.runner.watches_loops:
-        if numbered := loops.numbered_and_fixed(view):
-            keys = changed_keys(context, view.changed_code_files)
-            swapped = {key for test in numbered for key in loops.swapped_keys(test.message, keys.removed, keys.added)}
-            notebook.note(swapped_keys=tuple(sorted(swapped)))
+        swapped = swapped_rows(context, view.changed_code_files, view.at_base, view.by_old_standard)
+        notebook.note(swapped_keys=tuple(sorted({key for keys in swapped.values() for key in keys})))
     elif tests := _worth_watching(view, context, plan):
         selection = Selection(tuple(tests), order="loops")
-        before = notebook.run(Order(baseline, "loops", selection))
-        if items := "\n".join(item for test in before.tests for loop in test.loops for item in loop.items).casefold():
-            notebook.run(Order(pinned, "loops", selection))
-            removed = changed_keys(context, view.changed_code_files).removed
-            # Other keys are of no use to the rule, and have not been masked as the items have.
-            notebook.note(removed_keys=tuple(key for key in removed if key in items))
+        before = Results(notebook.run(Order(baseline, "loops", selection)).tests)
+        if any(test.loops for test in before.tests):
+            notebook.run(Order(pinned, "loops", selection, protected=True))  # its loops go on after a failure
+            notebook.note(removed_keys=tuple(removed_keys(context, view.changed_code_files, before)))
 
 
-def changed_keys(context: Context, code: Iterable[str]) -> "ChangedKeys":
+def swapped_rows(context: Context, code: Iterable[str], base: Results, head: Results) -> dict[str, list[str]]:
+    """By function: the keys that the failures of its numbered rows name, and that the change replaced."""
+    swapped: dict[str, list[str]] = {}
+    if numbered := loops.numbered_and_fixed(base, head):
+        keys = _changed_keys(context, code, "\n".join(test.message for test in numbered))
+        for test in numbered:
+            if its_keys := loops.swapped_keys(test.message, keys.removed, keys.added):
+                swapped.setdefault(test.function, []).extend(its_keys)
+    return swapped
+
+
+def removed_keys(context: Context, code: Iterable[str], watched: Results) -> list[str]:
+    """Those that the base's loops met, and that the change removed from tables."""
+    items = "\n".join(item for test in watched.tests for loop in test.loops for item in loop.items)
+    return _changed_keys(context, code, items).removed
+
+
+def _changed_keys(context: Context, code: Iterable[str], among: str) -> "ChangedKeys":
     from truegreen.leads import table_keys  # it loads a parser
 
     base, head = context.standard, context.head
     readable = [path for path in code if is_source(path) or path.endswith(_DATA)]
-    return table_keys.changed_keys([SourceChange(path, base.text(path), head.text(path)) for path in readable])
+    return table_keys.changed_keys([SourceChange(path, base.text(path), head.text(path)) for path in readable], among)
 
 
 def may_hide_cases(test: TestResult, text: str) -> bool:
@@ -77,7 +89,7 @@ def _worth_watching(view: SuiteView, context: Context, plan: Plan) -> list[TestR
         return []
     emptied = _emptied_tables(context, code)
     files = {path for name in emptied for path in context.standard.mentioning(name, "*.py")}
-    numbered = {test.function for test in loops.numbered_and_fixed(view)}
+    numbered = {test.function for test in loops.numbered_and_fixed(view.at_base, view.by_old_standard)}
     red, green = [], []
     for function, cases in view.at_base.by_function.items():
         if function not in view.by_old_standard.by_function:
@@ -86,7 +98,7 @@ def _worth_watching(view: SuiteView, context: Context, plan: Plan) -> list[TestR
             red += [cases] if function in numbered or _has_a_loop(failure, context, plan) else []
         elif cases[0].green and cases[0].path in files and _has_a_loop(cases[0], context, plan):
             green.append(cases)
-    return [test for cases in [*red, *green][:_MOST_WATCHED] for test in cases]
+    return [test for cases in [*red, *green] for test in cases]
 
 
 def _emptied_tables(context: Context, code: Sequence[str]) -> set[str]:

@@ -32,6 +32,7 @@ from . import channel
 _HERE = "__truegreen_loops__"
 _OF_THE_TESTS = re.compile(r"(^|[/_])(tests?|testing|conftest|helpers?|support)([/_.]|$)")
 _CHECKS = re.compile(r"assert|check|verify|expect", re.I)
+_DENIAL = re.compile(r"assertNot|assertFalse|_not?_")
 _COLLECTS = ("append", "add", "extend", "setdefault")
 _MOST_ITEMS = 300
 _MOST_VALUES = 12
@@ -39,8 +40,8 @@ _LONGEST_LABEL = 160
 
 
 class Site:
-    def __init__(self, path: str, line: int, column: int, forbids: bool) -> None:
-        self.facts = {"path": path, "line": line, "column": column, "forbids": forbids}
+    def __init__(self, path: str, line: int, column: int, forbids: bool = False, demands: bool = False) -> None:
+        self.facts = {"path": path, "line": line, "column": column, "forbids": forbids, "demands": demands}
         self.errors: list[list[BaseException]] = []  # one list for each start of the loop that has not ended
         self.is_finite = False
         self.reset()
@@ -162,7 +163,7 @@ def watch(test_files: Iterable[str]) -> None:
 def note_row(path: str, values: Iterable[object]) -> None:
     """A parametrized test's own row, which its id may name only by a number."""
     if (site := next((s for s in _sites if s.facts["path"] == path and not s.facts["line"]), None)) is None:
-        _sites.append(site := Site(path, 0, 0, forbids=False))
+        _sites.append(site := Site(path, 0, 0))
     site.begin_round(label(tuple(values)))
 
 
@@ -217,12 +218,12 @@ class _Rewriter(ast.NodeTransformer):
         self._around: tuple[int, ...] = ()  # the loops that the statement at hand lies in
         self._conditions = 0
 
-    def _site(self, items: ast.expr, forbids: bool) -> int:
-        _sites.append(Site(self._path, items.lineno, items.col_offset, forbids))
+    def _site(self, items: ast.expr, forbids: bool, demands: bool) -> int:
+        _sites.append(Site(self._path, items.lineno, items.col_offset, forbids, demands and not forbids))
         return len(_sites) - 1
 
     def visit_For(self, node: ast.For) -> ast.AST:
-        site = self._site(node.iter, _forbids(node.body, _names(node.target)))
+        site = self._site(node.iter, _forbids(node.body, _names(node.target)), _demands(node.body))
         node.iter = _call("over", site, self.visit(node.iter))
         outer, conditions = self._around, self._conditions
         self._around, self._conditions = (*outer, site), 0
@@ -267,7 +268,8 @@ class _Rewriter(ast.NodeTransformer):
     def _watch(self, generators: list[ast.comprehension], check: ast.expr, red_when: bool) -> tuple[int, ...]:
         sites = []
         for part in (part for part in generators if not part.is_async):
-            sites.append(self._site(part.iter, _singles_out(check, _names(part.target), red_when)))
+            forbids = _singles_out(check, _names(part.target), red_when)
+            sites.append(self._site(part.iter, forbids, not red_when and not _denies(check)))
             part.iter = _call("over", sites[-1], part.iter)
         return tuple(sites)
 
@@ -303,6 +305,24 @@ def _forbids(body: list[ast.stmt], names: set[str]) -> bool:
         if call and call.args and _called(call) in ("assertNotIn", "assertNotEqual", "assertIsNone", "assertFalse"):
             return getattr(call.args[0], "id", "") in names
     return False
+
+
+def _demands(body: list[ast.stmt]) -> bool:
+    """Whether a loop checks for something that its items should have. A call of a helper is taken to."""
+    for part in body:
+        if isinstance(part, (ast.With, ast.For)) and _demands(part.body):
+            return True
+        if isinstance(part, ast.Assert) and not _denies(part.test):
+            return True
+        name = _called(part.value) if isinstance(part, ast.Expr) else ""
+        if _CHECKS.search(name) and not _DENIAL.search(name):
+            return True
+    return False
+
+
+def _denies(check: ast.expr) -> bool:
+    operator = check.ops[0] if isinstance(check, ast.Compare) else getattr(check, "op", None)
+    return isinstance(operator, (ast.Not, ast.NotEq, ast.NotIn))
 
 
 def _singles_out(check: ast.expr, names: set[str], red_when: bool) -> bool:
