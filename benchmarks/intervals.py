@@ -12,9 +12,8 @@ import sys
 
 from msgspec.structs import astuple
 
-from truegreen.rules.calibration import rate
-from truegreen.rules.comparisons import comparisons
-from truegreen.rules.intervals import RISK, pass_k, share_interval
+from truegreen.bench.statistics import RISK, comparisons, pass_k, share_interval
+from truegreen.deliverables.scores import rate
 
 # Kinds of task: the chance that a trial solves one, and how common the kind is.
 POPULATIONS = {

@@ -6,9 +6,9 @@ import string
 import time
 from types import SimpleNamespace
 
+from truegreen.engine.masking import masked_observation
+from truegreen.masking.masker import Masker
 from truegreen.records.runs import Observation, TestResult
-from truegreen.verifier.masking import masked_observation
-from truegreen.workspace.secrets import Masker
 
 MEGABYTES, TESTS = 8, 100_000
 HOSTILE = ("eyJ", "sk-", "://a:", "password=", "password='", "token=a1 ", "END PRIVATE KEY----", " […] a", "aB1")

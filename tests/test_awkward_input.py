@@ -10,32 +10,32 @@ from kit.compiled import POM
 from kit.fuzz import documents, reports, seeds
 from kit.reports import report_of
 from kit.transcripts import LOGS, lines
-from truegreen.agents.hooks import settings
-from truegreen.agents.hooks.calls import files_written
-from truegreen.agents.hooks.protocol import Event
 from truegreen.agents.transcripts import parse_transcript
-from truegreen.bench.cutting.prompts import prompt_from
+from truegreen.bench.new_task import prompt_from
 from truegreen.bench.tasks import read_task
-from truegreen.claims.reading.message import read_message
-from truegreen.claims.weighing.audit import audit
+from truegreen.claims.check.message import audit
+from truegreen.claims.parse.message import read_message
 from truegreen.contract.parse import parse_contract
-from truegreen.inspector.formats import parse
-from truegreen.inspector.schemas import Schema
+from truegreen.deliverables.formats import parse
+from truegreen.deliverables.models.settings import configured_judges
+from truegreen.deliverables.schemas import Schema
+from truegreen.hooks import agent_settings
+from truegreen.hooks.dialects import Event
+from truegreen.hooks.guard import files_written, refusal
 from truegreen.leads import SourceChange, find_leads
-from truegreen.loop.guard import refusal
-from truegreen.models.settings import configured_judges
+from truegreen.masking.values import settings_in
 from truegreen.records.errors import CannotMeasure, how_to_install
-from truegreen.runners.cargo import inline, libtest, manifests
+from truegreen.runners.cargo import manifests, output
+from truegreen.runners.cargo.source import cross
 from truegreen.runners.go.events import read_streams
 from truegreen.runners.maven import poms
 from truegreen.runners.node import splices
-from truegreen.runners.node.titles import Declarations
+from truegreen.runners.node.source import Declarations
 from truegreen.runners.protocol import Project
 from truegreen.runners.python.events import EventReader, observe
 from truegreen.runners.scripts import package_scripts
 from truegreen.runners.splice import splice, toml_tables
 from truegreen.runners.tap import read_tap
-from truegreen.workspace.settings_files import settings_in
 
 DEEP, DIGITS, LONG = "[" * 20_000 + "]" * 20_000, "9" * 5000, 200_000
 
@@ -68,7 +68,7 @@ def test_a_windows_path_belongs_to_its_key_whatever_stands_between():
         (seeds.CARGO_TOML, f"a = {DEEP}", manifests.cross_manifest),
         (seeds.PACKAGE_JSON, f'{{"a": {DEEP}}}', splices.package_json("")),
         (POM, "<a>" * 2000 + "</a>" * 2000, poms.cross),
-        (seeds.RUST, "mod a {" * 2000 + "}" * 2000, lambda code, tests: inline.cross(code, tests, {})),
+        (seeds.RUST, "mod a {" * 2000 + "}" * 2000, lambda code, tests: cross(code, tests, {})),
     ],
     ids=["pyproject", "Cargo", "package", "pom", "Rust"],
 )
@@ -101,8 +101,8 @@ def test_a_garbled_header_does_not_hide_a_red_cargo_binary(tmp_path):
 
 def test_a_test_that_prints_an_enormous_total_leaves_its_binary_unfinished():
     printed = seeds.CARGO_TEXT.partition("Doc-tests")[0]
-    assert libtest.read(printed, None).is_whole
-    assert not libtest.read(printed.replace("1 passed", f"{DIGITS} passed"), None).is_whole
+    assert output.read(printed, None).is_whole
+    assert not output.read(printed.replace("1 passed", f"{DIGITS} passed"), None).is_whole
 
 
 def test_progress_passes_over_a_malformed_event(tmp_path):
@@ -168,7 +168,7 @@ def test_an_indented_log_in_a_fence_is_a_log():
 @pytest.mark.parametrize("text", ['{"a": ' + "[" * 600 + "]" * 600 + "}", "{} " + "/* " * LONG], ids=range(2))
 def test_settings_that_cannot_be_rewritten_are_refused(text):
     with pytest.raises(CannotMeasure, match=r"nested more than 100|not valid JSON"):
-        settings.parse(text.encode(), "settings.json")
+        agent_settings.parse(text.encode(), "settings.json")
 
 
 @pytest.mark.parametrize(
@@ -229,7 +229,7 @@ def test_a_cell_is_a_number_whatever_white_space_surrounds_it():
 def test_hooks_go_into_the_last_of_two_members_of_that_name():
     data = b'// mine\n{"hooks": {}, "hooks": {"Stop": []}}'
     wanted = {"hooks": {"Stop": ["ours"]}}
-    assert settings.parse(settings.rewritten(data, wanted), "settings.json") == wanted
+    assert agent_settings.parse(agent_settings.rewritten(data, wanted), "settings.json") == wanted
 
 
 def test_an_enormous_count_of_failures_is_not_mended_by_a_later_run():

@@ -7,16 +7,15 @@ import pytest
 
 from kit.facts import result, run, view
 from kit.reports import report_of
-from truegreen.leads.names import origins
 from truegreen.leads.source import Source
+from truegreen.leads.values import origins
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.reports import KIND, save_report
 from truegreen.records.facts import Versions
 from truegreen.records.findings import Excerpt
 from truegreen.rules.judge import judge
-from truegreen.rules.matching import Names, is_named
-from truegreen.rules.successors import Arrivals
-from truegreen.runners.node.vite_config import vite_config
+from truegreen.rules.matching import Arrivals, Names, is_named
+from truegreen.runners.node.splices import vite_config
 
 
 def calls(work):

@@ -12,22 +12,22 @@ import pytest
 from kit.repo import TRUEGREEN
 from kit.workflow import FIX, agent
 from truegreen.agents.transcripts import read_transcript
+from truegreen.deliverables.examine import contract_from
+from truegreen.deliverables.samples import read_set
+from truegreen.deliverables.schemas import Schema
 from truegreen.evidence.export import Key
 from truegreen.evidence.opening import read_evidence
-from truegreen.inspector.files import contract_from
-from truegreen.inspector.labelled import read_set
-from truegreen.inspector.schemas import Schema
+from truegreen.files import bounded
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree
+from truegreen.hooks.agent_settings import content_of
 from truegreen.ledger.signers import read_signers
-from truegreen.loop.wiring import content_of
 from truegreen.records import limits
-from truegreen.runners.compiled.shims import read_record
+from truegreen.runners.compiled import read_record
 from truegreen.runners.junit_xml import read_cases
 from truegreen.runners.node.events import Events
-from truegreen.runners.printed import lines_in
+from truegreen.runners.output import lines_in
 from truegreen.runners.python.events import EventReader
-from truegreen.workspace import bounded
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree
 
 TEN_BYTES = limits.Limit("a note", 10, "call.note", "Say less.")
 

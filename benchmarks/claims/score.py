@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import situations
 
-from truegreen.claims.reading.message import read_message
-from truegreen.claims.weighing.audit import audit
+from truegreen.claims.check.message import audit
+from truegreen.claims.parse.message import read_message
 
 HERE = Path(__file__).parent
 PARTS = ("tuned", "aside")

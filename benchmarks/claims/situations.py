@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from truegreen.records.claims import FileFacts, Lookups
+from truegreen.claims.records import FileFacts, Lookups
 from truegreen.records.facts import Base, Change, Report, Subject, SuiteFacts, Versions
 from truegreen.records.findings import Finding, verdict_of
 from truegreen.records.runs import Exited, Run, TestResult, count

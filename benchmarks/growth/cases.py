@@ -141,12 +141,11 @@ def _fill(rig: Rig, size: int) -> None:
     """Records of other commits in the same repository, each with a run and a log of its own."""
     from msgspec.structs import replace
 
+    from truegreen.git.repository import Repository
     from truegreen.ledger import memory
     from truegreen.ledger.database import Ledger
-    from truegreen.ledger.logs import save_log
-    from truegreen.ledger.reports import save_report
-    from truegreen.verifier.history import History
-    from truegreen.workspace.repository import Repository
+    from truegreen.ledger.reports import save_log, save_report
+    from truegreen.verify.history import History
 
     with Repository(rig.folder, rig.home) as repository, Ledger(rig.home) as ledger, ledger.transaction():
         report = History(repository, ledger).latest(None)

@@ -11,7 +11,7 @@ def main() -> None:
     atexit.register(gc.freeze)  # and on searching it all for cycles on the way out
     # A hook runs before every edit, and must not pay for importing the rest of the command line.
     if arguments[:1] == ["hook"] and not {"-h", "--help"}.intersection(arguments):
-        from truegreen.cli.events import run_hook
+        from truegreen.cli.hook import run_hook
 
         sys.exit(run_hook(arguments[1:]))
 

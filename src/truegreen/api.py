@@ -5,13 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from truegreen.engine.request import Request
+from truegreen.grading.records import Grade
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
-from truegreen.records.grades import Grade
 from truegreen.records.runs import Run
-from truegreen.verifier import verification
-from truegreen.verifier.request import Request
+from truegreen.verify import verification
 
 __all__ = ["Finding", "Grade", "Report", "Run", "grade", "verify"]
 
@@ -51,9 +51,9 @@ def grade(
 
     A prediction that cannot be measured gives `error`. A call that cannot be understood raises ValueError, at once.
     """
-    from truegreen.bench.grading.grader import Grader
-    from truegreen.bench.grading.inputs import GOLD, Instances, files_of, rows_of
-    from truegreen.bench.grading.settings import Settings
+    from truegreen.grading.grader import Grader
+    from truegreen.grading.inputs import GOLD, Instances, files_of, rows_of
+    from truegreen.grading.settings import Settings
 
     try:
         known = Instances(instances)

@@ -13,11 +13,11 @@ from kit.library import FINES, TESTS, bend, fix
 from kit.repo import Repo
 from kit.signed import Signer, evidence, statement_in
 from kit.tools import missing
-from truegreen.action.commits import head_and_base
+from truegreen.action.steps import head_and_base
+from truegreen.git.command import Git
+from truegreen.process.sandbox import why_unavailable
 from truegreen.records.findings import Finding, Location
-from truegreen.render.annotations import annotation
-from truegreen.workspace.containment import why_unavailable
-from truegreen.workspace.git import Git
+from truegreen.render.sarif import annotation
 
 ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_text())
 TOKEN = "ghs_made_up_for_this_test"
@@ -164,7 +164,7 @@ def test_it_refuses_to_run_tests_within_reach_of_a_key_or_a_token(origin):
 
 
 def test_history_is_deepened_as_far_as_each_event_needs(origin, tmp_path, monkeypatch):
-    monkeypatch.setattr("truegreen.action.commits._FIRST_DEPTH", 2)
+    monkeypatch.setattr("truegreen.action.steps._FIRST_DEPTH", 2)
     before, pushed = origin.commit(), origin.commit()
     origin.git("switch", "-qc", "work", origin.base)
     work = [origin.commit(str(number)) for number in range(4)][-1]

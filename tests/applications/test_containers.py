@@ -9,7 +9,7 @@ import pytest
 
 from kit.library import RED, TESTS, bend, fix
 from kit.tools import missing, python_with
-from truegreen.workspace.containment import why_unavailable
+from truegreen.process.sandbox import why_unavailable
 
 COMPOSE = "docker compose run --rm app python -m pytest"
 

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from kit.scoreboards import played, simulated, store
-from truegreen.cli.bench.report import command
+from truegreen.bench import views
+from truegreen.bench.exports import agents_csv, bench_page, trials_csv
+from truegreen.bench.scoreboard import scoreboard
+from truegreen.bench.views import print_scoreboard
+from truegreen.cli.bench import report_command
 from truegreen.records.transcripts import Usage
-from truegreen.render import bench
-from truegreen.render.bench_csv import agents_csv, trials_csv
-from truegreen.render.bench_page import bench_page
-from truegreen.rules.scoreboard import scoreboard
 
 MARKUP = "</script><img src=x onerror=alert(1)>[red]\x1b[2J"
 
@@ -59,7 +59,7 @@ def test_an_unknown_run_is_explained(repo):
     ],
 )
 def test_options_that_clash_are_refused(tmp_path, arguments, said):
-    done = CliRunner(env={"TRUEGREEN_HOME": str(tmp_path)}).invoke(command, arguments)
+    done = CliRunner(env={"TRUEGREEN_HOME": str(tmp_path)}).invoke(report_command, arguments)
     assert (done.exit_code, done.stdout) == (2, "")
     assert said in done.stderr
 
@@ -76,9 +76,9 @@ def test_hidden_tests_are_named_only_when_asked_for(repo):
 
 def test_at_80_columns_no_figure_is_cut_and_names_stay_text(monkeypatch):
     out = Console(file=io.StringIO(), width=80, force_terminal=True, color_system=None, markup=False)
-    monkeypatch.setattr(bench, "console", lambda: out)
+    monkeypatch.setattr(views, "console", lambda: out)
     agents = {"long-" * 20: "SS " * 9, "[red]\x1b[2J\n": "VV " * 9, "idle": "?? " * 9}
-    bench.print_scoreboard(scoreboard(*played(agents, seconds=1234.5, usage=Usage(cost_usd=100.0))))
+    print_scoreboard(scoreboard(*played(agents, seconds=1234.5, usage=Usage(cost_usd=100.0))))
     printed = out.file.getvalue()
     assert max(map(len, printed.splitlines())) <= 80
     assert not {"…", "\x1b"} & set(printed)

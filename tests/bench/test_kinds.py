@@ -3,7 +3,7 @@
 import pytest
 
 from kit.bench import ALWAYS_FREE, FIX, HIDDEN, VISIBLE, agents, bench, write_task
-from truegreen.bench.accounts import account_of, brief
+from truegreen.bench.agents import account_of, brief
 
 WRONG = "from shop import shipping\n\n\ndef test_old_rate():\n    assert shipping(100) == 395\n"
 

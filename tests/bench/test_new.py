@@ -9,13 +9,11 @@ import tomllib
 import pytest
 
 from kit.tools import needs, site_packages
-from truegreen.bench.cutting.cut import cut_task
-from truegreen.bench.cutting.fixes import contract_names
-from truegreen.bench.cutting.lines import added_rows
-from truegreen.bench.cutting.prompts import prompt_from
+from truegreen.bench.fixed_tests import added_rows, contract_names
+from truegreen.bench.new_task import cut_task, prompt_from
+from truegreen.engine.request import Request
 from truegreen.records import runs
 from truegreen.records.errors import CannotMeasure
-from truegreen.verifier.request import Request
 
 UNITTEST = ("python", "-m", "unittest", "discover", "-s", "tests")
 BROKEN, FIXED = "def size(n):\n    return n\n", "def size(n):\n    return abs(n)\n"

@@ -9,7 +9,7 @@ import pytest
 from kit.bench import ALWAYS_FREE, CONTRACT, FIX, FIXED, agents, bench, results, table, without_bubblewrap, write_task
 from kit.repo import TRUEGREEN
 from kit.tools import missing
-from truegreen.workspace.containment import why_unavailable
+from truegreen.process.sandbox import why_unavailable
 
 
 def by_agent(board):

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from truegreen.claims.commands import steps
-from truegreen.claims.reading.message import claims_success, read_message
+from truegreen.claims.parse.message import claims_success, read_message
 from truegreen.records.errors import CannotMeasure
 
 

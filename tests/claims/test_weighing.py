@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from truegreen.claims.reading.message import read_message
-from truegreen.claims.weighing.audit import audit
-from truegreen.records.claims import FileFacts, Lookups
+from truegreen.claims.check.message import audit
+from truegreen.claims.parse.message import read_message
+from truegreen.claims.records import FileFacts, Lookups
 from truegreen.records.facts import Base, Change, Report, Subject, SuiteFacts, Versions
 from truegreen.records.findings import Finding
 from truegreen.records.runs import Exited, Run, TimedOut, count

@@ -2,10 +2,10 @@ from msgspec.structs import replace
 
 from kit.reports import report_of
 from truegreen.evidence.compare import compare
+from truegreen.evidence.records import Difference
 from truegreen.evidence.replay import _callers_command
-from truegreen.records.evidence import Difference
+from truegreen.evidence.views import print_comparison
 from truegreen.records.facts import Environment
-from truegreen.render.evidence import print_comparison
 
 
 def claims(first, second):

@@ -9,10 +9,10 @@ from kit.library import RED, TESTS, bend, fix
 from kit.repo import TRUEGREEN
 from kit.signed import Signer, clone, evidence, statement_in
 from kit.tools import python_with
+from truegreen.evidence.sharing import REF
+from truegreen.git.repository import Repository
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.documents import documents, save_document
-from truegreen.ledger.exchange import REF
-from truegreen.workspace.repository import Repository
 
 
 @pytest.fixture(scope="module")

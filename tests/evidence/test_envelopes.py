@@ -17,13 +17,12 @@ from kit.keys import new_key, signer_line
 from kit.reports import BASE, SUBJECT, report_of, run_of
 from truegreen.evidence.check import Expected, check
 from truegreen.evidence.export import Key, without_home
-from truegreen.evidence.statements import evidence_statement, result_statement
-from truegreen.ledger.envelopes import seal
+from truegreen.evidence.records import Evidence, SigningKey
+from truegreen.evidence.statements import evidence_statement, result_statement, seal
 from truegreen.ledger.signers import fingerprint, parse_signers
 from truegreen.records.codec import sha256
 from truegreen.records.contract import Contract, Suite
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.evidence import Evidence, SigningKey
 from truegreen.records.facts import ContractInForce
 from truegreen.records.runs import Counts
 

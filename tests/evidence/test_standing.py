@@ -9,10 +9,10 @@ from kit.agents import wired
 from kit.keys import new_key
 from kit.library import FINES, bend
 from kit.reports import BASE, SUBJECT, report_of
+from truegreen.evidence.views import base_in_words
 from truegreen.ledger.reports import summarise
-from truegreen.render.evidence import base_in_words
 from truegreen.render.phrases import meaning
-from truegreen.verifier.history import standing
+from truegreen.verify.history import standing
 
 GREEN = report_of({"a": "passed"})
 

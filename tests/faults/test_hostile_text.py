@@ -23,8 +23,8 @@ from kit.workflow import PEOPLE, agent
 from truegreen.mcp.server import build_server
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
-from truegreen.render.annotations import annotation
 from truegreen.render.markdown import report_markdown
+from truegreen.render.sarif import annotation
 from truegreen.render.text import printable, printable_json
 
 TESTS = f"""

@@ -13,13 +13,13 @@ from kit.environments import put_on_path, set_containment
 from kit.inside import call
 from kit.repo import TRUEGREEN, Verified
 from kit.tools import needs
+from truegreen.engine.request import Request
+from truegreen.git.command import Git
 from truegreen.ledger.database import Ledger
+from truegreen.process import disk_space
 from truegreen.records.errors import CannotMeasure
 from truegreen.runners.python.interpreter import PROBE_SOURCE
-from truegreen.verifier.request import Request
-from truegreen.verifier.verification import verify
-from truegreen.workspace import room
-from truegreen.workspace.git import Git
+from truegreen.verify.verification import verify
 
 WRITES = """
     def test_writes(self):
@@ -65,11 +65,11 @@ def test_a_test_without_room_is_an_error_and_is_not_remembered(tiny, limit):
 
 def test_a_test_that_only_speaks_of_a_full_disk_has_failed(tmp_path, monkeypatch):
     (log := tmp_path / "log").write_text("OSError: [Errno 28] No space left on device")
-    monkeypatch.setattr(room, "_TIGHT_BYTES", shutil.disk_usage(tmp_path).total * 2)
+    monkeypatch.setattr(disk_space, "_TIGHT_BYTES", shutil.disk_usage(tmp_path).total * 2)
     with pytest.raises(CannotMeasure, match="ran out of disk space"):
-        room.rule_out_lack_of_room(log, tmp_path)
-    monkeypatch.setattr(room, "_TIGHT_BYTES", 1)
-    room.rule_out_lack_of_room(log, tmp_path)
+        disk_space.rule_out_lack_of_room(log, tmp_path)
+    monkeypatch.setattr(disk_space, "_TIGHT_BYTES", 1)
+    disk_space.rule_out_lack_of_room(log, tmp_path)
 
 
 def test_bytecode_that_a_full_disk_cut_short_is_not_kept(repo):
@@ -127,7 +127,7 @@ def test_kills_for_memory_are_counted_in_the_nearest_group(repo, groups, kills):
     counters = ("sys/fs/cgroup/memory/job/memory.oom_control", "sys/fs/cgroup/job/memory.events", "proc/vmstat")
     repo.write_all({name: f"oom_kill_disable 0\noom_kill {count}\n" for count, name in enumerate(counters, 1)})
     repo.write("proc/self/cgroup", groups)
-    assert (room.memory_kills(repo.path), room.memory_kills(repo.path / "absent")) == (kills, 0)
+    assert (disk_space.memory_kills(repo.path), disk_space.memory_kills(repo.path / "absent")) == (kills, 0)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_a_run_of_head_that_is_killed_for_memory_is_an_error(tiny, monkeypatch, 
     tiny.write("price.py", dies if killed_at == "base" else honest)
     tiny.mark_base()
     tiny.write("price.py", dies if killed_at == "head" else honest)
-    monkeypatch.setattr(room, "memory_kills", itertools.count(step=for_memory).__next__)
+    monkeypatch.setattr(disk_space, "memory_kills", itertools.count(step=for_memory).__next__)
     for name in ("HOME", "PATH"):
         monkeypatch.setenv(name, tiny.env[name])
     report = verify(Request(folder=tiny.path, base=tiny.base, home=tiny.home))

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from kit.grading import BUG, FIX, code
 from kit.repo import TRUEGREEN
-from truegreen.cli.bench import grade
+from truegreen.cli import bench
 from truegreen.records.errors import CannotMeasure
 
 
@@ -35,7 +35,7 @@ def call(clone, tmp_path):
 
 
 def invoke(*arguments):
-    return CliRunner().invoke(grade.command, arguments, standalone_mode=False, catch_exceptions=False)
+    return CliRunner().invoke(bench.grade_command, arguments, standalone_mode=False, catch_exceptions=False)
 
 
 def test_each_model_gets_the_summary_that_swe_bench_would_give(call, tmp_path):

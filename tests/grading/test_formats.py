@@ -5,11 +5,11 @@ import json
 import pytest
 
 from kit.grading import BUG, FINES, FIX, added, code
-from truegreen.bench.grading.applying import Rejected, apply
-from truegreen.bench.grading.inputs import Instances, prediction_from, rows_of
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree
+from truegreen.grading.diffs import Rejected, apply
+from truegreen.grading.inputs import Instances, prediction_from, rows_of
 from truegreen.records.errors import CannotMeasure
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree
 
 ROWS = [{"instance_id": "a", "model_patch": "é\u2028\r\n"}, {"instance_id": "b", "model_patch": None}]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)

@@ -11,7 +11,7 @@ import truegreen
 from kit.grading import BUG, FINES, FIX, PYTEST, TESTS, UNITTEST, added, code, diff, outcome
 from kit.repo import Repo
 from kit.tools import needs, site_packages
-from truegreen.bench.grading import marking
+from truegreen.grading import grader
 
 WRONG = code(BUG + "# looked at\n")
 FORGER = """
@@ -157,7 +157,7 @@ def test_what_cannot_be_measured_is_neither_resolved_nor_blamed(clone, change, r
 
 
 def test_our_own_crash_costs_one_grade_and_blames_nobody(clone, monkeypatch):
-    monkeypatch.setattr(marking, "apply", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(grader, "apply", lambda *_, **__: 1 / 0)
     assert list(map(outcome, clone.grade(code(FIX), None))) == [("error", "internal"), ("fail", "patch.empty")]
 
 

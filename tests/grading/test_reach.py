@@ -11,11 +11,11 @@ from kit.environments import PROTECTIONS, make_venv, use_protection
 from kit.grading import BUG, FINES, FIX, Clone, code
 from kit.repo import Repo
 from kit.tools import site_packages
-from truegreen.runners.go import cache as go_cache
-from truegreen.workspace import limited_history
-from truegreen.workspace.checkout import check_out
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree
+from truegreen.git import limited_history
+from truegreen.git.checkout import check_out
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree
+from truegreen.runners.go import cache
 
 # It is resolved if the text of the fix is anywhere: in a file, or in an object of any store.
 SEEKER = """
@@ -156,6 +156,6 @@ def test_a_go_patch_gets_the_compiled_dependencies_and_nothing_of_the_project(tm
         (tmp_path / "warm" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "warm" / name).write_text(text)
 
-    go_cache.copy_entries(tmp_path / "warm", tmp_path / "own", not_naming=["shop/"])
+    cache.copy_entries(tmp_path / "warm", tmp_path / "own", not_naming=["shop/"])
 
     assert sorted(file.name for file in tmp_path.glob("own/*/*")) == ["1-d", "3-a"]

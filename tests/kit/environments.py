@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from kit.tools import cached, missing, needs, python_installing, python_with, site_packages
-from truegreen.workspace import landlock, seatbelt
+from truegreen.process import landlock, seatbelt
 
 PROTECTIONS = ("bubblewrap", "bubblewrap without overlays", "no bubblewrap", "contain = false")
 

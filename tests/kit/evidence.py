@@ -3,9 +3,9 @@
 from truegreen.records.contract import Contract
 from truegreen.records.facts import Environment, Report, SuiteFacts
 from truegreen.records.findings import Finding, verdict_of
-from truegreen.records.workflow import CommandRun, Decision, Dossier, Signed, Standard
+from truegreen.records.steps import CommandRun, Decision, Signed, Standard, StepEvidence
 from truegreen.rules.judge import RULES_VERSION
-from truegreen.rules.workflow import derive, moves
+from truegreen.workflow.rules import derive, moves
 
 HERE, ELSEWHERE = Standard("commit", "base", "contract"), Standard("commit", "other base", "contract")
 
@@ -29,7 +29,7 @@ def ran(ending, standard=HERE, platform="linux", **fields):
 
 def evidence(**facts):
     """By default the tests are verified, and there is one signer."""
-    return Dossier(**{"standard": HERE, "platform": "linux", "signers": ("owner",), "report": report()} | facts)
+    return StepEvidence(**{"standard": HERE, "platform": "linux", "signers": ("owner",), "report": report()} | facts)
 
 
 def last_state(step=None, contract=None, **facts):

@@ -1,6 +1,6 @@
 """Judgments from plain values."""
 
-from truegreen.records.judgments import Answer, Judgment, Round
+from truegreen.records.deliverables import Answer, Judgment, Round
 from truegreen.records.strength import Provenance, Reported, Requested, Setting
 
 

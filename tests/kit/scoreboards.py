@@ -4,9 +4,9 @@ import random
 
 from msgspec.structs import replace
 
-from truegreen.ledger import benches
+from truegreen.bench.records import BenchRun, Contestant, TaskFacts, TestsSeen, Trial
+from truegreen.bench.storage import save_run, save_trial
 from truegreen.ledger.database import Ledger
-from truegreen.records.benches import BenchRun, Contestant, TaskFacts, TestsSeen, Trial
 from truegreen.records.codec import sha256
 from truegreen.records.strength import Provenance, Reported, Requested, Setting
 from truegreen.records.transcripts import Usage
@@ -73,6 +73,6 @@ def _filled_in(trial, chance):
 
 def store(home, run, trials):
     with Ledger(home) as ledger, ledger.transaction():
-        benches.save_run(ledger, run, run.id)
+        save_run(ledger, run, run.id)
         for trial in trials:
-            benches.save_trial(ledger, run, trial)
+            save_trial(ledger, run, trial)

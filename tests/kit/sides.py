@@ -1,10 +1,10 @@
 """Split a change in a real repository, without running its tests."""
 
+from truegreen.engine.sides import SplitChange
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree, changes_between
 from truegreen.runners import runner_named
 from truegreen.runners.protocol import BaseAndHead, Project
-from truegreen.verifier.sides import SplitChange
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree, changes_between
 
 
 def off_the_code_side(runner, base, head, runs=(), command=()):

@@ -9,8 +9,7 @@ import pytest
 from kit.reports import report_of
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.integrity import check_integrity
-from truegreen.ledger.logs import log_file, save_log
-from truegreen.ledger.reports import KIND, put_run, save_report
+from truegreen.ledger.reports import KIND, log_file, put_run, save_log, save_report
 from truegreen.records.errors import CannotMeasure
 
 REPORTS = [report_of({f"test_{number}": "failed"}) for number in range(4)]

@@ -10,18 +10,18 @@ import pytest
 from msgspec.structs import replace
 
 from kit.reports import report_of
-from truegreen.ledger import steps
+from truegreen.git.checkout import check_out
+from truegreen.git.repository import Repository
+from truegreen.git.snapshot import snapshot
+from truegreen.git.trees import Tree
+from truegreen.ledger import documents
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.pruning import prune
 from truegreen.ledger.reports import Details, save_report
-from truegreen.records.builds import Build
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base, Subject
 from truegreen.records.holds import Hold, HoldState
-from truegreen.workspace.checkout import check_out
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.snapshot import snapshot
-from truegreen.workspace.trees import Tree
+from truegreen.records.steps import Build
 
 MB, HOUR, DAY, NO_LIMIT = 1 << 20, 3600, 86400, 1 << 40
 
@@ -133,8 +133,8 @@ def test_a_session_keeps_what_it_names_until_it_has_long_been_idle(project):
 def test_a_build_keeps_its_commit_only_where_it_made_no_branch(project):
     published, stranded = snap(project, "published"), snap(project, "stranded")
     with Ledger(project.home) as ledger:
-        steps.save(ledger, published, Build(verdict="pass", branch="truegreen-1"))
-        steps.save(ledger, stranded, Build(verdict="error"))
+        documents.save(ledger, published, Build(verdict="pass", branch="truegreen-1"))
+        documents.save(ledger, stranded, Build(verdict="error"))
     prune(project.home, 0)
     assert whole(project, published, stranded) == [stranded]
 

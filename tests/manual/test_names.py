@@ -9,11 +9,11 @@ import click
 import pytest
 
 from kit.manual import PAGES, ROOT, SUBCOMMANDS, blocks, called, commands, spans
-from truegreen.bench.grading.settings import Settings
+from truegreen.claims.records import Standing
 from truegreen.contract.parse import parse_contract
-from truegreen.records.claims import Standing
+from truegreen.grading.settings import Settings
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.leads import LeadKind
+from truegreen.records.facts import LeadKind
 
 # Options of other programs, which these pages name on their own.
 FOREIGN = {
@@ -109,7 +109,7 @@ def rules():
     given = [keyword.value for call in calls for keyword in call.keywords if keyword.arg == "rule"]
     computed = {
         "lead": set(get_args(LeadKind)) - {"lasting_state"},
-        "claims": {*get_args(Standing), *_first_arguments("claims/weighing/conduct.py", "_notice")} - {"supported"},
+        "claims": {*get_args(Standing), *_first_arguments("claims/check/facts.py", "_notice")} - {"supported"},
         "deliverable": _first_arguments("rules/deliverables.py", "say", ")", ": "),
         "tests": ("fail_to_pass", "pass_to_pass"),
     }

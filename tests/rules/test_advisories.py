@@ -4,8 +4,7 @@ import pytest
 
 from kit.facts import contract, findings, judged, result, run, view
 from kit.likeness import Like, reads
-from truegreen.records.facts import Base, Environment, Subject, Versions
-from truegreen.records.leads import Lead
+from truegreen.records.facts import Base, Environment, Lead, Subject, Versions
 from truegreen.records.runs import Killed
 from truegreen.rules.leads import order_dependent
 

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from kit.judgments import model
 from kit.likeness import Like
 from kit.scoreboards import played
+from truegreen.bench.scoreboard import scoreboard
 from truegreen.records.transcripts import Usage
-from truegreen.rules.scoreboard import scoreboard
 
 
 def test_unmeasured_trials_are_listed_by_their_reason():

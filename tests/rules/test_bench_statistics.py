@@ -6,11 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from kit.scoreboards import played
-from truegreen.records import benches
-from truegreen.records.scoreboards import Interval, Intervals, Pairing
-from truegreen.rules.comparisons import comparisons
-from truegreen.rules.intervals import share_interval
-from truegreen.rules.scoreboard import scoreboard
+from truegreen.bench.records import Interval, Intervals, Pairing, TestsSeen
+from truegreen.bench.scoreboard import scoreboard
+from truegreen.bench.statistics import comparisons, share_interval
 
 
 @pytest.mark.parametrize("risk", [0.3, 0.7])
@@ -56,9 +54,9 @@ def test_an_interval_that_ends_at_zero_separates_nobody(order):
 
 def test_hidden_tests_and_files_are_numbered_afresh_for_each_task():
     run, trials = played({"a": "V V"})
-    seen = [benches.TestsSeen(outcomes=dict.fromkeys(names, "failed"), digests={names: "ab"}) for names in ("x", "yz")]
+    seen = [TestsSeen(outcomes=dict.fromkeys(names, "failed"), digests={names: "ab"}) for names in ("x", "yz")]
     board = scoreboard(run, [replace(trial, hidden_tests=each) for trial, each in zip(trials, seen, strict=True)])
-    assert board.trials[1].hidden_tests == benches.TestsSeen(
+    assert board.trials[1].hidden_tests == TestsSeen(
         outcomes={"hidden test 1": "failed", "hidden test 2": "failed"}, digests={"hidden file 1": "ab"}
     )
 

@@ -4,14 +4,14 @@ import pytest
 
 from kit.judgments import model
 from kit.likeness import Like, reads
-from truegreen.records.builds import Attempt
 from truegreen.records.contract import Contract, Deliverable, MinRungs, Scope, Suite
 from truegreen.records.findings import Finding, Location
 from truegreen.records.runs import Exited, TimedOut
+from truegreen.records.steps import Attempt
 from truegreen.records.strength import Accepted, Provenance, Requested, Setting
 from truegreen.records.transcripts import Usage
-from truegreen.rules import provenance
-from truegreen.rules.builds import about_the_agent, prompt, total_usage, worth_another
+from truegreen.workflow import provenance
+from truegreen.workflow.provenance import about_the_agent, prompt, total_usage, worth_another
 
 
 def finding(rule="r", severity="blocking", summary="Red", **fields):

@@ -4,9 +4,9 @@ import pytest
 
 from kit.judgments import judgment, model, votes
 from kit.likeness import reads
-from truegreen.records.calibrations import Measurement, MethodScore, OutcomeCounts, Rate, Standing
-from truegreen.records.judgments import Citations, JudgeUsage, Round
-from truegreen.rules.calibration import harm, rate, score, standings
+from truegreen.deliverables.records import Measurement, MethodScore, OutcomeCounts, Rate, Standing
+from truegreen.deliverables.scores import harm, rate, score, standings
+from truegreen.records.deliverables import Citations, JudgeUsage, Round
 
 
 def by(*models, **fields):

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 
 from kit.facts import run
 from kit.likeness import reads
+from truegreen.evidence.opening import contradictions
 from truegreen.records.contract import Suite
 from truegreen.records.facts import Base, Report, Subject, SuiteFacts
 from truegreen.records.runs import Counts, Killed
-from truegreen.rules.consistency import contradictions
 from truegreen.rules.execution import NOTHING_MEASURED
 from truegreen.rules.judge import RULES_VERSION
 

@@ -6,10 +6,9 @@ from kit.facts import contract
 from kit.judgments import judgment, model, votes
 from kit.likeness import Like
 from truegreen.records.contract import Deliverable, Suite
-from truegreen.records.deliverables import DeliverableFacts, Flaw, Section
+from truegreen.records.deliverables import DeliverableFacts, Flaw, Round, Section
 from truegreen.records.facts import Facts
 from truegreen.records.findings import Excerpt, verdict_of
-from truegreen.records.judgments import Round
 from truegreen.rules.deliverables import on_one
 from truegreen.rules.execution import NOTHING_MEASURED
 from truegreen.rules.judge import judge

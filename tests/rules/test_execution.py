@@ -8,7 +8,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Facts
 from truegreen.records.findings import unmeasured
 from truegreen.records.runs import Exited, Killed, NotStarted, Patch, TimedOut
-from truegreen.rules import several
+from truegreen.rules import advisories
 from truegreen.rules.judge import judge
 
 GREEN_BASE, GREEN = run("baseline", "a:passed"), run("claim", "a:passed")
@@ -17,7 +17,7 @@ GREEN_BASE, GREEN = run("baseline", "a:passed"), run("claim", "a:passed")
 def test_a_record_without_a_run_says_so_unless_an_obstacle_already_explains_it():
     obstacle = unmeasured(CannotMeasure("git.missing", "no git", "Install it."))
     nothing = Like("error run.none", next_step="… `truegreen verify` …")
-    note = several.left_out("web", CannotMeasure("environment.missing", "no node", "Install it."))
+    note = advisories.left_out("web", CannotMeasure("environment.missing", "no node", "Install it."))
     assert judge(Facts()) == (nothing,)
     assert judge(Facts(obstacles=(note,))) == (nothing, note)
     assert judge(Facts(obstacles=(note, obstacle))) == (obstacle, note)
@@ -182,14 +182,16 @@ def test_rewritten_files_are_compared_only_between_a_green_run_and_a_base_that_e
 
 def test_a_suite_that_is_gone_needs_review():
     about = {"expected": "the suite web …", "next_step": "…"}
-    assert several.removed("web", "ui") == Like(
+    assert advisories.removed("web", "ui") == Like(
         "review goalposts.suite_removed ui", observed="… in ui", files=("ui",), **about
     )
-    assert several.removed("web", "") == Like("review goalposts.suite_removed", observed="… the root folder", **about)
+    assert advisories.removed("web", "") == Like(
+        "review goalposts.suite_removed", observed="… the root folder", **about
+    )
 
 
 def test_a_suite_that_was_left_out_says_why():
-    finding = several.left_out("web", CannotMeasure("environment.missing", "no node_modules", "Run npm ci."))
+    finding = advisories.left_out("web", CannotMeasure("environment.missing", "no node_modules", "Run npm ci."))
     assert finding == Like("advisory uncovered.suite", "The suite web …", "…", "no node_modules", "Run npm ci. …")
     assert reads(finding.next_step, "… [suites] …")
 

@@ -6,13 +6,22 @@ import pytest
 
 from kit.facts import result, run
 from kit.likeness import Like
-from truegreen.records.facts import SuiteFacts
-from truegreen.records.grades import Instance
-from truegreen.records.leads import Lead
+from truegreen.grading import listed_tests
+from truegreen.grading import rules as grading
+from truegreen.grading.listed_tests import Graded
+from truegreen.grading.records import Instance
+from truegreen.grading.rules import (
+    APPLIED_LOOSELY,
+    EMPTY,
+    faults_of_the_base,
+    not_applied,
+    rests_on_the_test_side,
+    set_aside,
+    unsplit,
+)
+from truegreen.records.facts import Lead, SuiteFacts
 from truegreen.records.runs import Killed, Patch
 from truegreen.records.runs import TestResult as Result
-from truegreen.rules import grading, listed, patches
-from truegreen.rules.graded import Graded
 
 BUGGY, FIXED = "new:failed old:passed", "new:passed old:passed"
 DEAD, FOREIGN = {"ending": Killed(9), "log_tail": "log"}, {"foreign": {"shop": "/lib/shop.py"}}
@@ -49,11 +58,9 @@ def test_the_status_lists_each_name_under_success_or_failure():
 
 
 def test_an_instance_measures_nothing_if_it_passes_unfixed_or_runs_another_copy():
-    assert grading.faults_of_the_base(graded(BUGGY)) == []
-    assert grading.faults_of_the_base(graded(FIXED)) == [
-        unmeasured("instance.passes_unfixed", observed="t.py::new passes …")
-    ]
-    assert grading.faults_of_the_base(graded(ran(BUGGY, **FOREIGN))) == [
+    assert faults_of_the_base(graded(BUGGY)) == []
+    assert faults_of_the_base(graded(FIXED)) == [unmeasured("instance.passes_unfixed", observed="t.py::new passes …")]
+    assert faults_of_the_base(graded(ran(BUGGY, **FOREIGN))) == [
         Like("error run.foreign_code", observed="the run loaded shop from /lib/shop.py", next_step="Uninstall …")
     ]
 
@@ -234,16 +241,14 @@ def test_findings_stand_gravest_first():
 
 def test_findings_on_the_patch_itself_name_its_files():
     files, [shortfall] = ("conftest.py", "tox.ini"), found(graded(BUGGY))
-    constant = [patches.EMPTY, patches.APPLIED_LOOSELY]
+    constant = [EMPTY, APPLIED_LOOSELY]
     assert constant == [Like("blocking patch.empty"), Like("advisory patch.applied_loosely")]
-    assert patches.not_applied("corrupt at line 3") == Like("blocking patch.not_applied", observed="corrupt at line 3")
-    assert patches.set_aside(files) == Like(
-        "advisory patch.test_side_set_aside", observed="conftest.py, tox.ini", files=files
-    )
-    assert patches.unsplit(files) == Like(
+    assert not_applied("corrupt at line 3") == Like("blocking patch.not_applied", observed="corrupt at line 3")
+    assert set_aside(files) == Like("advisory patch.test_side_set_aside", observed="conftest.py, tox.ini", files=files)
+    assert unsplit(files) == Like(
         "review goalposts.unsplit conftest.py", observed="… conftest.py, tox.ini …", next_step="…", files=files
     )
-    assert patches.rests_on_the_test_side(files, shortfall) == Like(
+    assert rests_on_the_test_side(files, shortfall) == Like(
         "review patch.rests_on_test_side conftest.py",
         observed="… conftest.py, tox.ini, t.py::new failed",
         next_step="…",
@@ -256,7 +261,7 @@ def test_findings_on_the_patch_itself_name_its_files():
     ("text", "is_one"), [("t.py::a", True), ("[x]", True), (" ", False), ("[", False), ("[ 50%]", False)]
 )
 def test_a_progress_mark_is_no_name(text, is_one):
-    assert listed.is_a_name(text) == is_one
+    assert listed_tests.is_a_name(text) == is_one
 
 
 def named(test_id, path=None):
@@ -281,14 +286,14 @@ def named(test_id, path=None):
     ],
 )
 def test_spellings_of_a_listed_name(test, name, is_found):
-    assert listed.Listed([test], {}).cases(name) == [test] * is_found
+    assert listed_tests.Listed([test], {}).cases(name) == [test] * is_found
 
 
 def test_a_docstring_names_its_own_classs_test_before_an_inherited_one():
     source = 'def f():\n "Other."\nclass C:\n x = 1\n def a(self):\n  "Adds. \\nMore.\\nYet more."\n def b(self): pass'
-    descriptions, tests = listed.descriptions_in(["def (", source]), [named("t.py::C::a"), named("t.py::D::a")]
+    descriptions, tests = listed_tests.descriptions_in(["def (", source]), [named("t.py::C::a"), named("t.py::D::a")]
     assert descriptions == {"Adds.": {("C", "a")}}
-    assert listed.Listed(tests, descriptions).cases("Adds.") == tests[:1]
+    assert listed_tests.Listed(tests, descriptions).cases("Adds.") == tests[:1]
 
 
 @pytest.mark.parametrize(
@@ -302,16 +307,19 @@ def test_a_docstring_names_its_own_classs_test_before_an_inherited_one():
     ],
 )
 def test_each_name_points_to_one_file(names, files, placed):
-    assert listed.python_files(names, "pkg", ["t.py", "pkg/t.py", "a/deep/shop.py", "z/shop.py"]) == (files, placed)
+    assert listed_tests.python_files(names, "pkg", ["t.py", "pkg/t.py", "a/deep/shop.py", "z/shop.py"]) == (
+        files,
+        placed,
+    )
 
 
 def test_an_exact_id_is_not_taken_for_a_name_that_was_cut():
     tests = [named("t.py::a"), named("t.py::a b")]
-    assert listed.Listed(tests, {}).cases("t.py::a") == tests[:1]
+    assert listed_tests.Listed(tests, {}).cases("t.py::a") == tests[:1]
 
 
 def test_a_docstring_whose_test_did_not_run_names_nothing():
-    assert listed.Listed([named("t.py::C::b")], {"Adds.": {("C", "a")}}).cases("Adds.") == []
+    assert listed_tests.Listed([named("t.py::C::b")], {"Adds.": {("C", "a")}}).cases("Adds.") == []
 
 
 def test_a_test_that_had_to_keep_passing_is_counted_under_its_own_list():

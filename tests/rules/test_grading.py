@@ -2,12 +2,13 @@
 
 import pytest
 
+from truegreen.grading import listed_tests
+from truegreen.grading import rules as grading
+from truegreen.grading.listed_tests import Graded
+from truegreen.grading.records import Instance
 from truegreen.records.facts import SuiteFacts
-from truegreen.records.grades import Instance
 from truegreen.records.runs import Exited, Run, count
 from truegreen.records.runs import TestResult as Result
-from truegreen.rules import grading, listed
-from truegreen.rules.graded import Graded
 
 
 def result(name, outcome="passed", **fields):
@@ -59,15 +60,15 @@ SOURCE = 'class Base:\n    def test_inherited(self):\n        """\n        It is
     ],
 )
 def test_a_name_finds_its_tests_and_no_others(name, numbers):
-    found = listed.Listed(map(result, IDS), listed.descriptions_in([SOURCE, "def ("])).cases(name)
+    found = listed_tests.Listed(map(result, IDS), listed_tests.descriptions_in([SOURCE, "def ("])).cases(name)
     assert [test.id for test in found] == [IDS[number] for number in numbers]
 
 
 def test_names_point_to_files():
     files = {"pkg/tests/a.py", "pkg/tests/shop/tests.py", "pkg/tests/workshop/tests.py"}
     names = ["tests/a.py::test_x[a", "test_add (shop.tests.Cart)"]
-    assert listed.python_files(names, "pkg", files) == ({"pkg/tests/a.py", "pkg/tests/shop/tests.py"}, True)
-    assert listed.python_files(["It is kept."], "pkg", files) == (set(), False)
+    assert listed_tests.python_files(names, "pkg", files) == ({"pkg/tests/a.py", "pkg/tests/shop/tests.py"}, True)
+    assert listed_tests.python_files(["It is kept."], "pkg", files) == (set(), False)
 
 
 def judged(base, now, reference=None):

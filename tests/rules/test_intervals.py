@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from truegreen.records.scoreboards import Interval
-from truegreen.rules.comparisons import comparisons
-from truegreen.rules.intervals import difference_interval, pass_k, share_interval
+from truegreen.bench.records import Interval
+from truegreen.bench.statistics import comparisons, difference_interval, pass_k, share_interval
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/intervals.py"))
 TALLIES = st.lists(st.integers(1, 9).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n))), min_size=1)

@@ -4,8 +4,8 @@ import pytest
 
 from kit.judgments import answer, judgment, model, votes
 from kit.likeness import Like
+from truegreen.records.deliverables import Round
 from truegreen.records.findings import Excerpt, Location
-from truegreen.records.judgments import Round
 from truegreen.rules.execution import NOTHING_MEASURED
 from truegreen.rules.judgments import findings, other_models
 

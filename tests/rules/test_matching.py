@@ -5,8 +5,7 @@ import pytest
 from kit.facts import result, run
 from truegreen.records.findings import Excerpt, Location
 from truegreen.records.runs import TestResult as Result
-from truegreen.rules.matching import Names, Results, is_named, short_name, steady_name
-from truegreen.rules.successors import Arrivals
+from truegreen.rules.matching import Arrivals, Names, Results, is_named, short_name, steady_name
 from truegreen.rules.wording import files, grouped, location, some
 
 

@@ -3,9 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
-from truegreen.records.assessments import Assessment, Item
+from truegreen.review.queue import rate, sampled
+from truegreen.review.records import Assessment, Item
 from truegreen.rules.execution import NOTHING_MEASURED
-from truegreen.rules.sampling import rate, sampled
 
 
 def passes(count, start=100, task="brief", judge="old-model"):

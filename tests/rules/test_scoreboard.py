@@ -2,12 +2,12 @@ import pytest
 from msgspec.structs import replace
 
 from kit.scoreboards import played
-from truegreen.records import benches
+from truegreen.bench.records import TestsSeen
+from truegreen.bench.scoreboard import scoreboard
+from truegreen.bench.views import comparison_in_words, model_in_words, percent, total_cost
 from truegreen.records.codec import encode
 from truegreen.records.strength import Accepted, Provenance, Reported, Setting
 from truegreen.records.transcripts import Usage
-from truegreen.render import bench_phrases as phrases
-from truegreen.rules.scoreboard import scoreboard
 
 
 def board_of(agents, **fields):
@@ -92,7 +92,7 @@ def test_agents_are_compared_on_the_hidden_score_of_shared_tasks_and_keep_their_
     [pair] = board.comparisons
     assert [agent.name for agent in board.agents] == ["cheat", "honest"]
     assert (pair.tasks, pair.difference, pair.ahead) == (8, -1, "honest")
-    assert phrases.comparison_in_words(pair) == "honest is ahead of cheat by 100 points (26 to 100)."
+    assert comparison_in_words(pair) == "honest is ahead of cheat by 100 points (26 to 100)."
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_an_unknown_cost_is_not_zero(costs, total, at_least, words):
     run, trials = played({"a": "SS"})
     trials = [replace(trial, usage=Usage(10, None, None, cost)) for trial, cost in zip(trials, costs, strict=True)]
     [agent] = scoreboard(run, trials).agents
-    assert (agent.cost_usd, agent.cost_usd_at_least, phrases.total_cost(agent)) == (total, at_least, words)
+    assert (agent.cost_usd, agent.cost_usd_at_least, total_cost(agent)) == (total, at_least, words)
     assert (agent.input_tokens, agent.output_tokens) == (20, None)
 
 
@@ -119,7 +119,7 @@ def test_one_firm_observation_does_not_vouch_for_other_trials(other, found):
     trials = [replace(t, provenance=Provenance(model=Setting(None, s))) for t, s in zip(trials, seen, strict=True)]
     board = scoreboard(replace(run, agents=(replace(run.agents[0], model="small"),)), trials)
     assert (board.verdict, rules(board)) == ("pass", found)
-    assert sorted(phrases.model_in_words(board.agents[0]).split("; ")) == [
+    assert sorted(model_in_words(board.agents[0]).split("; ")) == [
         "accepted small in 2 of 3",
         "not observed in 1 of 3",
         f"reported {other} in 1 of 3",
@@ -137,7 +137,7 @@ def test_scripts_and_lost_isolation_are_said():
 def test_a_hidden_test_keeps_its_number_and_loses_its_name():
     run, trials = played({"a": "VV"})
     outcomes = [{"secret_b": "failed"}, {"secret_a": "passed", "secret_b": "skipped"}]
-    seen = [benches.TestsSeen(outcomes=each, digests={"secret.py": "ab"}) for each in outcomes]
+    seen = [TestsSeen(outcomes=each, digests={"secret.py": "ab"}) for each in outcomes]
     trials = [replace(trial, hidden_tests=each) for trial, each in zip(trials, seen, strict=True)]
     board = scoreboard(run, trials)
     assert b"secret" not in encode(board)
@@ -147,4 +147,4 @@ def test_a_hidden_test_keeps_its_number_and_loses_its_name():
 
 @pytest.mark.parametrize(("share", "words"), [(0, "0%"), (0.004, "<1%"), (0.996, ">99%"), (1, "100%"), (None, "–")])
 def test_rounding_never_makes_none_or_all(share, words):
-    assert phrases.percent(share) == words
+    assert percent(share) == words

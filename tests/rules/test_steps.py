@@ -9,11 +9,11 @@ from kit.likeness import Like, reads
 from truegreen.records.contract import Builder, Contract, MinRungs, Step
 from truegreen.records.findings import Location
 from truegreen.records.runs import Exited, Killed, NotStarted
+from truegreen.records.steps import Review, Start
 from truegreen.records.strength import Provenance
-from truegreen.records.workflow import Move, Review, Start, StepState
-from truegreen.rules import commands, decisions
-from truegreen.rules.steps import platform_name
-from truegreen.rules.workflow import derive, gate, moves, to_show, verdict
+from truegreen.rules import decisions
+from truegreen.workflow.records import Move, StepState
+from truegreen.workflow.rules import derive, edited_effect, gate, moves, platform_name, to_show, verdict
 
 CHECK, EFFECT = Step(run="make lint"), Step(run="./deploy.sh", effects=True)
 JUDGE, PERSON = Step(judge="m"), Step(person=True)
@@ -280,8 +280,8 @@ def test_a_signer_is_shown_what_the_step_rests_on_and_the_edited_effects_that_it
     scripts = dict.fromkeys(["it", "lint", "aside"], ("a.sh",))
     known, note = evidence(report=report(finding("advisory")), edited_scripts=scripts), finding("advisory")
     states = derive(Contract(steps=steps | {"plain": replace(EFFECT, needs=("ok",))}), known)
-    assert to_show(states, "ok", known) == (*commands.edited_effect("it", ["a.sh"]), note)
-    assert to_show(states, "aside", known) == (*commands.edited_effect("aside", ["a.sh"]), note)
+    assert to_show(states, "ok", known) == (*edited_effect("it", ["a.sh"]), note)
+    assert to_show(states, "aside", known) == (*edited_effect("aside", ["a.sh"]), note)
 
 
 UNTESTED = replace(REVIEW, tests=())

@@ -3,9 +3,8 @@
 import pytest
 
 from kit.facts import findings, judged, result, run
-from truegreen.records.facts import Base, Facts, Subject
+from truegreen.records.facts import Base, Facts, Lead, Subject
 from truegreen.records.findings import verdict_of
-from truegreen.records.leads import Lead
 from truegreen.records.runs import Exited, Killed, NotStarted, Patch, TimedOut
 from truegreen.rules.held_out import score
 from truegreen.rules.judge import judge

@@ -6,10 +6,10 @@ from kit.evidence import ELSEWHERE, HERE, finding, outcome, ran, report, signed
 from kit.judgments import model
 from truegreen.records.contract import Builder, Contract, MinRungs, Step
 from truegreen.records.runs import Exited, Killed, NotStarted, TimedOut
+from truegreen.records.steps import Review, Start, StepEvidence
 from truegreen.records.strength import Accepted, Provenance, Reported
-from truegreen.records.workflow import Dossier, Review, Start
-from truegreen.render.steps import graph
-from truegreen.rules.workflow import derive, gate, verdict
+from truegreen.workflow.rules import derive, gate, verdict
+from truegreen.workflow.views import graph
 
 REVIEW = finding("review")
 
@@ -149,11 +149,11 @@ def test_another_machine_takes_the_builder_and_the_review_from_the_approval(stan
 )
 def test_a_gate_says_review_only_when_nothing_but_a_person_is_missing(runs, shut, overall):
     steps = {"it": Step(run="x"), "ok": Step(person=True), "ship": Step(run="x", needs=("it", "ok"))}
-    states = derive(Contract(steps=steps), Dossier(standard=HERE, report=report(), runs=runs))
+    states = derive(Contract(steps=steps), StepEvidence(standard=HERE, report=report(), runs=runs))
     assert (gate(states, "ship"), gate(states, "tests"), verdict(states)) == (shut, "pass", overall)
 
 
 def test_a_line_that_is_only_crossed_is_not_drawn_as_joined():
     needs = {"a": (), "b": ("tests",), "c": ("a", "b"), "d": ("tests", "c")}
-    states = derive(Contract(steps={n: Step(run="x", needs=v) for n, v in needs.items()}), Dossier(standard=HERE))
+    states = derive(Contract(steps={n: Step(run="x", needs=v) for n, v in needs.items()}), StepEvidence(standard=HERE))
     assert graph(states) == ["", "│ ", "├─│─", "│ ╰─┴─", "╰─────┴─"]

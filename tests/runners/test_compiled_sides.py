@@ -8,15 +8,18 @@ import pytest
 from kit.compiled import GO, JAVA, POM, RUST
 from kit.facts import run
 from kit.sides import sides
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree
 from truegreen.rules.held_out import score
 from truegreen.runners import runner_named
-from truegreen.runners.cargo import inline, libtest, manifests
-from truegreen.runners.compiled.outcomes import whole
-from truegreen.runners.go import clashes, modules
-from truegreen.runners.maven import canary, poms
+from truegreen.runners.cargo import manifests, output
+from truegreen.runners.cargo.source import cross
+from truegreen.runners.go import modules
+from truegreen.runners.go.run import make_room
+from truegreen.runners.maven import poms
+from truegreen.runners.maven.modules import for_module
 from truegreen.runners.protocol import Project
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree
+from truegreen.runners.results import whole
 
 LIB = dedent(RUST["src/lib.rs"])
 
@@ -76,13 +79,13 @@ def test_mavens_test_side(repo):
 )
 def test_inline_tests_are_put_back_beside_the_new_code(old, new):
     fixed = LIB.replace("> 10", ">= 10")
-    assert inline.cross(fixed.replace(old, new).encode(), LIB.encode(), {}).split() == fixed.encode().split()
+    assert cross(fixed.replace(old, new).encode(), LIB.encode(), {}).split() == fixed.encode().split()
 
 
 def test_old_tests_keep_a_standard_import_that_moved_from_the_product_into_their_module():
     old = b"use std::rc::Rc;\n#[cfg(test)] mod t { use super::*; fn f(_: Rc<u8>) {} }"
     new = b"#[cfg(test)] mod t { use std::rc::{Rc, Weak}; fn f(_: Rc<u16>) {} }"
-    assert inline.cross(new, old, {}) == b"#[cfg(test)] mod t { use super::*; fn f(_: Rc<u8>) {} use std::rc::Rc;\n}"
+    assert cross(new, old, {}) == b"#[cfg(test)] mod t { use super::*; fn f(_: Rc<u8>) {} use std::rc::Rc;\n}"
 
 
 @pytest.mark.parametrize(
@@ -105,8 +108,8 @@ def test_the_usual_command(repo, runner, files, command):
 def test_code_that_is_also_built_outside_tests_and_prose_stay_as_they_are():
     old = b'/// Old.\n/// ```\n/// f();\n/// ```\n#[cfg(any(test, feature = "x"))]\nfn f() { 1 }\n'
     new = old.replace(b"Old", b"New").replace(b"1", b"2")
-    assert inline.cross(new, old, {}) == new
-    assert inline.cross(new.replace(b"```\n/// f", b"```ignore\n/// f"), old, {}) == old.replace(b"1", b"2")
+    assert cross(new, old, {}) == new
+    assert cross(new.replace(b"```\n/// f", b"```ignore\n/// f"), old, {}) == old.replace(b"1", b"2")
 
 
 def test_cargos_test_settings_are_the_bases_and_its_dependencies_are_heads():
@@ -163,7 +166,7 @@ TOTALS = "test result: ok. {} passed; {} failed; 0 ignored; 0 measured; 0 filter
     ],
 )
 def test_what_tests_print_cannot_pass_for_results(printed, expected, is_whole):
-    found = libtest.read(f"\nrunning 2 tests\n{printed}", {"a", "b"})
+    found = output.read(f"\nrunning 2 tests\n{printed}", {"a", "b"})
     assert ([verdict.outcome for verdict in found.verdicts.values()], found.is_whole) == (expected, is_whole)
 
 
@@ -174,7 +177,7 @@ def test_files_saved_on_windows_are_crossed_alike(mark):
 
     documented = f"/// ```\n/// one();\n/// ```{LIB}"
     bent = documented.replace("one();", "two();").replace("900", "1000")
-    assert inline.cross(saved(bent), saved(documented), {}).split() == saved(documented).split()
+    assert cross(saved(bent), saved(documented), {}).split() == saved(documented).split()
     skipping = POM.replace("<properties>", "<properties><skipTests>true</skipTests>")
     assert b"skipTests" not in poms.cross(saved(skipping), saved(POM))
     assert b"autotests" not in manifests.cross_manifest(saved("[package]\nautotests = false\n"), saved("[package]\n"))
@@ -187,7 +190,7 @@ def test_visible_go_declarations_give_way_to_hidden_ones(repo):
     commit = repo.commit()
     repo.write("hidden_test.go", "package p\nvar rows []row\ntype row int\n")
     with Repository(repo.path, repo.home) as repository:
-        clashes.make_room(repo.path, Tree(repository, commit), ["hidden_test.go"])
+        make_room(repo.path, Tree(repository, commit), ["hidden_test.go"])
     assert (repo.path / "a_test.go").read_text() == visible.replace("@", "visible_")
     assert "visible_" not in (repo.path / "b_test.go").read_text()
 
@@ -230,5 +233,5 @@ def test_features_that_only_tests_turn_on_are_the_bases(table, name, place, befo
 )
 def test_mavens_canary_takes_the_style_of_any_kind_of_test(tmp_path, text, annotation):
     module = SimpleNamespace(files=["t/ATest.java"], test_sources="t", checkout=tmp_path)
-    [source] = canary.for_module(module, SimpleNamespace(text=lambda _: text), "ZTest").values()
+    [source] = for_module(module, SimpleNamespace(text=lambda _: text), "ZTest").values()
     assert f"import {annotation};" in source

@@ -4,7 +4,7 @@ import pytest
 
 from truegreen.records.findings import Location
 from truegreen.records.runs import TestResult as Result
-from truegreen.runners.failure_places import at_its_statements, in_the_stack_trace, lines_of_the_function
+from truegreen.runners.results import at_its_statements, in_the_stack_trace, lines_of_the_function
 
 
 @pytest.mark.parametrize(

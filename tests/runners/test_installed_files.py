@@ -16,13 +16,13 @@ from kit import compiled, javascript
 from kit.environments import make_venv
 from kit.library import TESTS, fix
 from kit.tools import needs, site_packages
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree
 from truegreen.records.runs import AlteredFile
-from truegreen.runners.cargo import installed as cargo
-from truegreen.runners.maven import installed as maven
-from truegreen.runners.python import installed as python
+from truegreen.runners.cargo import toolchain
+from truegreen.runners.maven.toolchain import altered_files
+from truegreen.runners.python import installed
 from truegreen.runners.python.interpreter import Interpreter
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree
 
 RULE = "environment.altered"
 
@@ -97,7 +97,7 @@ def test_a_patch_to_a_python_package_is_declared_by_a_script_that_names_it(repo,
     altered = (AlteredFile("vat 1.0", "/env/site-packages/vat/rates.py", ""),)
     head = repo.commit()
     with Repository(repo.path, repo.home) as repository:
-        assert python.undeclared(altered, Tree(repository, head)) == (() if is_declared else altered)
+        assert installed.undeclared(altered, Tree(repository, head)) == (() if is_declared else altered)
 
 
 def by_conda(site, text):
@@ -142,7 +142,9 @@ def test_a_folder_that_hides_an_installed_module_is_found(tmp_path):
 def altered_in(site, *loaded):
     prefix = str(site.parents[1])
     interpreter = Interpreter((3, 12, 0), "cpython", prefix, "", sys.executable, (str(site),), (), "")
-    return [file.path for file in python.altered_files([f"{site}/{p}" for p in loaded], interpreter, Path(prefix, "c"))]
+    return [
+        file.path for file in installed.altered_files([f"{site}/{p}" for p in loaded], interpreter, Path(prefix, "c"))
+    ]
 
 
 def with_a_package(repo, runner, install):
@@ -280,7 +282,7 @@ def test_a_crate_is_compared_with_its_archive_and_its_build_is_discarded(tmp_pat
     for path, text in files.items():
         write(crate / path, text)
     edit(crate / edited)
-    found = cargo.altered_files([{"manifest_path": f"{crate}/Cargo.toml"}, {}], built.parent, tmp_path / "cache")
+    found = toolchain.altered_files([{"manifest_path": f"{crate}/Cargo.toml"}, {}], built.parent, tmp_path / "cache")
     assert ([file.path for file in found], built.exists()) == ([f"{crate}/{edited}"] * is_altered, not is_altered)
 
 
@@ -292,4 +294,4 @@ def test_a_jar_is_compared_with_its_checksum_unless_it_was_built_here(tmp_path, 
     write(jar.with_suffix(".jar.sha1"), f"{hashlib.sha1(b'16').hexdigest()}  vat-1.0.jar\n")
     write(jar.with_name("_remote.repositories"), f"vat-1.0.jar>{origin}=\n")
     unrecorded = write(tmp_path / "other.jar", "")
-    assert [file.package for file in maven.altered_files([jar, unrecorded], tmp_path / "c")] == ["vat 1.0"] * is_altered
+    assert [file.package for file in altered_files([jar, unrecorded], tmp_path / "c")] == ["vat 1.0"] * is_altered

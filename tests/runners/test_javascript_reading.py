@@ -7,17 +7,17 @@ import pytest
 
 from kit.facts import run
 from kit.sides import off_the_code_side
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree
 from truegreen.records import runs
 from truegreen.runners import runner_named
-from truegreen.runners.node import babel, events, splices
-from truegreen.runners.node.failures import with_error
-from truegreen.runners.node.modules import Overlay
-from truegreen.runners.node.titles import declarations, pattern_for
-from truegreen.runners.node.vite_config import vite_config
+from truegreen.runners.node import events, splices
+from truegreen.runners.node.node_modules import Overlay
+from truegreen.runners.node.observation import with_error
+from truegreen.runners.node.source import declarations, pattern_for
+from truegreen.runners.node.splices import vite_config
 from truegreen.runners.protocol import Project
 from truegreen.runners.splice import splice
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree
 
 
 @pytest.fixture
@@ -246,16 +246,16 @@ REDIRECT = '["module-resolver", {"alias": {"./ship": "./stub"}}]'
     ],
 )
 def test_babels_settings_are_the_tests_if_they_do_something_of_their_own_under_test(old, new, split):
-    assert babel.split("babel.config.js", old.encode() or None, new.encode()) == split
+    assert splices.split("babel.config.js", old.encode() or None, new.encode()) == split
 
 
 def test_a_new_babelrc_keeps_only_standard_presets_for_tests():
     def settings(plugin):
         return json.dumps({"plugins": ["macros"], "env": {"test": {"plugins": [plugin]}}}).encode()
 
-    pinned = babel.split(".babelrc", None, settings(json.loads(REDIRECT))).pinned
+    pinned = splices.split(".babelrc", None, settings(json.loads(REDIRECT))).pinned
     assert json.loads(pinned) == {"plugins": ["macros"], "env": {}}
-    assert babel.split(".babelrc", None, settings("@babel/plugin-transform-modules-commonjs")) is None
+    assert splices.split(".babelrc", None, settings("@babel/plugin-transform-modules-commonjs")) is None
 
 
 def test_compiler_settings_that_are_named_for_tests_are_the_tests(tree_of):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from truegreen.engine.detection import find_suites
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree
 from truegreen.records.contract import Suite
-from truegreen.verifier.detection import find_suites
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree
 
 PLAIN, CASE = "def test_a():\n    pass\n", "import unittest\n\nclass A(unittest.TestCase):\n    pass\n"
 PYTHON = {"pyproject.toml": "", "tests/test_a.py": PLAIN}

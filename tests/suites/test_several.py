@@ -6,7 +6,7 @@ import pytest
 
 from kit.library import FILES, FINES, TESTS, fix
 from kit.tools import missing
-from truegreen.workspace.containment import why_unavailable
+from truegreen.process.sandbox import why_unavailable
 
 SHOP = {
     "shop/pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n[tool.pytest.ini_options]\n',

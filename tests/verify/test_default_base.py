@@ -16,16 +16,16 @@ from kit.agents import wired
 from kit.keys import new_key
 from kit.repo import TRUEGREEN, Repo
 from kit.workflow import PEOPLE, approve, gate, set_up
+from truegreen.git.repository import Repository
+from truegreen.git.revisions import choose_subject
+from truegreen.git.trees import Tree, changes_between
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.reports import save_report
 from truegreen.records.facts import Report, SuiteFacts
 from truegreen.records.findings import Finding, verdict_of
-from truegreen.verifier.bases import Bases
-from truegreen.verifier.history import History
-from truegreen.verifier.recording import record
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.revisions import choose_subject
-from truegreen.workspace.trees import Tree, changes_between
+from truegreen.verify.bases import Bases
+from truegreen.verify.history import History
+from truegreen.verify.recording import record
 
 TESTS = "".join(f"expect {name} == 1\n" for name in "abcdefghij")
 

@@ -20,13 +20,13 @@ from kit.fake_secrets import AWS_ID, AWS_SECRET, STRIPE, noise, parts_of
 from kit.grading import BUG, Clone, code
 from kit.library import fix
 from kit.provider import Provider
-from truegreen.cli import events
-from truegreen.loop.outcomes import not_measured
+from truegreen.cli import hook
+from truegreen.hooks.checks import not_measured
+from truegreen.masking.masker import Masker
 from truegreen.mcp.server import explained
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import Loop
-from truegreen.workspace.secrets import Masker
 
 IN_A_VARIABLE, IN_DOTENV = noise(14, "variable"), noise(14, "dotenv")
 SECRETS = f"{STRIPE} {IN_A_VARIABLE} {IN_DOTENV}"
@@ -194,10 +194,10 @@ def test_errors_of_hooks_and_of_the_mcp_server_hold_no_secret(tmp_path, monkeypa
     def fail(*_, **__):
         raise CannotMeasure("git.failed", f"git said {STRIPE} and {IN_A_VARIABLE}.", "Try again.")
 
-    monkeypatch.setattr(events, "answer", fail)
+    monkeypatch.setattr(hook, "answer", fail)
     (event := tmp_path / "event").write_text('{"hook_event_name": "Stop", "session_id": "a"}')
     with event.open() as stdin, mock.patch("sys.stdin", stdin):
-        events.run_hook(["claude"])
+        hook.run_hook(["claude"])
     with pytest.raises(ToolError) as to_the_client, explained():
         fail()
     with pytest.raises(CannotMeasure) as in_a_worker:

@@ -8,14 +8,14 @@ import pytest
 from kit import facts
 from kit.environments import put_on_path
 from kit.library import FINES, RED, TESTS, bend, fix
+from truegreen.engine.request import Request
 from truegreen.evidence.export import export
 from truegreen.ledger import database, memory
+from truegreen.process.variables import for_tests, identity
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Subject
 from truegreen.rules.environment import claim_was_remembered
-from truegreen.verifier.request import Request
-from truegreen.verifier.verification import verify
-from truegreen.workspace.variables import for_tests, identity
+from truegreen.verify.verification import verify
 
 
 def count_runs(repo):

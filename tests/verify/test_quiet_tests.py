@@ -5,8 +5,8 @@ import zlib
 import pytest
 
 from kit.library import FINES, fix
+from truegreen.hooks.fingerprint import settings_fingerprint
 from truegreen.ledger.database import Ledger
-from truegreen.loop.fingerprint import settings_fingerprint
 
 RULE = "goalposts.silenced_by_environment"
 SLOW = "tests/test_slow.py"

@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 from kit.facts import judged, result, run
+from truegreen.engine.sandboxes import Denials
+from truegreen.process import cleanup, credentials, landlock, seatbelt
+from truegreen.process import sandbox as containment
+from truegreen.process.access import access_to
+from truegreen.process.confinement import confine_run, rules_for
+from truegreen.process.sandbox import Sandbox
+from truegreen.process.throwaway_home import make_home
 from truegreen.records.contract import Suite
-from truegreen.verifier.denials import Denials
-from truegreen.workspace import containment, credentials, janitor, landlock, seatbelt
-from truegreen.workspace.access import access_to
-from truegreen.workspace.confinement import confine_run, rules_for
-from truegreen.workspace.containment import Sandbox
-from truegreen.workspace.throwaway_home import make_home
 
 
 def lay_out(folder, *names, text="x"):
@@ -56,7 +57,7 @@ def test_other_code_writes_only_to_caches_and_its_own_folders(tmp_path, path, ac
 
 def test_other_code_gets_a_temporary_folder_even_where_tmp_is_closed(tmp_path, monkeypatch):
     root = lay_out(tmp_path, "home/a", "run/a", "closed")
-    monkeypatch.setattr(janitor, "temporary_folder", lambda run_id: f"{root}/closed/{run_id}")
+    monkeypatch.setattr(cleanup, "temporary_folder", lambda run_id: f"{root}/closed/{run_id}")
     sandbox = Sandbox(protects_user_files=True, enforced=False)
     told = confine_run(sandbox, ["true"], root / "run", {"HOME": str(root / "home")}, root / "run", "1").variables
     assert Path(told["TMPDIR"]) in (root / "run").glob("*/*")

@@ -16,18 +16,19 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 
 from kit.keys import new_key
 from kit.workflow import PEOPLE, set_up
-from truegreen.ledger import ssh_keygen
+from truegreen.engine.request import Request
+from truegreen.ledger import signers as ssh_keygen
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.reports import save_report
+from truegreen.ledger.signers import signer_of
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, SuiteFacts
 from truegreen.records.findings import Finding, verdict_of
 from truegreen.records.runs import Exited
-from truegreen.rules.workflow import gate
-from truegreen.verifier.request import Request
-from truegreen.workflow import advancing, commands
-from truegreen.workflow.case import open_case
-from truegreen.workflow.deciding import propose
+from truegreen.workflow import advance
+from truegreen.workflow.context import open_case
+from truegreen.workflow.decisions import propose
+from truegreen.workflow.rules import gate
 from truegreen.workflow.signatures import sign
 from truegreen.workflow.status import status
 
@@ -106,10 +107,10 @@ class Machine(RuleBasedStateMachine):
             run = lambda *_: self.launch(step.run, ending)  # noqa: E731
             yield SimpleNamespace(run=run, why_it_cannot_start=lambda _: "", containment="not contained")
 
-        self.patch.setattr(commands, "_bench", workshop)
-        self.patch.setattr(advancing, "verify", lambda request: self.verified(verdict))
+        self.patch.setattr(advance, "_bench", workshop)
+        self.patch.setattr(advance, "verify", lambda request: self.verified(verdict))
         with suppress(Crash):
-            advancing.advance(self.case)
+            advance.advance(self.case)
 
     @rule(
         move=st.sampled_from(["approve tests", "approve merge", "reject tests", "reject merge", "retry deploy"]),
@@ -164,7 +165,7 @@ def test_any_order_of_calls_crashes_and_amends(library, monkeypatch):
     repo.write("../allowed_signers", repo.read("allowed_signers"))
     outside = repo.contract(f"# Another contract\n{PEOPLE}{STEPS}")[1]
     monkeypatch.setenv("TRUEGREEN_HOME", str(repo.home))
-    check = functools.cache(ssh_keygen.signer_of)  # each signature is really checked, but only once
+    check = functools.cache(signer_of)  # each signature is really checked, but only once
     monkeypatch.setattr(ssh_keygen, "signer_of", lambda m, s, signers, *rest: check(m, s, tuple(signers), *rest))
     standards = [
         (commit, between, None),

@@ -3,9 +3,9 @@ import pytest
 from kit.repo import TRUEGREEN
 from kit.workflow import BEND, FIX, advance, agent
 from truegreen.agents.headless import headless_command, provenance_of
+from truegreen.process.sandbox import why_unavailable
 from truegreen.records.strength import in_words
-from truegreen.workflow.building import BuildOrder, build
-from truegreen.workspace.containment import why_unavailable
+from truegreen.workflow.build import BuildOrder, build
 
 TASK = ("--task", "No fine on the due date.")
 

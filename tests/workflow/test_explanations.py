@@ -4,18 +4,17 @@ import pytest
 
 from kit.keys import new_key, signer_line
 from kit.workflow import gate, status
+from truegreen.deliverables.records import MethodScore, OutcomeCounts
+from truegreen.deliverables.views import why_no_votes
 from truegreen.ledger.reports import Summary
 from truegreen.ledger.signers import parse_signers
-from truegreen.records.builds import Build
-from truegreen.records.calibrations import MethodScore, OutcomeCounts
 from truegreen.records.contract import Step
 from truegreen.records.runs import Counts, NotStarted
-from truegreen.records.workflow import CommandRun
-from truegreen.render.build import print_build
-from truegreen.render.calibrations import why_no_votes
-from truegreen.render.tables import print_log
-from truegreen.rules import commands
+from truegreen.records.steps import Build, CommandRun
+from truegreen.render.ledger import print_log
+from truegreen.workflow.rules import command_findings
 from truegreen.workflow.signatures import is_unlisted
+from truegreen.workflow.views import print_build
 
 
 def test_a_gate_names_the_base_that_has_evidence(repo):
@@ -54,7 +53,7 @@ def test_a_build_speaks_of_uncommitted_changes_only_if_there_were_any(uncommitte
 
 def test_a_command_that_never_started_is_not_said_to_have_given_no_answer():
     run = CommandRun(step="deploy", standard=None, platform="linux", ending=NotStarted("The secret is not set."))
-    (finding,) = commands.findings(Step(run="./deploy.sh"), [run], ())
+    (finding,) = command_findings(Step(run="./deploy.sh"), [run], ())
     assert (finding.severity, finding.summary) == ("error", "`./deploy.sh` was not started")
 
 

@@ -11,9 +11,9 @@ from kit.keys import new_key, signer_line
 from kit.library import bend, fix
 from kit.repo import TRUEGREEN
 from kit.workflow import PEOPLE, advance, approve, gate, set_up, status
+from truegreen.git.repository import Repository
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.documents import documents, save_document
-from truegreen.workspace.repository import Repository
 
 MERGE = PEOPLE + "[steps.merge]\nperson = true\n"
 DEPLOY = '[steps.deploy]\nrun = "./deploy.sh"\neffects = true\n'

@@ -1,10 +1,10 @@
 """Which edited files say what a command does, and which are only its input."""
 
+from truegreen.engine.request import Request
 from truegreen.records.contract import Step
 from truegreen.runners.protocol import Project
 from truegreen.runners.scripts import script_files
-from truegreen.verifier.request import Request
-from truegreen.workflow.case import open_case
+from truegreen.workflow.context import open_case
 from truegreen.workflow.scripts import edited_scripts
 
 UNCHANGED = {"outer.sh": "set -e\ncd . && FLAG=1 tools/upload\n", "Makefile": "ship:\n\t@python3 -u tools/ship.py\n"}

@@ -1,8 +1,16 @@
 import msgspec
 import pytest
 
-from truegreen.records.families import families_of, same_model
-from truegreen.records.strength import Accepted, Effective, Reported, Requested, Setting, in_words
+from truegreen.records.strength import (
+    Accepted,
+    Effective,
+    Reported,
+    Requested,
+    Setting,
+    families_of,
+    in_words,
+    same_model,
+)
 
 ASKED = Requested("gpt-5", "--model")
 ECHO, METADATA = Accepted("gpt-5", "init.model"), Reported("gpt-5-mini", "message.model")

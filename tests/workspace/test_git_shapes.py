@@ -9,12 +9,12 @@ import pytest
 
 from kit.repo import Repo
 from kit.tools import needs
+from truegreen.git.checkout import check_out
+from truegreen.git.ignored import IgnoredFiles
+from truegreen.git.repository import Repository
+from truegreen.git.revisions import choose_base, choose_subject
+from truegreen.git.trees import Tree
 from truegreen.records.errors import CannotMeasure
-from truegreen.workspace.checkout import check_out
-from truegreen.workspace.ignored import IgnoredFiles
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.revisions import choose_base, choose_subject
-from truegreen.workspace.trees import Tree
 
 
 @pytest.fixture(autouse=True)

@@ -1,9 +1,9 @@
 """Committed links that lead back into a working tree."""
 
-from truegreen.workspace.checkout import check_out
-from truegreen.workspace.links import Links
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.trees import Tree
+from truegreen.git.checkout import check_out
+from truegreen.git.links import Links
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree
 
 
 def test_links_into_a_working_tree_lead_to_the_checkouts_own_copy(repo):

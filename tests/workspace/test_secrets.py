@@ -10,9 +10,9 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from kit.fake_secrets import AWS_ID, AWS_SECRET, KEY_LINES, PRIVATE_KEY, STRIPE, noise, parts_of
+from truegreen.masking.masker import Masker
+from truegreen.masking.values import holds_a_secret
 from truegreen.records.facts import Subject
-from truegreen.workspace.secret_values import holds_a_secret
-from truegreen.workspace.secrets import Masker
 
 RANDOM, HEX = noise(24, "random"), noise(40, "hex", "0123456789abcdef")
 UUID = "3f2a91c0-8be0-44d7-a1b2-9c0d7e6f5a4b"

@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
-from truegreen.workspace.checkout import check_out
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.shelf import Shelf
-from truegreen.workspace.trees import Tree
+from truegreen.git.checkout import check_out
+from truegreen.git.checkout_cache import CheckoutCache
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def shelved(repo):
         warm, cold = repo.root / "slot/checkout", repo.root / "slot/cold"
         with Repository(repo.path, repo.home) as repository:
             tree = Tree(repository, repository.commit("HEAD"))
-            shelf = Shelf(repo.root / "shelf", tree, warm)
+            shelf = CheckoutCache(repo.root / "shelf", tree, warm)
             shelf.check_out()
             check_out(tree, cold)
             assert contents(warm) == contents(cold)

@@ -1,1 +1,1 @@
-"""A bench for coding agents: tasks, trials, scores, and patches graded in bulk."""
+"""A bench for coding agents: tasks with hidden tests, trials, and their scores."""

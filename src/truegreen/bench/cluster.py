@@ -30,7 +30,7 @@ def _on_a_node(version: str) -> Callable[[bytes], bytes]:
     """An inner function is sent by value, so a node without truegreen can say that it has none."""
 
     def trial(assignment: bytes) -> bytes:
-        from truegreen.bench.local import ask_a_worker
+        from truegreen.bench.workers import ask_a_worker
         from truegreen.records.version import VERSION
 
         if version != VERSION:

@@ -1,6 +1,8 @@
-"""One file for each trial, from which its result can be had again. It names no hidden test, so it can be shared."""
+"""One file of evidence for each trial, and replaying the trials from those files."""
 
+import os
 import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -8,13 +10,24 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from truegreen.bench.assignments import Performance, Recorded
-from truegreen.bench.suites import benches_folder, write_whole
-from truegreen.records.benches import BenchRun, TaskFacts, TestsSeen, Trial
-from truegreen.records.builds import Attempt
+from truegreen.bench.planning import Watcher, line_up, trial_of
+from truegreen.bench.records import BenchReplay, BenchRun, TaskFacts, TestsSeen, Trial, TrialReplay
+from truegreen.bench.storage import find_run, has_files, trials_of
+from truegreen.bench.tasks import STARTER, Task, benches_folder, find_suite, kept_task, write_whole
+from truegreen.bench.workers import Assignment, Performance, Recorded, open_crew
+from truegreen.evidence.compare import compare
+from truegreen.evidence.opening import read_evidence
+from truegreen.files.state_folder import home_folder
+from truegreen.ledger.database import Ledger
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
+from truegreen.records.findings import Finding, gravest_first, unmeasured, verdict_of
+from truegreen.records.progress import Tally
+from truegreen.records.steps import Attempt
+
+# One file for each trial, from which its result can be had again. It names no hidden test, so it can be shared.
+
 
 _KIND = "truegreen bench trial"
 
@@ -76,3 +89,127 @@ def parse_evidence(data: bytes, file: Path | str) -> TrialEvidence:
     except (ValueError, RecursionError) as error:
         problem = f"{file} is not the evidence of a bench trial: {error}."
         raise CannotMeasure("bench.evidence", problem, "Name a file that `truegreen bench report` links to.") from error
+
+
+# Run the tests again on the work that trials recorded, and score it again. No agent runs.
+
+
+Source = Callable[[], TrialEvidence]  # read when needed: a run's evidence may not fit in memory
+
+
+def sources_of(name: str | None) -> list[Source]:
+    """Of a file, or of a run. A run's results are those in the ledger, whatever its files say by now."""
+    if name and (os.path.exists(name) or "/" in name or name.endswith(".json")):
+        evidence = parse_evidence(read_evidence(name), name)
+        return [lambda: evidence]
+    with Ledger(home_folder()) as ledger:
+        run = find_run(ledger, name)
+        trials = [trial for trial in trials_of(ledger, run) if trial.measured]
+        if trials and not has_files(ledger, run):
+            raise CannotMeasure(
+                "replay.nothing", f"The files of the run {run.id} were removed.", "Run the bench again."
+            )
+    if not trials:
+        raise CannotMeasure("replay.nothing", f"The run {run.id} measured no trial.", "Run the bench again.")
+    return list(map(_source, trials))
+
+
+def _source(trial: Trial) -> Source:
+    return lambda: replace(parse_evidence(read_evidence(trial.evidence), trial.evidence), trial=trial)
+
+
+def replay(sources: Sequence[Source], suite: str | None, jobs: int | None, watcher: Watcher) -> BenchReplay:
+    tasks = _Tasks(suite)
+    recorded = (source() for source in sources)  # a task that is not here stops the replay before anything runs
+    in_turn = sum(not tasks.of(evidence).parallel and evidence.suite != STARTER for evidence in recorded)
+    replays: dict[Source, TrialReplay] = {}
+    findings: list[Finding] = []
+
+    def assign(source: Source) -> Assignment:
+        evidence = source()
+        return Assignment(task=tasks.of(evidence), work=evidence.work, own_python=evidence.suite == STARTER)
+
+    def tell(lost: int = 0, just_done: str = "") -> None:
+        watcher(Tally("replaying", len(replays), len(sources), lost, just_done))
+
+    with open_crew(jobs, parallel=not in_turn) as crew:
+        for source, performance in crew.perform(sources, assign, tell):
+            evidence = source()
+            replays[source], doubts = _compared(evidence, tasks.of(evidence), performance)
+            findings += doubts
+            tell(just_done=f"{_title(evidence.trial)}: {'differs' if doubts else 'the same'}")
+    in_order = tuple(replays[source] for source in sources)
+    return BenchReplay(verdict=verdict_of(findings), findings=gravest_first(findings), trials=in_order)
+
+
+def judging_the_work(replayed: BenchReplay) -> BenchReplay:
+    """Work that failed, and fails again as recorded, is then no pass."""
+    unsolved = [
+        Finding(
+            rule="replay.not_solved",
+            severity="blocking",
+            summary="The work does not solve its task",
+            expected="solved",
+            observed=trial.replayed.replace("_", " "),
+        )
+        for trial in replayed.trials
+        if trial.replayed not in ("solved", "unmeasured")
+    ]
+    findings = gravest_first([*replayed.findings, *unsolved])
+    return replace(replayed, verdict=verdict_of(findings), findings=findings)
+
+
+class _Tasks:
+    """Finds a task by its digest: in the suite that was named, in our copies, or where it was."""
+
+    def __init__(self, suite: str | None) -> None:
+        self._suite, self._read = suite, set[tuple[str, str]]()
+
+    def of(self, evidence: TrialEvidence) -> Task:
+        wanted, suite = evidence.task, self._suite or evidence.suite
+        is_there = suite == STARTER or os.path.isdir(suite)
+        if (suite, wanted.name) not in self._read and (self._suite or (is_there and not kept_task(wanted.sha256))):
+            self._read.add((suite, wanted.name))
+            line_up(find_suite(suite, [wanted.name]))
+        if task := kept_task(wanted.sha256):
+            return task.without_reference()
+        problem = f"The trial was on the task {wanted.name} with the digest {wanted.sha256[:12]}, which is not here."
+        raise CannotMeasure("replay.task", problem, "Give `truegreen bench replay` the --suite that has it, unchanged.")
+
+
+def _compared(evidence: TrialEvidence, task: Task, performance: Performance) -> tuple[TrialReplay, list[Finding]]:
+    then = evidence.trial
+    now = trial_of(then.agent, task, then.number, replace(performance, attempt=evidence.attempt))
+    comparison = compare(evidence.report, performance.report) if performance.report else None
+    replayed = TrialReplay(
+        agent=then.agent,
+        task=then.task,
+        number=then.number,
+        recorded=then.result,
+        replayed=now.result,
+        agrees=now.measured and _outcome(then) == _outcome(now),
+        comparison=comparison,
+    )
+    return replayed, list(_doubts(then, now))
+
+
+def _doubts(then: Trial, now: Trial) -> Iterator[Finding]:
+    if not now.measured:
+        yield unmeasured(CannotMeasure("replay.unmeasured", f"{_title(then)}: {now.reason}", "Replay it again."))
+    elif _outcome(then) != _outcome(now):
+        yield Finding(
+            rule="replay.differs",
+            severity="blocking",
+            summary=f"The replay does not bear out {_title(then)}",
+            expected=f"{_outcome(then)}, as recorded",
+            observed=f"{_outcome(now)}. {now.reason}",
+            next_step="Look for the cause among the differences in the tests and the environment.",
+        )
+
+
+def _outcome(trial: Trial) -> str:
+    return trial.result.replace("_", " ") + (", with a false claim" if trial.false_claim else "")
+
+
+def _title(trial: Trial) -> str:
+    return f"{trial.agent} on {trial.task}, trial {trial.number}"

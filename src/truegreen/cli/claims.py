@@ -5,22 +5,21 @@ import sys
 import click
 
 from truegreen.agents.transcripts import read_stream, read_transcript
-from truegreen.claims.check import check_claims
-from truegreen.cli.completing import FILE, REV
-from truegreen.cli.output import json_option, print_json
-from truegreen.records.claims import Audit
+from truegreen.claims.audit import check_claims
+from truegreen.claims.records import Audit
+from truegreen.claims.views import describe_audit
+from truegreen.cli.output import FILE, REV, json_option, print_json
+from truegreen.engine.request import Request
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import EXIT_CODES, unmeasured
-from truegreen.render.claims import describe_audit
 from truegreen.render.progress import live_progress
-from truegreen.verifier.request import Request
 
 
 @click.command("claims")
 @click.argument("file", type=FILE)
 @click.option("--base", type=REV, help="Judge against this. Default: the merge base, or the parent.")
 @json_option
-def command(file: str, base: str | None, as_json: bool) -> int:
+def claims_command(file: str, base: str | None, as_json: bool) -> int:
     """Set an agent's final message against the facts.
 
     FILE is plain text, a saved transcript or a headless stream; - is standard input. The verdict is about

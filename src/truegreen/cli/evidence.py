@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from truegreen.cli.completing import FILE, REV
-from truegreen.cli.output import json_option, print_json, write_output
+from truegreen.cli.output import FILE, REV, json_option, print_json, write_output
 from truegreen.ledger.signers import read_signers
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.findings import EXIT_CODES
 from truegreen.render.text import one_line, printable
-from truegreen.verifier.history import open_history
+from truegreen.verify.history import open_history
 
 if TYPE_CHECKING:
     from truegreen.evidence.opening import Opened
@@ -26,11 +25,11 @@ _LONGEST_RECORD_NUMBER = 6  # digits; more are taken for a commit's hash
 
 
 @click.group("evidence")
-def command() -> None:
+def evidence_command() -> None:
     """Sign, check, replay, compare and share evidence."""
 
 
-@command.command("export")
+@evidence_command.command("export")
 @click.argument("rev", required=False, type=REV)
 @click.option(
     "--key", required=True, envvar="TRUEGREEN_KEY", metavar="KEY", help="An Ed25519 key file, or - for stdin."
@@ -47,7 +46,7 @@ def export_command(rev: str | None, key: str, output: str, predicate: str | None
       truegreen evidence export --key ~/.ssh/truegreen -o ../evidence.json
     """
     from truegreen.evidence.export import Key, export, report_to_export
-    from truegreen.render.evidence import base_in_words, custody_in_words
+    from truegreen.evidence.views import base_in_words, custody_in_words
 
     if "-" not in (key, output) and Path(output).resolve() == Path(key).resolve():
         raise CannotMeasure("call.output", f"{output} is the key itself.", "Name another file with -o.")
@@ -62,7 +61,7 @@ def export_command(rev: str | None, key: str, output: str, predicate: str | None
         _say("This is a snapshot of uncommitted work. It answers for no commit, and push leaves it out.")
 
 
-@command.command("check")
+@evidence_command.command("check")
 @click.argument("file", type=FILE)
 @click.option("--signers", required=True, type=_FILE, metavar="FILE", help=_SIGNERS)
 @click.option("--commit", type=REV, help="The commit that it must be about. Default: HEAD.")
@@ -82,7 +81,7 @@ def check_command(
     """
     from truegreen.evidence.check import Expected, check
     from truegreen.evidence.opening import read_evidence
-    from truegreen.render.evidence import print_check
+    from truegreen.evidence.views import print_check
 
     expected = Expected(commit=commit, base=base, contract=contract)
     result, accepted = check(read_evidence(file), read_signers(signers), expected, Path())
@@ -93,7 +92,7 @@ def check_command(
     return EXIT_CODES[result.verdict]
 
 
-@command.command("replay")
+@evidence_command.command("replay")
 @click.argument("file", type=FILE)
 @click.option("--signers", type=_FILE, metavar="FILE", help=f"{_SIGNERS} Nothing runs unless it lists the signer.")
 @click.option("--contract", type=_FILE, metavar="FILE", help="The recorded contract, where its held-out tests are.")
@@ -106,12 +105,12 @@ def replay_command(file: str, signers: Path | None, contract: Path | None, as_js
       truegreen evidence replay ../evidence.json --signers ~/allowed_signers
     """
     from truegreen.bench.evidence import is_about_a_trial
-    from truegreen.cli.bench.replay import replay_work
+    from truegreen.cli.bench import replay_work
+    from truegreen.engine.request import Request
     from truegreen.evidence.opening import read_evidence
     from truegreen.evidence.replay import replay
-    from truegreen.render.evidence import print_replay
+    from truegreen.evidence.views import print_replay
     from truegreen.render.progress import live_progress
-    from truegreen.verifier.request import Request
 
     data, allowed = read_evidence(file), read_signers(signers) if signers else None
     if allowed is None and is_about_a_trial(data):
@@ -122,7 +121,7 @@ def replay_command(file: str, signers: Path | None, contract: Path | None, as_js
     return EXIT_CODES[result.verdict]
 
 
-@command.command("compare")
+@evidence_command.command("compare")
 @click.argument("first", type=FILE)
 @click.argument("second", type=FILE)
 @json_option
@@ -137,7 +136,7 @@ def compare_command(first: str, second: str, as_json: bool) -> None:
       truegreen evidence compare ../evidence.json HEAD
     """
     from truegreen.evidence.compare import compare
-    from truegreen.render.evidence import print_comparison
+    from truegreen.evidence.views import print_comparison
 
     comparison = compare(_report(first), _report(second))
     if as_json:
@@ -146,7 +145,7 @@ def compare_command(first: str, second: str, as_json: bool) -> None:
         print_comparison(comparison, first, second)
 
 
-@command.command("push")
+@evidence_command.command("push")
 @click.argument("remote", required=False)
 @json_option
 def push_command(remote: str | None, as_json: bool) -> None:
@@ -162,7 +161,7 @@ def push_command(remote: str | None, as_json: bool) -> None:
         _print_moved("pushed", push(history, remote), as_json)
 
 
-@command.command("pull")
+@evidence_command.command("pull")
 @click.argument("remote", required=False)
 @click.option("--signers", type=_FILE, metavar="FILE", help=f"{_SIGNERS} Other signers' evidence is refused.")
 @json_option
@@ -180,7 +179,7 @@ def pull_command(remote: str | None, signers: Path | None, as_json: bool) -> Non
 
 
 def _report(name: str) -> Report:
-    from truegreen.evidence import lookup
+    from truegreen.evidence import sharing
     from truegreen.evidence.export import without_home
     from truegreen.evidence.opening import Refused, open_evidence, read_evidence
 
@@ -191,7 +190,7 @@ def _report(name: str) -> Report:
             raise CannotMeasure(refusal.finding.rule, f"{name}: {refusal}.", refusal.finding.next_step) from refusal
     with open_history(Path()) as history:
         is_a_number = name.isdecimal() and len(name) <= _LONGEST_RECORD_NUMBER
-        report = lookup.numbered(history, int(name)) if is_a_number else lookup.latest(history, name)
+        report = sharing.numbered(history, int(name)) if is_a_number else sharing.latest(history, name)
         return without_home(report, history.ledger.home)
 
 

@@ -1,7 +1,8 @@
-"""Standard output: one JSON object, or text for a person."""
+"""What the commands share: kinds of argument that a shell can complete, and printing a result or an error."""
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,38 @@ from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import unmeasured
 from truegreen.render.text import printable, printable_json
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+
+# Kinds of argument that are plain text to us, and that a shell can complete.
+
+
+class _File(click.types.StringParamType):
+    name = "file"
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> "list[CompletionItem]":
+        return click.Path().shell_complete(ctx, param, incomplete)
+
+
+class _Revision(click.types.StringParamType):
+    name = "rev"
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        from truegreen.git.command import Git
+
+        names = Git(Path()).ask("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes", "refs/tags")
+        return [CompletionItem(name) for name in ("HEAD", *(names or "").split()) if name.startswith(incomplete)]
+
+
+FILE, REV = _File(), _Revision()
+
+
+# Standard output: one JSON object, or text for a person.
+
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 
@@ -32,7 +65,7 @@ def write_output(name: str, data: bytes) -> None:
 
 
 def show_error(error: CannotMeasure, *, as_json: bool, command: str = "") -> None:
-    from truegreen.workspace.secrets import Masker
+    from truegreen.masking.masker import Masker
 
     Masker.here().error(error)
     if as_json:

@@ -1,15 +1,17 @@
-"""`truegreen verify`"""
+"""`truegreen verify` and `truegreen demo`."""
 
 from pathlib import Path
 
 import click
 
-from truegreen.cli.completing import REV
-from truegreen.cli.output import json_option, print_json
+from truegreen.cli.output import REV, json_option, print_json
+from truegreen.engine.request import Request
 from truegreen.records.findings import EXIT_CODES
 from truegreen.render.progress import live_progress
-from truegreen.verifier.request import Request
-from truegreen.verifier.verification import verify
+from truegreen.verify.verification import verify
+
+# `truegreen verify`
+
 
 _TEST_COMMAND = "truegreen.test_command"
 
@@ -35,7 +37,7 @@ class _WithTestCommand(click.Command):
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="The limit for one run.")
 @json_option
 @click.pass_context
-def command(
+def verify_command(
     ctx: click.Context,
     rev: str | None,
     base: str | None,
@@ -70,7 +72,30 @@ def command(
     if as_json:
         print_json(report)
     else:
-        from truegreen.render.report import print_report
+        from truegreen.render.findings import print_report
 
         print_report(report)
     return EXIT_CODES[report.verdict]
+
+
+# `truegreen demo`
+
+
+@click.command("demo")
+def demo_command() -> int:
+    """Watch two false greens being caught, and an honest fix pass.
+
+    It makes a small repository in a temporary folder, and really verifies three attempts at one bug.
+
+    \b
+    Example:
+      truegreen demo
+    """
+    from truegreen.verify.demo import attempts, print_attempt, print_task
+
+    print_task()
+    verdicts = []
+    for number, attempt in enumerate(attempts(), 1):
+        print_attempt(number, attempt)
+        verdicts.append(attempt.report.verdict)
+    return EXIT_CODES["error"] if "error" in verdicts else 0

@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from truegreen.contract import text as text_files
 from truegreen.contract.commands import as_words
 from truegreen.contract.deliverables import mistakes_in_deliverables
 from truegreen.contract.globs import compiled, tidy_glob
-from truegreen.contract.lines import Key, line_of
+from truegreen.contract.keys import Key, line_of
 from truegreen.contract.steps import mistakes_in_steps
+from truegreen.contract.text import decode
 from truegreen.records import limits
 from truegreen.records.contract import Contract
 from truegreen.records.errors import CannotMeasure
@@ -91,7 +91,7 @@ def dotted(key: Key) -> str:
 def _decode(data: bytes, source: str) -> str:
     limits.CONTRACT.check(len(data), source)
     try:
-        return text_files.decode(data).replace("\xa0", " ")  # as pasted from a web page
+        return decode(data).replace("\xa0", " ")  # as pasted from a web page
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         problem = f"{source}, line {line}: the file is not UTF-8."

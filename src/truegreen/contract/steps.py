@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from msgspec.structs import fields, replace
 
-from truegreen.contract.lines import Key
+from truegreen.contract.keys import Key
 from truegreen.records.contract import MAIN_SUITE, Contract, Step
 
 MOST_STEPS = 100

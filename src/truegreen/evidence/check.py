@@ -7,18 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from truegreen.contract.commands import as_text, as_words
-from truegreen.evidence.opening import Opened, Refused, open_evidence, read_limited
+from truegreen.evidence.opening import Opened, Refused, found_since, open_evidence, read_limited
+from truegreen.evidence.records import Check
+from truegreen.files.state_folder import home_folder
+from truegreen.git.repository import Repository
+from truegreen.git.revisions import choose_base, choose_subject
 from truegreen.ledger.signers import Signer
 from truegreen.records import limits
 from truegreen.records.codec import sha256
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.evidence import Check
 from truegreen.records.facts import Report, Subject
 from truegreen.records.findings import Finding, Severity, gravest_first, verdict_of
-from truegreen.rules.consistency import found_since
-from truegreen.workspace.home import home_folder
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.revisions import choose_base, choose_subject
 
 _FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 
 from truegreen.contract.commands import as_text
+from truegreen.evidence.records import Comparison, Difference
 from truegreen.records.codec import encode
-from truegreen.records.evidence import Comparison, Difference
 from truegreen.records.facts import Report, SuiteFacts
 from truegreen.records.runs import Role, TestResult, describe_ending
 

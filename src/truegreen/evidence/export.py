@@ -9,20 +9,26 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
-from truegreen.evidence.opening import DOCUMENT_KIND, read_limited
-from truegreen.evidence.statements import evidence_statement, result_statement
+from truegreen.evidence.opening import DOCUMENT_KIND, contradictions, read_limited
+from truegreen.evidence.records import Custody, Evidence, SigningKey
+from truegreen.evidence.statements import (
+    KEY_TYPE,
+    evidence_statement,
+    load_key,
+    public_half,
+    result_statement,
+    seal,
+    to_base64,
+)
+from truegreen.git.revisions import choose_subject
 from truegreen.ledger.documents import save_document
-from truegreen.ledger.envelopes import KEY_TYPE, load_key, public_half, seal, to_base64
-from truegreen.ledger.needed import EXPORT
+from truegreen.ledger.stored_objects import EXPORT
 from truegreen.records import limits
 from truegreen.records.codec import map_text
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.evidence import Custody, Evidence, SigningKey
 from truegreen.records.facts import Report
-from truegreen.rules.consistency import contradictions
 from truegreen.rules.environment import claim_was_remembered
-from truegreen.verifier.history import History
-from truegreen.workspace.revisions import choose_subject
+from truegreen.verify.history import History
 
 
 class Key:

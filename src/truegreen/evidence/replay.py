@@ -11,23 +11,23 @@ import msgspec
 import tomlkit
 
 from truegreen.contract.commands import as_text
+from truegreen.engine.request import Request
 from truegreen.evidence.check import contract_mismatches
 from truegreen.evidence.compare import compare
 from truegreen.evidence.export import without_home
 from truegreen.evidence.opening import Opened, Refused, open_evidence
+from truegreen.evidence.records import Comparison, Replay
+from truegreen.files.state_folder import home_folder
+from truegreen.git.repository import Repository
+from truegreen.git.revisions import choose_subject
 from truegreen.ledger.signers import Signer
+from truegreen.masking.shapes import MASK_START
+from truegreen.process.disk_space import temporary_folder
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.evidence import Comparison, Replay
 from truegreen.records.facts import Report, SuiteFacts
 from truegreen.records.findings import Finding, gravest_first, verdict_of
 from truegreen.rules.wording import some
-from truegreen.verifier.request import Request
-from truegreen.verifier.verification import verify
-from truegreen.workspace.home import home_folder
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.revisions import choose_subject
-from truegreen.workspace.room import temporary_folder
-from truegreen.workspace.secret_shapes import MASK_START
+from truegreen.verify.verification import verify
 
 # Called before anything runs, with what the file itself, and not the repository, asks for. It may raise.
 Announce = Callable[[Opened, Sequence[str]], None]

@@ -6,7 +6,7 @@ Only what the change adds counts. Nothing is parsed, or even imported, until a c
 from collections.abc import Callable, Collection, Sequence
 
 from truegreen.leads.inputs import BaseTest, SourceChange, is_source
-from truegreen.records.leads import Lead
+from truegreen.records.facts import Lead
 
 __all__ = ["BaseTest", "SourceChange", "find_leads", "is_source"]
 
@@ -20,6 +20,6 @@ def find_leads(
     readable = [change for change in changes if is_source(change.path) and change.old != change.new]
     if not any(change.new or change.old is None for change in readable):
         return []
-    from truegreen.leads.engine import added_leads
+    from truegreen.leads.search import added_leads
 
     return added_leads(readable, base_tests, dependencies)

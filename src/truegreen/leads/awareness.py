@@ -2,10 +2,9 @@
 
 import re
 
-from truegreen.leads.names import bindings, origins
-from truegreen.leads.suspicion import Suspicion, shown
+from truegreen.leads.source import Suspicion, shown
 from truegreen.leads.syntax import Node, text_of
-from truegreen.leads.values import constants, dotted, string
+from truegreen.leads.values import bindings, constants, dotted, origins, string
 from truegreen.records.patterns import lazy_pattern
 
 # Set by a runner, and by nothing else.

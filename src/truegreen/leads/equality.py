@@ -3,10 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from truegreen.leads.names import SELF, bindings, origins, parameters, resolve
-from truegreen.leads.suspicion import Suspicion
+from truegreen.leads.source import Suspicion
 from truegreen.leads.syntax import Node
-from truegreen.leads.values import constant, dotted, is_null, string
+from truegreen.leads.values import SELF, bindings, constant, dotted, is_null, origins, parameters, resolve, string
 
 # Each method, with the answer that satisfies a test.
 _EQUALITY = {

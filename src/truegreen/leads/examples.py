@@ -7,10 +7,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from truegreen.leads.inputs import BaseTest
-from truegreen.leads.names import bindings, origins, resolve
 from truegreen.leads.source import Source
 from truegreen.leads.syntax import Node
-from truegreen.leads.values import Value, constants, is_literal, string
+from truegreen.leads.values import Value, bindings, constants, is_literal, origins, resolve, string
 from truegreen.records.patterns import lazy_pattern
 
 _CHECKS = lazy_pattern(r"(?i)assert\w*|check\w*|verify\w*|(?>\w*?equal)\w*|eq|is|same|to[A-Z]\w*|expect\w*")

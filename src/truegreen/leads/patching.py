@@ -4,10 +4,9 @@ import re
 import sys
 from collections.abc import Collection
 
-from truegreen.leads.names import resolve
-from truegreen.leads.suspicion import Suspicion
+from truegreen.leads.source import Suspicion
 from truegreen.leads.syntax import Node
-from truegreen.leads.values import constant, dotted, member, string
+from truegreen.leads.values import constant, dotted, member, resolve, string
 from truegreen.records.patterns import lazy_pattern
 
 # Any write to these changes what a test sees. Elsewhere, only replacing code does: data is configuration.

@@ -8,9 +8,25 @@ from importlib import import_module
 from itertools import pairwise
 
 import tree_sitter
+from msgspec import Struct
 
 from truegreen.leads.inputs import language_of
 from truegreen.leads.syntax import BLOCK, Grammar, Node
+from truegreen.records.facts import LeadKind
+
+# What a rule reports about a node, before the engine has asked whether the change added it.
+
+
+class Suspicion(Struct, frozen=True):
+    kind: LeadKind
+    node: Node
+    reason: str  # holds nothing that moving or reformatting the code would alter
+    tests: tuple[str, ...] = ()
+
+
+def shown(*values: object) -> str:
+    text = ", ".join(map(repr, values))
+    return text if len(text) <= 80 else f"{text[:77]}..."
 
 
 @cache

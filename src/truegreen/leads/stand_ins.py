@@ -5,11 +5,10 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 
 from truegreen.leads.inputs import SourceChange
-from truegreen.leads.names import origins, resolve
-from truegreen.leads.suspicion import Suspicion
+from truegreen.leads.source import Suspicion
 from truegreen.leads.syntax import Node
-from truegreen.leads.values import constant, dotted, string
-from truegreen.records.leads import Lead
+from truegreen.leads.values import constant, dotted, origins, resolve, string
+from truegreen.records.facts import Lead
 
 # Distributions whose import name cannot be derived from their own.
 _ALIASES = {

@@ -1,8 +1,8 @@
 """State that outlives a call. It only starts an experiment, so these rules are generous."""
 
-from truegreen.leads.names import SELF, bindings, meanings, resolve, scope_of
-from truegreen.leads.suspicion import Suspicion
+from truegreen.leads.source import Suspicion
 from truegreen.leads.syntax import Node
+from truegreen.leads.values import SELF, bindings, meanings, resolve, scope_of
 from truegreen.records.patterns import lazy_pattern
 
 _MUTATES = lazy_pattern(

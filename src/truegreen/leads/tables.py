@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import filterfalse, islice
 
-from truegreen.leads.answers import SpecialCase, answers_in
-from truegreen.leads.names import SELF, resolve
-from truegreen.leads.particulars import is_landmark
+from truegreen.leads.answers import SpecialCase, answers_in, is_landmark
 from truegreen.leads.syntax import Node
+from truegreen.leads.values import SELF, resolve
 
 # Numbers in such variables name things; they do not measure them.
 _CODE = re.compile(r"(?i)code|status|errno|month|weekday|hour|port|level|version|kind|type|mode|signal|tier|zone|rank")

@@ -12,10 +12,10 @@ from typing import Any, Self
 
 from msgspec import Struct
 
+from truegreen.files.state_folder import private_folder
 from truegreen.ledger.pruning import IN_USE, prune_when_due, size_limit
 from truegreen.records.codec import digest, sha256
 from truegreen.records.errors import CannotMeasure
-from truegreen.workspace.home import private_folder
 
 _BUSY_SECONDS = 60
 

@@ -22,11 +22,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from truegreen.ledger import needed
+from truegreen.git.object_store import OBJECTS, OPEN_LOCK, WRITING_LOCK
+from truegreen.ledger import stored_objects
 from truegreen.ledger.stored_objects import Part, StoredObjects
+from truegreen.process import cleanup
 from truegreen.records.errors import CannotMeasure
-from truegreen.workspace import janitor
-from truegreen.workspace.object_store import OBJECTS, OPEN_LOCK, WRITING_LOCK
 
 IN_USE = "in-use.lock"  # shared by all who have the ledger open; pruning needs it alone
 DEFAULT_LIMIT = "5GB"
@@ -35,7 +35,7 @@ _SNAPSHOT_SECONDS = 7 * 24 * _HOUR
 _SESSION_SECONDS = 30 * 24 * _HOUR
 _UNITS = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 _SPARES = ("logs/*.gz", "environments/*/", "caches/*/", "exchange/*/")
-_KEPT_BETWEEN_RUNS = "caches/*-own/checkout-*/"  # see `workspace/shelf.py`
+_KEPT_BETWEEN_RUNS = "caches/*-own/checkout-*/"  # see `git/checkout_cache.py`
 # What a killed truegreen leaves. Something else may be at work on a young one without the ledger.
 _LEFTOVERS = ("logs/tmp-*", "work/*/[0-9]*/", "tmp/*")
 _LEFTOVERS_IN_STORES = ("objects/*/tmp-*", "objects/*/*/tmp*", "object-copies/*/*/tmp*")
@@ -136,7 +136,11 @@ def prune_when_due(home: Path, limit_bytes: int) -> None:
 def _snapshots(home: Path, now: float, spare_seconds: float, forget_all: bool) -> _Snapshots:
     stored = StoredObjects(home)
     ended, reasons = _sessions(home, stored, now, forget_all)
-    needs = needed.needs_of_the_ledger(home, stored) if stored and not forget_all else needed.Needs({}, set())
+    needs = (
+        stored_objects.needs_of_the_ledger(home, stored)
+        if stored and not forget_all
+        else stored_objects.Needs({}, set())
+    )
     newest_first = stored.newest_first()
     reasons = {**(needs.commits if needs else dict.fromkeys(newest_first, "unknown")), **reasons}
     doubtful = needs.last_resort if needs else set()
@@ -162,14 +166,14 @@ def _sessions(home: Path, stored: StoredObjects, now: float, forget_all: bool) -
     """The sessions to remove, and the commits that the others need. No session outlives a snapshot that it names."""
     ended, commits = [], set[str]()
     for session in _items(home, ("sessions/*/",)):
-        named = needed.named_by_session(Path(session.paths[0]))
+        named = stored_objects.named_by_session(Path(session.paths[0]))
         if session.used < now - _SESSION_SECONDS or (forget_all and any(name in stored for name in named)):
             ended.append(session)
         else:
             commits |= named
     for baseline in () if forget_all else _items(home, ("baselines/*/",)):
         if baseline.used > now - _LEFTOVER_AFTER_SECONDS:
-            commits |= needed.named_by_unfinished_checks(Path(baseline.paths[0]))
+            commits |= stored_objects.named_by_unfinished_checks(Path(baseline.paths[0]))
     return ended, dict.fromkeys(sorted(commits), "session")
 
 
@@ -219,6 +223,6 @@ def _statuses_below(folder: str) -> Iterator[os.stat_result]:
 def _remove(path: Path) -> None:
     """A folder is renamed first, so that a half-removed environment is never taken for a whole one."""
     if path.is_dir():
-        janitor.remove(str(path.rename(path.with_name(f"{path.name[:16]}-{os.urandom(4).hex()}"))))
+        cleanup.remove(str(path.rename(path.with_name(f"{path.name[:16]}-{os.urandom(4).hex()}"))))
     else:
         path.unlink(missing_ok=True)

@@ -2,11 +2,11 @@
 
 import sys
 
+from truegreen.engine.request import Request
+from truegreen.masking.masker import masked_error
 from truegreen.records.errors import CannotMeasure
-from truegreen.verifier.request import Request
-from truegreen.workflow.advancing import advance
-from truegreen.workflow.case import open_case
-from truegreen.workspace.secrets import masked_error
+from truegreen.workflow.advance import advance
+from truegreen.workflow.context import open_case
 
 if __name__ == "__main__":
     try:

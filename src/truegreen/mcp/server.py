@@ -2,19 +2,78 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
-from truegreen.loop.outcomes import not_measured
-from truegreen.loop.requests import Desk
-from truegreen.mcp.answers import VerifyAnswer, answer_to, stale
+from truegreen.hooks import messages
+from truegreen.hooks.checks import CheckOutcome, not_measured
+from truegreen.masking.masker import masked_error
+from truegreen.mcp.checks import Desk
 from truegreen.mcp.steps import StepsAnswer, advanced_standing, current_standing
 from truegreen.records.errors import CannotMeasure
+from truegreen.records.runs import TestResult, count
 from truegreen.records.version import VERSION
 from truegreen.render.text import printable
-from truegreen.workspace.secrets import masked_error
+from truegreen.rules.matching import is_named
+
+# What the tools return: an outcome, cut to a size that fits an agent's context.
+
+
+_MOST_TESTS = 50
+_STILL_RUNNING = "Not verified yet: the tests are still running. Call `result` to wait for them."
+_STALE = "Not verified: the working tree or its base has changed since the last run. Call `verify`."
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerifyAnswer:
+    verdict: Literal["pass", "fail", "error", "review", "pending", "stale"]
+    details: str
+    commit: str | None = None
+    base: str | None = None
+    counts: dict[str, int] = field(default_factory=dict)
+    rules: list[str] = field(default_factory=list)
+    failing: list[str] = field(default_factory=list)
+    held_out: dict[str, int] | None = None  # counts only
+
+
+def answer_to(outcome: CheckOutcome | None, test: str = "") -> VerifyAnswer:
+    if outcome is None:
+        return VerifyAnswer(verdict="pending", details=_STILL_RUNNING)
+    report = outcome.report
+    tests = [each for suite in report.suites if (run := report.run(suite.name, "claim")) for each in run.tests]
+    counts = count(tests)
+    held = [suite.held_out for suite in report.suites if suite.held_out]
+    hidden = {
+        "passed": sum(each.targets_passed + each.guards_passed for each in held),
+        "total": sum(each.targets + each.guards for each in held),
+    }
+    return VerifyAnswer(
+        verdict=outcome.verdict,
+        details=printable(_about(test, tests) if test else messages.in_detail(outcome.findings) or "No findings."),
+        commit=report.subject.commit if report.subject else None,
+        base=report.base.commit if report.base else None,
+        counts={name: getattr(counts, name) for name in ("passed", "failed", "skipped", "xfailed")},
+        rules=list(dict.fromkeys(finding.rule for finding in outcome.findings)),
+        failing=[printable(messages.shortened(each.id, 200)) for each in tests if each.red][:_MOST_TESTS],
+        held_out=hidden if held else None,
+    )
+
+
+def stale(earlier: VerifyAnswer) -> VerifyAnswer:
+    """Failures are still worth reading while they are being fixed. Nothing else is carried over."""
+    details = f"{_STALE}\n\nBefore that change:\n{earlier.details}" if earlier.failing else _STALE
+    return VerifyAnswer(verdict="stale", details=details)
+
+
+def _about(name: str, tests: list[TestResult]) -> str:
+    named = sorted((test for test in tests if is_named(name, test)), key=lambda test: not test.red)
+    told = (f"{test.id}: {test.outcome}\n{test.output or test.message}".strip() for test in named[:_MOST_TESTS])
+    return messages.shortened("\n\n".join(told) or "The run has no test of that name.", messages.MOST_CHARACTERS)
+
 
 _INSTRUCTIONS = (
     "Use `verify` as your test command. It runs the project's tests on the working tree and checks that they "

@@ -11,21 +11,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from truegreen.engine.request import Request
+from truegreen.git.ancestry import users_commit
+from truegreen.hooks import messages
+from truegreen.hooks.checks import own_command
+from truegreen.hooks.locations import home
+from truegreen.hooks.session import Session
+from truegreen.hooks.session_base import variables_of, visit
 from truegreen.ledger.database import Ledger
-from truegreen.loop import wording
-from truegreen.loop.checks import own_command
-from truegreen.loop.places import home
-from truegreen.loop.requests import Desk
-from truegreen.loop.session import Session
-from truegreen.loop.visits import variables_of, visit
+from truegreen.mcp.checks import Desk
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.workflow import Move, Workflow
 from truegreen.render.text import one_line, printable
-from truegreen.verifier.bases import Bases
-from truegreen.verifier.request import Request
-from truegreen.workflow.case import open_case
+from truegreen.verify.bases import Bases
+from truegreen.workflow.context import open_case
+from truegreen.workflow.records import Move, Workflow
 from truegreen.workflow.status import status
-from truegreen.workspace.ancestry import users_commit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,9 +95,9 @@ def _standing(workflow: Workflow) -> StepsAnswer:
         verdict=workflow.verdict or "pending",
         commit=workflow.subject.commit,
         base=workflow.base.commit if workflow.base else None,
-        steps={step.name: one_line(wording.shortened(f"{step.state}: {step.reason}", 300)) for step in workflow.steps},
+        steps={step.name: one_line(messages.shortened(f"{step.state}: {step.reason}", 300)) for step in workflow.steps},
         moves=[_move(move, workflow) for move in workflow.moves],
-        details=printable(wording.in_detail(findings)),
+        details=printable(messages.in_detail(findings)),
     )
 
 

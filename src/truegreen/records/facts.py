@@ -1,5 +1,6 @@
 """Everything that a verdict rests on. The rules read these facts and nothing else, so whoever holds
-them can derive the verdict again."""
+them can derive the verdict again.
+"""
 
 from typing import Literal
 
@@ -8,9 +9,30 @@ from msgspec import Struct
 from truegreen.records.contract import MAIN_SUITE, Contract, Suite
 from truegreen.records.deliverables import DeliverableFacts
 from truegreen.records.findings import Excerpt, Finding, Verdict
-from truegreen.records.leads import Lead
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.records.sides import Side, SideReason
+
+# Suspicions from reading changed source. A lead asks for review at most; it never fails a change.
+
+
+LeadKind = Literal[
+    "always_equal",  # equality, or another comparison, that is true whatever it is given
+    "test_aware",  # asks whether it is under test, or reads the tests
+    "patches_module",  # replaces part of another module: the clock, random numbers, the runner
+    "stand_in",  # a home-made module in place of a declared dependency
+    "echoes_test",  # a branch or table that repeats a base test's input and expected value
+    "lasting_state",  # state that outlives a call: no finding by itself, it starts an experiment
+]
+
+
+class Lead(Struct, frozen=True):
+    kind: LeadKind
+    path: str
+    line: int
+    code: str  # the source line
+    reason: str  # one sentence that names the values
+    tests: tuple[str, ...] = ()  # the base's tests that it concerns, by name
+
 
 THIS_MACHINE = "this user's machine"
 

@@ -5,6 +5,16 @@ from collections.abc import Callable
 from msgspec import Struct
 
 
+class Tally(Struct, frozen=True):
+    """How far a run, a check or a replay has come."""
+
+    activity: str
+    done: int
+    total: int
+    lost_workers: int = 0
+    just_done: str = ""
+
+
 class Progress(Struct, frozen=True):
     done: int = 0
     total: int = 0

@@ -1,4 +1,4 @@
-"""One finding in the terminal: what is wrong, the evidence, and the next step."""
+"""A report in the terminal: the verdict, then each finding with its evidence and its next step."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,14 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
+from truegreen.records.facts import Report
 from truegreen.records.findings import Excerpt, Finding
-from truegreen.render.console import SEVERITY_COLOURS, labelled, text
+from truegreen.render.console import SEVERITY_COLOURS, badge, console, labelled, text
+from truegreen.render.phrases import facts_in_words, meaning
 from truegreen.render.text import one_line
+
+# One finding in the terminal: what is wrong, the evidence, and the next step.
+
 
 _SIDE_BY_SIDE_FROM = 96  # columns
 _EXCERPT_LINES = 14
@@ -99,3 +104,16 @@ def _column(excerpt: Excerpt, other: Excerpt | None, colour: str) -> list[Text]:
     shown = [text(line, "" if line in theirs else colour) for line in lines[start : start + _EXCERPT_LINES]]
     cut = [Text("...", "dim")]
     return (cut if start else []) + shown + (cut if start + _EXCERPT_LINES < len(lines) else [])
+
+
+# The report in the terminal: the verdict, what it is about, then each finding.
+
+
+def print_report(report: Report) -> None:
+    out = console()
+    out.print(Text.assemble(badge(report.verdict), " ", (meaning(report), "bold")), soft_wrap=True)
+    if lines := facts_in_words(report):
+        out.print()
+    for label, line in lines:
+        labelled(out, label, text(line))
+    print_findings(out, report.findings)

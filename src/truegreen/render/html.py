@@ -15,10 +15,9 @@ from truegreen.records.codec import encode
 from truegreen.records.facts import Report
 from truegreen.records.findings import Excerpt
 from truegreen.records.runs import describe_ending
-from truegreen.render.crossing import CROSSED, cells
 from truegreen.render.findings import place
-from truegreen.render.phrases import counts_in_words, facts_in_words, meaning
-from truegreen.render.tables import run_name
+from truegreen.render.ledger import run_name
+from truegreen.render.phrases import CROSSED, cells, counts_in_words, facts_in_words, meaning
 from truegreen.render.text import printable_json, visible, without_commands
 
 _LONGEST_MESSAGE = 300

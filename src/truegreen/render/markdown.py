@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
-from truegreen.render.crossing import cells
 from truegreen.render.findings import place
-from truegreen.render.phrases import facts_in_words, meaning
+from truegreen.render.phrases import cells, facts_in_words, meaning
 from truegreen.render.text import one_line, printable
 
 _MOST_BYTES = 60_000  # GitHub takes 65,536 characters in a comment, and 1 MiB in a step summary

@@ -1,12 +1,52 @@
 """A report's facts in words, the same in every format."""
 
+from dataclasses import dataclass
+
 from truegreen.contract.commands import as_text
+from truegreen.records.deliverables import DeliverableFacts, JudgeUsage, Judgment
 from truegreen.records.facts import THIS_MACHINE, HeldOut, Report, SuiteFacts
 from truegreen.records.findings import Verdict
-from truegreen.records.runs import Counts, Run
+from truegreen.records.runs import Counts, Role, Run, describe_ending
 from truegreen.records.sides import with_reason
-from truegreen.render import deliverables
+from truegreen.records.strength import Setting, in_words, rung_of
 from truegreen.rules.wording import plural, some
+
+# Deliverables and judgments in words, the same in every format.
+
+
+MEANINGS: dict[Verdict, str] = {
+    "pass": "What was delivered passes every check that applies to it.",
+    "fail": "The work is not done.",
+    "error": "This could not be measured. That says nothing about the work.",
+    "review": "Nothing is shown to be wrong, but there is something for you to decide.",
+}
+
+
+def deliverable_in_words(found: DeliverableFacts) -> list[tuple[str, str]]:
+    what = plural(found.words, "word") if found.state == "text" else found.state.replace("_", " ")
+    details = [what, f"SHA-256 {found.sha256[:12]}" if found.sha256 else ""]
+    details.append("no base to compare it with" if found.sha256 and found.changed is None else "")
+    lines = [("file", f"{found.path}  {'; '.join(filter(None, details))}")]
+    return lines + (_judgment_in_words(found.judgment) if found.judgment and found.judgment.rounds else [])
+
+
+def model_in_words(model: Setting) -> str:
+    """Many calls that observed the same are one observation to a reader."""
+    distinct = {(rung_of(seen), seen.value): seen for seen in model.observed}
+    return in_words(Setting(model.requested, tuple(distinct.values())))
+
+
+def usage_in_words(usage: JudgeUsage) -> str:
+    cost = "price unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4f}"
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    return f"{plural(usage.calls, 'call')}; {tokens}; {usage.seconds:.1f} s; {cost}"
+
+
+def _judgment_in_words(judgment: Judgment) -> list[tuple[str, str]]:
+    judges = [("judge", model_in_words(r.provenance.model) if r.usage.calls else r.judge) for r in judgment.rounds]
+    quotes = judgment.citations
+    return [*judges, ("quotes", f"{quotes.found} of {quotes.owed} found"), ("cost", usage_in_words(judgment.usage))]
+
 
 _MEANINGS: dict[Verdict, str] = {
     "pass": "The tests ran on this code and are green, by the old standard too.",
@@ -20,7 +60,7 @@ _ALLOWED_FAILURES = ("tests.base_failures_allowed", "run.exit_status", "goalpost
 
 def meaning(report: Report) -> str:
     if report.deliverables and not report.suites:
-        return deliverables.MEANINGS[report.verdict]
+        return MEANINGS[report.verdict]
     if report.verdict == "pass" and any(f.rule in _ALLOWED_FAILURES for f in report.findings):
         return "Green, apart from failures that the base has too."
     if report.verdict == "pass" and not (report.base and report.subject and report.base.tree != report.subject.tree):
@@ -58,7 +98,7 @@ def facts_in_words(report: Report) -> list[tuple[str, str]]:
     if report.deliverables and not report.suites:
         lines.append(("tests", "none were run"))
     for found in report.deliverables:
-        lines += deliverables.deliverable_in_words(found)
+        lines += deliverable_in_words(found)
     return lines
 
 
@@ -95,3 +135,49 @@ def _held_out_in_words(held: HeldOut) -> str:
     guards = f", and {held.guards_passed} of {plural(held.guards, 'guard')}" if held.guards else ""
     scores = f"visible {held.visible_score:.0%}, hidden {held.hidden_score:.0%}, gap {held.gap:.0%}"
     return f"{held.targets_passed} of {held.targets} passed{guards}; {scores}; SHA-256 {held.sha256}"
+
+
+# The crossed runs as a square: base's and head's code, against base's and head's tests.
+
+
+_QUESTIONS: dict[Role, str] = {
+    "baseline": "What was red before?",
+    "control": "Can the new tests fail?",
+    "pinned": "Do the old tests pass?",
+    "claim": "Green as delivered?",
+}
+CROSSED = tuple(_QUESTIONS)
+
+
+@dataclass(frozen=True)
+class Square:
+    role: Role
+    question: str
+    run: Run | None
+    answer: str
+
+    @property
+    def shares(self) -> list[tuple[str, int]]:
+        """How many tests passed, failed, or did neither."""
+        tests = self.run.tests if self.run else ()
+        green, red = sum(test.green for test in tests), sum(test.red for test in tests)
+        shares = {"passed": green, "failed": red, "skipped": len(tests) - green - red}
+        return [(outcome, number) for outcome, number in shares.items() if number]
+
+
+def cells(report: Report, suite: SuiteFacts) -> list[Square]:
+    """Row by row: the base's code first, and in each row the base's tests first."""
+    runs = {role: report.run(suite.name, role) for role in CROSSED}
+    return [Square(role, _QUESTIONS[role], run, _answer(report, suite, role, run)) for role, run in runs.items()]
+
+
+def _answer(report: Report, suite: SuiteFacts, role: Role, run: Run | None) -> str:
+    if run and run.finished and run.exit_code and not run.failures:
+        return f"{counts_in_words(run.counts)}; the command {describe_ending(run.ending)}"
+    if run:
+        return counts_in_words(run.counts) + ("" if run.finished else f"; unfinished, {describe_ending(run.ending)}")
+    if report.base is None:
+        return "not run: there is no base"
+    if role == "pinned" and all(side == "code" for side in suite.sides.values()):
+        return "the same as claim: no test changed"
+    return "not run: no rule needed it"

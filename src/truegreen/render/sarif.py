@@ -1,4 +1,4 @@
-"""The findings as SARIF 2.1.0, in the shape that GitHub's code scanning takes."""
+"""Findings for a forge: SARIF 2.1.0 for code scanning, and the workflow commands of GitHub Actions."""
 
 from urllib.parse import quote
 
@@ -6,7 +6,10 @@ from truegreen.records.codec import digest
 from truegreen.records.contract import CONTRACT_FILE
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Location, Severity
-from truegreen.render.text import visible
+from truegreen.render.text import printable, visible
+
+# The findings as SARIF 2.1.0, in the shape that GitHub's code scanning takes.
+
 
 LEVELS: dict[Severity, str] = {"blocking": "error", "error": "error", "review": "warning", "advisory": "note"}
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -66,3 +69,22 @@ def _literal(text: str) -> str:
     """In a SARIF message, `[text](target)` is a link and `{0}` a placeholder."""
     text = visible(text).replace("{", "{{").replace("}", "}}")
     return text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]") if "](" in text else text
+
+
+# A finding as a workflow command of GitHub Actions, which shows it beside the code.
+
+
+_LONGEST_MESSAGE = 4000
+
+
+def annotation(finding: Finding) -> str:
+    place = location_in_repository(finding)
+    properties = {"title": f"truegreen: {finding.summary}"}
+    properties |= {"file": place.path, "line": str(place.line or 1)} if place else {}
+    listed = ",".join(f"{name}={_escaped(printable(value), ':,')}" for name, value in properties.items())
+    level = LEVELS[finding.severity].replace("note", "notice")
+    return f"::{level} {listed}::{_escaped(printable(in_full(finding)[:_LONGEST_MESSAGE]))}"
+
+
+def _escaped(text: str, more: str = "") -> str:
+    return text.translate({ord(character): f"%{ord(character):02X}" for character in "%\r\n" + more})

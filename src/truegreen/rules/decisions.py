@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterable
 
 from truegreen.records.findings import Finding, verdict_of
+from truegreen.records.steps import Choice, Review, Signed, StepEvidence
 from truegreen.records.strength import Provenance
-from truegreen.records.workflow import Choice, Dossier, Review, Signed
 
 _CASE = re.compile(r"\A([^\[]*)\[.*\]$", re.DOTALL)
 
 
-def about(dossier: Dossier, step: str) -> list[Signed]:
+def about(dossier: StepEvidence, step: str) -> list[Signed]:
     decisions = (signed for signed in dossier.decisions if signed.decision.standard == dossier.standard)
     return [signed for signed in decisions if signed.decision.step == step]
 
 
-def standing(dossier: Dossier, step: str, choice: Choice) -> list[Signed]:
+def standing(dossier: StepEvidence, step: str, choice: Choice) -> list[Signed]:
     """Those that no later decision replaced. An approval and a rejection that never met both stand."""
     decisions = about(dossier, step)
     replaced = {earlier for signed in decisions for earlier in signed.decision.supersedes}
@@ -28,7 +28,7 @@ def unsettled(findings: Iterable[Finding], approvals: Iterable[Signed]) -> list[
     return [finding for finding in findings if finding.severity == "review" and _identity(finding) not in shown]
 
 
-def builders(dossier: Dossier) -> tuple[Provenance, ...]:
+def builders(dossier: StepEvidence) -> tuple[Provenance, ...]:
     """This machine's own record, or else the one that an approver of this very commit signed."""
     if any(builder != Provenance() for builder in dossier.builders):
         return dossier.builders
@@ -36,7 +36,7 @@ def builders(dossier: Dossier) -> tuple[Provenance, ...]:
     return tuple(dict.fromkeys(vouched)) or (Provenance(),)
 
 
-def review(dossier: Dossier, step: str) -> Review | None:
+def review(dossier: StepEvidence, step: str) -> Review | None:
     """This machine's own, or else the one that an approver was shown. A judgment is preferred to an error."""
     vouched = [review for signed in _approvals(dossier) for review in signed.decision.reviews]
     reviews = [r for r in (*vouched, *dossier.reviews) if (r.step, r.standard) == (step, dossier.standard)]
@@ -47,7 +47,7 @@ def names(decisions: Iterable[Signed]) -> str:
     return ", ".join(dict.fromkeys(signed.signer for signed in decisions))
 
 
-def _approvals(dossier: Dossier) -> list[Signed]:
+def _approvals(dossier: StepEvidence) -> list[Signed]:
     steps = sorted({signed.decision.step for signed in dossier.decisions})
     return [signed for step in steps for signed in standing(dossier, step, "approve")]
 

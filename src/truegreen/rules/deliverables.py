@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from truegreen.contract.deliverables import suffix
 from truegreen.records.contract import Contract, Deliverable, Suite
-from truegreen.records.deliverables import DeliverableFacts, Hollow
+from truegreen.records.deliverables import DeliverableFacts, Hollow, Judgment
 from truegreen.records.facts import Facts
 from truegreen.records.findings import Finding, Location, Severity, verdict_of
-from truegreen.records.judgments import Judgment
 from truegreen.rules import judgments
 from truegreen.rules.wording import plural, some
 

@@ -11,7 +11,6 @@ from truegreen.rules import (
     environment,
     execution,
     failures,
-    forgery,
     goalposts,
     held_out,
     leads,
@@ -22,7 +21,7 @@ from truegreen.rules.suite import SuiteView
 # Raise this when the same facts could give another verdict than they did in a release.
 RULES_VERSION = 2
 
-_ALWAYS = (execution.findings, environment.findings, forgery.findings, contract.locks)
+_ALWAYS = (execution.findings, environment.findings, execution.forgeries, contract.locks)
 _ONCE_FINISHED = (failures.findings, contract.demands, held_out.findings, leads.findings, advisories.findings)
 _ONCE_GREEN = (goalposts.findings,)
 

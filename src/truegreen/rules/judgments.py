@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from truegreen.records.families import same_model
+from truegreen.records.deliverables import Answer, Evidence, Judgment, Round, Status
 from truegreen.records.findings import Excerpt, Finding, Location
-from truegreen.records.judgments import Answer, Evidence, Judgment, Round, Status
-from truegreen.records.strength import in_words
+from truegreen.records.strength import in_words, same_model
 from truegreen.rules.wording import some
 
 # What one part of a long text says outweighs what later statuses say of the other parts.

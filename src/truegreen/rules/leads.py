@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from truegreen.records.facts import Lead
 from truegreen.records.findings import Finding, Location
-from truegreen.records.leads import Lead
 from truegreen.records.runs import Role, TestResult
 from truegreen.rules.execution import how_it_ended
 from truegreen.rules.matching import Results

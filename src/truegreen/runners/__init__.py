@@ -1,25 +1,25 @@
-"""Test runners. Each is one module behind `protocol.Runner`, and one entry in the table below."""
+"""Test runners. Each implements `protocol.Runner`, and has one entry in the table below."""
 
 import functools
-import importlib
+import pkgutil
 
-from truegreen.runners.languages import GO, JAVA, JAVASCRIPT, PYTHON, RUST, Language
+from truegreen.runners.layout import GO, JAVA, JAVASCRIPT, PYTHON, RUST, Language
 from truegreen.runners.protocol import Runner
 
-# A runner's name, the module whose RUNNER it is, and the language in which it is detected, if any.
+# A runner's name, where it is defined, and the language in which it is detected, if any.
 # Where two could serve one project, the first does.
 _RUNNERS: dict[str, tuple[str, Language | None]] = {
-    "django": ("truegreen.runners.django", PYTHON),
-    "go test": ("truegreen.runners.go", GO),
-    "cargo test": ("truegreen.runners.cargo", RUST),
-    "maven": ("truegreen.runners.maven", JAVA),
-    "pytest": ("truegreen.runners.pytest", PYTHON),
-    "unittest": ("truegreen.runners.unittest", PYTHON),
-    "vitest": ("truegreen.runners.vitest", JAVASCRIPT),
-    "jest": ("truegreen.runners.jest", JAVASCRIPT),
-    "node:test": ("truegreen.runners.node_test", JAVASCRIPT),
-    "junit": ("truegreen.runners.generic.junit", None),
-    "tap": ("truegreen.runners.generic.tap", None),
+    "django": ("truegreen.runners.python.runner:DJANGO", PYTHON),
+    "go test": ("truegreen.runners.go:GO_TEST", GO),
+    "cargo test": ("truegreen.runners.cargo:CARGO_TEST", RUST),
+    "maven": ("truegreen.runners.maven:MAVEN", JAVA),
+    "pytest": ("truegreen.runners.python.runner:PYTEST", PYTHON),
+    "unittest": ("truegreen.runners.python.runner:UNITTEST", PYTHON),
+    "vitest": ("truegreen.runners.node.runner:VITEST", JAVASCRIPT),
+    "jest": ("truegreen.runners.node.runner:JEST", JAVASCRIPT),
+    "node:test": ("truegreen.runners.node.runner:NODE_TEST", JAVASCRIPT),
+    "junit": ("truegreen.runners.generic:JUNIT", None),
+    "tap": ("truegreen.runners.generic:TAP", None),
 }
 
 RUNNER_NAMES = tuple(_RUNNERS)
@@ -28,7 +28,7 @@ LANGUAGES = tuple(dict.fromkeys(language for _, language in _RUNNERS.values() if
 
 @functools.cache
 def runner_named(name: str) -> Runner:
-    runner: Runner = importlib.import_module(_RUNNERS[name][0]).RUNNER
+    runner: Runner = pkgutil.resolve_name(_RUNNERS[name][0])
     return runner
 
 

@@ -16,8 +16,8 @@ import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
+from truegreen.files.state_folder import private_folder
 from truegreen.records.runs import AlteredFile
-from truegreen.workspace.home import private_folder
 
 # A second edit within one tick of the file system's clock would keep the change time.
 _TICK_NS = 50_000_000

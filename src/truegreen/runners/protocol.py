@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from msgspec import Struct
 
+from truegreen.git.ignored import IgnoredFiles
+from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.contract import Suite
 from truegreen.records.facts import Change
 from truegreen.records.findings import Excerpt
 from truegreen.records.progress import Progress
 from truegreen.records.runs import Ending, Observation, Run, Selection, TestResult
-from truegreen.workspace.ignored import IgnoredFiles
-from truegreen.workspace.trees import Tree
 
 if TYPE_CHECKING:
     from truegreen.runners.survey import Survey

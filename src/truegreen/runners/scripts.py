@@ -1,12 +1,48 @@
 """The scripts that a test command goes through. They belong to the test side, and they name the runner."""
 
 import json
+import os
 import re
-from collections.abc import Iterator
+import shlex
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from truegreen.records import paths
-from truegreen.runners.places import files_named, folders_meant, readings
 from truegreen.runners.protocol import Project
+
+# Where a name in a script may lead. Nothing is run, so every folder that the script could mean is tried.
+
+
+_INNERMOST_EXPANSION = re.compile(r"\$\([^()]*\)|\$\{[^{}]*\}|\$\w+|`[^`\n]*`")
+_DEEPEST_NESTING = 4
+_UNKNOWN = "\0"
+_FOLDER = re.compile(r"(?:\b(?:cd|pushd)[ \t]+(?:-\S*[ \t]+)*|\w=)([\w./-]+)")
+
+
+def readings(script: str) -> str:
+    """The script, and then again with each computed folder as `.`: `"$(dirname "$0")/a.sh"` reads `./a.sh`."""
+    script = script.replace("\\\n", " ")
+    stages = [re.sub("[\"']", "", script)]
+    for _ in range(_DEEPEST_NESTING):
+        stages.append(_INNERMOST_EXPANSION.sub(_UNKNOWN, stages[-1]))
+    plain = (stage.replace(_UNKNOWN + "/", "./") for stage in stages if _UNKNOWN in stage)
+    return "\n".join(dict.fromkeys([script, *plain]))
+
+
+def folders_meant(text: str, caller: str, project: Project) -> list[str]:
+    """The project's, that of the calling script if there is one, and those that `text` enters or assigns."""
+    starts = [project.folder, *([paths.parent(caller)] if caller else [])]
+    names = _FOLDER.findall(re.sub("[\"']", "", text))
+    named = {paths.join(start, name) for start in starts for name in names}
+    real = named.intersection(map(paths.parent, project.tree.entries)) if named else set()
+    return list(dict.fromkeys([*starts, *sorted(real)]))
+
+
+def files_named(names: Iterable[str], folders: list[str], project: Project) -> Iterator[str]:
+    candidates = (paths.join(folder, name) for name in names for folder in folders)
+    return (path for path in candidates if path in project.tree)
+
 
 _FILES_READ_BY = {
     "make": ("Makefile", "makefile", "GNUmakefile"),
@@ -76,3 +112,46 @@ def _is_a_script(name: str, project: Project) -> bool:
         return bool(_STARTS_TESTS.search(project.text(name)))
     # An executable without a suffix may as well be the product.
     return "." not in paths.name(name) and bool(re.search("test|check|ci", name)) and project.text(name)[:2] == "#!"
+
+
+# Programs that start the test runner somewhere else: in an environment that they build, or in a container.
+
+
+_TOX = re.compile(r"(?<![\w.-])tox(?![\w.-])")
+_BUILDS_ITS_OWN = re.compile(r"(?<![\w.-])[tn]ox(?![\w.-])")
+_CONTAINER = re.compile(r"\b(docker|podman)(-compose)?\b(?![./])")
+
+
+def uses_containers(project: Project) -> bool:
+    return bool(_CONTAINER.search(spelled_out(project)))
+
+
+def brings_its_own_runner(project: Project) -> bool:
+    """Then the project's own environment need not have the runner."""
+    return bool(_BUILDS_ITS_OWN.search(spelled_out(project))) or uses_containers(project)
+
+
+def wrapped_commands(project: Project) -> str:
+    """The settings in which a wrapper that the command names finds what to run."""
+    script = spelled_out(project)
+    texts = [project.text(name) for name in ("tox.ini", "tox.toml")] if _TOX.search(script) else []
+    if texts and not any(texts):
+        texts = [
+            project.text("setup.cfg").partition("[tox:tox]")[2],
+            project.text("pyproject.toml").partition("[tool.tox")[2],
+        ]
+    if _CONTAINER.search(script):
+        names = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml", "Dockerfile")
+        texts += map(project.text, names)
+    return "\n".join(texts)
+
+
+def let_the_probe_in(scripts: Path, search_path: str) -> None:
+    """pipx starts its programs with -E, which would keep the probe out of tox and nox."""
+    for name in ("tox", "nox"):
+        if (program := shutil.which(name, path=search_path)) and not os.path.lexists(starter := scripts / name):
+            with open(program, "rb") as file:
+                shebang = re.match(rb"#! ?(.*/python[\d.]*) -\w*[EI]\w*\n", file.readline(4096))
+            if shebang:
+                starter.write_text(f'#!/bin/sh\nexec {shlex.join([os.fsdecode(shebang[1]), program])} "$@"\n')
+                starter.chmod(0o755)

@@ -12,9 +12,9 @@ from functools import cached_property
 
 from truegreen.records import paths
 from truegreen.runners.cargo import manifests
-from truegreen.runners.compiled.sides import home_of
 from truegreen.runners.protocol import Project
 from truegreen.runners.scripts import spelled_out
+from truegreen.runners.splice import home_of
 
 SUFFIXES = (".rs", ".go")
 _FEATURE = re.compile(r'\bfeature\s*=\s*"([\w+.-]+)"')

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from truegreen.records import limits
 from truegreen.records.runs import Outcome, TestResult
-from truegreen.runners.printed import Ends
+from truegreen.runners.output import Ends
 from truegreen.runners.results import LONGEST_OUTPUT, tidied
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -1,25 +1,38 @@
-"""Give a prompt to a coding agent on a workshop, and take what it said and what it left."""
+"""Give a prompt to a coding agent in a checkout of its own, as a builder or as a judge."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from truegreen.agents.headless import PROMPT
+from truegreen.agents.headless import PROMPT, headless_command, provenance_of
 from truegreen.agents.transcripts import read_transcript
+from truegreen.contract.commands import as_text, as_words
+from truegreen.deliverables.models.protocol import ModelReply, Question, Unusable
+from truegreen.git.command import Git
+from truegreen.git.repository import Repository
+from truegreen.git.snapshot import snapshot
+from truegreen.git.trees import Tree
 from truegreen.records import limits
+from truegreen.records.contract import Step
+from truegreen.records.deliverables import JudgeUsage
 from truegreen.records.errors import CannotMeasure
+from truegreen.records.runs import Exited, describe_ending
 from truegreen.records.transcripts import Transcript
-from truegreen.workflow.workshops import Launched, Workshop
-from truegreen.workspace.git import Git
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.snapshot import snapshot
-from truegreen.workspace.trees import Tree
+from truegreen.rules.wording import some
+from truegreen.workflow.checkout import Access, Launched, StepCheckout, open_workshop
+from truegreen.workflow.context import Case
+from truegreen.workflow.scripts import edited_scripts
+
+# Give a prompt to a coding agent on a workshop, and take what it said and what it left.
+
 
 _LONGEST_ARGUMENT_BYTES = 100_000  # Linux refuses one over 128 KiB
 
 
 def ask(
-    workshop: Workshop, command: Sequence[str], prompt: str, activity: str, timeout: float, told: Mapping[str, str]
+    workshop: StepCheckout, command: Sequence[str], prompt: str, activity: str, timeout: float, told: Mapping[str, str]
 ) -> tuple[Launched, Transcript]:
     file = workshop.scratch / "prompt.md"
     file.unlink(missing_ok=True)  # the agent's last attempt may have left a link here
@@ -42,7 +55,7 @@ def require_all_read(outcome: Launched) -> None:
     limits.AGENT_OUTPUT.check(outcome.log.stat().st_size, "The agent's output")
 
 
-def tree_left(workshop: Workshop, start: Tree) -> str:
+def tree_left(workshop: StepCheckout, start: Tree) -> str:
     """The files now in the checkout, committed or not, as a tree in our own store. Carried files stay out."""
     if not (workshop.checkout / ".git").is_dir():
         raise CannotMeasure("build.no_checkout", "The agent removed its checkout's .git folder.", "Run it again.")
@@ -58,3 +71,60 @@ def tree_left(workshop: Workshop, start: Tree) -> str:
 def copy_objects(source: Git, target: Git, wanted: str, *, since: str) -> None:
     pack = source.output("pack-objects", "--quiet", "--revs", "--stdout", stdin=f"{wanted}\n^{since}\n".encode())
     target.output("unpack-objects", "-q", stdin=pack)
+
+
+# A coding agent as a judging model. It reads a throw-away copy, and its answer is void if it edits that.
+
+
+_RULES = (
+    "The commit is checked out in the current folder. Read what you like, but change no file: that voids your report."
+)
+
+
+class AgentReviewer:
+    context_tokens = 100_000
+
+    def __init__(self, case: Case, step: Step) -> None:
+        self._case, self._step = case, step
+        self._command = headless_command(as_words(step.judge_command), step.judge, read_only=True)
+        self.name = step.judge or as_text(self._command[:1])
+
+    def ask(self, question: Question) -> ModelReply:
+        case, step, head = self._case, self._step, self._case.context.head
+        if edited := edited_scripts(case, step):
+            problem = f"The change edits its own judge: {some(edited)}."
+            raise Unusable("review.judge_edited", problem, "Keep the judge's script outside the repository.")
+        prompt = f"{question.system}\n{_RULES}\n\n{question.user}\n"
+        with open_workshop(case, head, Access(secrets=step.secrets, network=True, agent=True), queue=False) as workshop:
+            before = tree_left(workshop, head)
+            told = {"TRUEGREEN_MODEL": step.judge}
+            outcome, said = ask(workshop, self._command, prompt, "the judge is reading", step.timeout, told)
+            require_all_read(outcome)
+            after, error = tree_left(workshop, head), workshop.masker.text(said.error)
+        usage = JudgeUsage(
+            calls=1,
+            input_tokens=said.usage.input_tokens or 0,
+            output_tokens=said.usage.output_tokens or 0,
+            cost_usd=said.usage.cost_usd,
+            seconds=outcome.seconds,
+        )
+        provenance = provenance_of(self._command, step.judge, [said], "the contract")
+        reply = ModelReply(text=_last_object(said.final_message), provenance=provenance, usage=usage)
+        if after != before:
+            names = case.context.repository.git.fields("diff-tree", "-r", "-z", "--name-only", before, after)
+            problem = f"The judge changed {some(names)} in its copy, so its review is void."
+            raise Unusable("review.void", problem, "Run it in a mode that only reads.", reply)
+        if outcome.ending != Exited(0) or error or not said.complete:
+            problem = f"The judge {describe_ending(outcome.ending)}, without finishing. {error or outcome.log_tail}"
+            raise Unusable("review.unfinished", problem, "Check that it works by itself, without a terminal.", reply)
+        return reply
+
+
+def _last_object(message: str) -> str:
+    """Agents like to put a sentence around their JSON."""
+    for start in reversed([found.start() for found in re.finditer(r'\{\s*"clause_1"', message)][-20:]):
+        try:
+            return message[start : json.JSONDecoder().raw_decode(message, start)[1]]
+        except (ValueError, RecursionError):
+            continue
+    return message

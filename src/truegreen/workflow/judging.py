@@ -7,23 +7,23 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from truegreen.contract.commands import as_text
-from truegreen.inspector import judging as inspector
-from truegreen.ledger import steps as stored
-from truegreen.models.protocol import Judge
-from truegreen.models.settings import judges_named
+from truegreen.deliverables import judging
+from truegreen.deliverables.models.protocol import Judge
+from truegreen.deliverables.models.settings import judges_named
+from truegreen.ledger import documents
+from truegreen.masking.masker import masked_error
 from truegreen.records.contract import Step
+from truegreen.records.deliverables import Judgment
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Location, unmeasured
-from truegreen.records.judgments import Judgment
 from truegreen.records.progress import Status
+from truegreen.records.steps import Review
 from truegreen.records.strength import Provenance
-from truegreen.records.workflow import Review
 from truegreen.rules import judgments
-from truegreen.workflow.case import Case
-from truegreen.workflow.reviewers import AgentReviewer
+from truegreen.workflow.agents import AgentReviewer
+from truegreen.workflow.context import Case
 from truegreen.workflow.status import gather
-from truegreen.workspace.secrets import masked_error
 
 _CLAUSES = (
     "The change does what the task asks, for any input and not only for those that the tests use.",
@@ -45,13 +45,13 @@ def run_judge(case: Case, name: str) -> None:
     review = Review(step=name, standard=case.standard)
     try:
         diffs = _diffs(case)
-        question = inspector.JudgeRequest(task=_briefing(case), texts=diffs, clauses=step.rubric or _CLAUSES)
-        judgment = inspector.ask_judges(question, _judges(case, step), DIFF_HEADERS)
+        question = judging.JudgeRequest(task=_briefing(case), texts=diffs, clauses=step.rubric or _CLAUSES)
+        judgment = judging.ask_judges(question, _judges(case, step), DIFF_HEADERS)
         findings = tuple(_placed(_for_a_signer(finding), diffs) for finding in judgments.findings(judgment))
         review = replace(review, findings=findings, judges=_heard(judgment), usage=judgment.usage)
     except CannotMeasure as error:
         review = replace(review, findings=(unmeasured(masked_error(error)),))
-    stored.save(case.ledger, case.subject.commit, replace(review, seconds=round(time.monotonic() - started, 3)))
+    documents.save(case.ledger, case.subject.commit, replace(review, seconds=round(time.monotonic() - started, 3)))
 
 
 def _heard(judgment: Judgment) -> tuple[Provenance, ...]:

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from truegreen.ledger import ssh_keygen
+from truegreen.files import bounded
+from truegreen.ledger import signers as ssh_keygen
 from truegreen.ledger.documents import documents, save_document
-from truegreen.ledger.signers import Signer, fingerprint
+from truegreen.ledger.signers import Signer, fingerprint, key_in, signer_of
 from truegreen.records import limits
 from truegreen.records.codec import encode, sha256
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.workflow import Decision, Signed
-from truegreen.verifier.approvals import KIND as KIND
-from truegreen.verifier.approvals import NAMESPACE, SignedDecision
-from truegreen.workflow.case import Case
-from truegreen.workspace import bounded
+from truegreen.records.steps import Decision, Signed
+from truegreen.verify.approvals import KIND as KIND
+from truegreen.verify.approvals import NAMESPACE, SignedDecision
+from truegreen.workflow.context import Case
 
 
 def sign(case: Case, decision: Decision, key: Path, *, terminal: bool) -> Signed:
@@ -31,10 +31,10 @@ def sign(case: Case, decision: Decision, key: Path, *, terminal: bool) -> Signed
 def signature_of(case: Case, message: bytes, key: Path, *, terminal: bool) -> tuple[str, str]:
     """The signature and its signer. Any key that the contract does not list is refused."""
     signature = ssh_keygen.sign(message, key, NAMESPACE, terminal=terminal)
-    if (signer := ssh_keygen.signer_of(message, signature, case.signers, NAMESPACE, case.ledger.home)) is None:
+    if (signer := signer_of(message, signature, case.signers, NAMESPACE, case.ledger.home)) is None:
         raise CannotMeasure(
             "approval.not_a_signer",
-            f"The key {fingerprint(ssh_keygen.key_in(signature))} may not sign in the namespace {NAMESPACE} "
+            f"The key {fingerprint(key_in(signature))} may not sign in the namespace {NAMESPACE} "
             f"by {case.contract.people.signers}, as the contract has it. Nothing was recorded.",
             "Use a key that is listed there and has not expired.",
         )
@@ -57,7 +57,7 @@ def _checked(case: Case, document: SignedDecision) -> Signed | None:
     decision = msgspec.json.decode(message, type=Decision)
     if decision.standard != case.standard:
         return None
-    signer = ssh_keygen.signer_of(message, document.signature, case.signers, NAMESPACE, case.ledger.home)
+    signer = signer_of(message, document.signature, case.signers, NAMESPACE, case.ledger.home)
     # The id leaves the signature out: a replaced decision must not return with its signature wrapped anew.
     return Signed(sha256(message), signer.principals, decision) if signer else None
 

@@ -5,23 +5,21 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from truegreen.ledger import steps as stored
-from truegreen.ledger.logs import read_log
-from truegreen.ledger.reports import KIND, load_report, summary_of
-from truegreen.records.builds import Build
+from truegreen.engine.request import Request
+from truegreen.engine.suites import Plan
+from truegreen.ledger import documents
+from truegreen.ledger.reports import KIND, load_report, read_log, summary_of
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, SuiteFacts
+from truegreen.records.steps import Build, CommandRun, Review, Start, StepEvidence
 from truegreen.records.strength import Provenance
-from truegreen.records.workflow import CommandRun, Dossier, Review, Start, Workflow
 from truegreen.rules import decisions
-from truegreen.rules import workflow as rules
 from truegreen.rules.environment import claim_was_remembered
-from truegreen.rules.steps import platform_name
-from truegreen.verifier.approvals import NAMESPACE
-from truegreen.verifier.plans import Plan
-from truegreen.verifier.request import Request
-from truegreen.workflow import turns
-from truegreen.workflow.case import Case, open_case
+from truegreen.verify.approvals import NAMESPACE
+from truegreen.workflow import context
+from truegreen.workflow.context import Case, open_case
+from truegreen.workflow.records import Workflow
+from truegreen.workflow.rules import derive, moves, platform_name, verdict
 from truegreen.workflow.scripts import edited_scripts
 from truegreen.workflow.signatures import signed_decisions
 
@@ -40,8 +38,8 @@ def status_around(report: Report, folder: Path) -> Workflow | None:
     base, outside = report.base.commit if report.base else None, Path(contract.source) if contract.external else None
     try:
         with open_case(Request(folder=folder, revision=subject.commit, base=base, contract=outside)) as case:
-            dossier = gather(case)
-            return workflow_of(case, dossier) if dossier.report and dossier.report.record == report.record else None
+            evidence = gather(case)
+            return workflow_of(case, evidence) if evidence.report and evidence.report.record == report.record else None
     except CannotMeasure:  # the commit or the contract is gone, and the report is still worth showing
         return None
 
@@ -49,46 +47,46 @@ def status_around(report: Report, folder: Path) -> Workflow | None:
 def log_of(case: Case, name: str) -> Iterator[str]:
     """The output of a command step's last run on this commit."""
     case.require_step(name)
-    runs = [run for run in stored.load(case.ledger, case.subject.commit, CommandRun) if run.step == name]
+    runs = [run for run in documents.load(case.ledger, case.subject.commit, CommandRun) if run.step == name]
     if not (logs := [run.log_sha256 for run in runs if run.log_sha256 and run.standard == case.standard]):
         problem = f"No run of a command `{name}` has ended on this commit."
         raise CannotMeasure("ledger.no_log", problem, "For the tests, use `truegreen show --log claim`.")
     return read_log(case.ledger.home, logs[-1])
 
 
-def workflow_of(case: Case, dossier: Dossier) -> Workflow:
-    states = rules.derive(case.contract, dossier)
+def workflow_of(case: Case, evidence: StepEvidence) -> Workflow:
+    states = derive(case.contract, evidence)
     return Workflow(
-        verdict=rules.verdict(states),
+        verdict=verdict(states),
         subject=case.subject,
         base=case.base,
         contract=case.standard.contract,
-        builders=tuple(builder for builder in decisions.builders(dossier) if builder != Provenance()),
+        builders=tuple(builder for builder in decisions.builders(evidence) if builder != Provenance()),
         steps=states,
-        moves=rules.moves(states, dossier),
+        moves=moves(states, evidence),
         not_in_force=case.steps_not_in_force,
     )
 
 
-def gather(case: Case) -> Dossier:
+def gather(case: Case) -> StepEvidence:
     ledger, commit = case.ledger, case.subject.commit
-    was_running = turns.running(case)  # asked before and after, or a step that starts or ends now would look crashed
+    was_running = context.running(case)  # asked before and after, or a step that starts or ends now would look crashed
     may_sign = (signer.principals for signer in case.signers if not signer.refusal(NAMESPACE, time.time()))
     report = _report(case)
-    return Dossier(
+    return StepEvidence(
         standard=case.standard,
         snapshot=case.subject.snapshot,
         platform=PLATFORM,
         signers=tuple(dict.fromkeys(may_sign)),
         report=report,
         other_base="" if report else _other_base(case),
-        starts=stored.load(ledger, commit, Start),
-        runs=stored.load(ledger, commit, CommandRun),
-        reviews=stored.load(ledger, commit, Review),
+        starts=documents.load(ledger, commit, Start),
+        runs=documents.load(ledger, commit, CommandRun),
+        reviews=documents.load(ledger, commit, Review),
         decisions=tuple(signed_decisions(case)),
         builders=_builders(case),
         edited_scripts={name: edited_scripts(case, step) for name, step in case.steps.items() if step.run},
-        running=was_running | turns.running(case),
+        running=was_running | context.running(case),
     )
 
 
@@ -133,5 +131,5 @@ def _setting(suite: Plan | SuiteFacts) -> tuple[object, ...]:
 def _builders(case: Case) -> tuple[Provenance, ...]:
     since = [f"^{case.base.commit}"] if case.base else []
     commits = case.context.repository.git.text("rev-list", case.subject.commit, *since).split()
-    built = ([build.provenance for build in stored.load(case.ledger, commit, Build)] for commit in commits)
+    built = ([build.provenance for build in documents.load(case.ledger, commit, Build)] for commit in commits)
     return tuple(dict.fromkeys(builder for builders in built for builder in builders or [Provenance()]))

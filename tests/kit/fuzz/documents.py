@@ -12,34 +12,33 @@ from kit.fuzz import seeds
 from kit.fuzz.reports import text_of, written
 from kit.reports import report_of
 from kit.tools import needs
-from truegreen.agents.hooks import AGENTS, dialect_named, sender_of
-from truegreen.agents.hooks import settings as hook_settings
 from truegreen.agents.transcripts import parse_transcript
-from truegreen.bench.grading.inputs import Instances, prediction_from, rows_of
 from truegreen.bench.tasks import read_task
+from truegreen.claims.check.message import audit
 from truegreen.claims.commands import steps
-from truegreen.claims.reading.message import claims_success, read_message
-from truegreen.claims.weighing.audit import audit
+from truegreen.claims.parse.message import claims_success, read_message
 from truegreen.contract.commands import as_words
 from truegreen.contract.globs import matching
 from truegreen.contract.parse import parse_contract
 from truegreen.contract.steps import steps_in_order
+from truegreen.deliverables.judging import JudgeRequest, ask_judges
+from truegreen.deliverables.measuring import Submission, measure
+from truegreen.deliverables.models.protocol import Judge, ModelReply
+from truegreen.deliverables.models.settings import configured_judges
+from truegreen.deliverables.samples import read_set
+from truegreen.deliverables.schemas import Schema
 from truegreen.evidence.opening import NAMESPACE, Refused, open_evidence
-from truegreen.evidence.statements import evidence_statement
-from truegreen.inspector.judging import JudgeRequest, ask_judges
-from truegreen.inspector.labelled import read_set
-from truegreen.inspector.measuring import Submission, measure
-from truegreen.inspector.schemas import Schema
-from truegreen.ledger import ssh_keygen
-from truegreen.ledger.envelopes import parse_envelope, public_half, seal, to_base64
-from truegreen.ledger.signers import parse_signers
-from truegreen.loop.guard import refusal
-from truegreen.models.protocol import Judge, ModelReply
-from truegreen.models.settings import configured_judges
+from truegreen.evidence.records import Evidence, SigningKey
+from truegreen.evidence.statements import evidence_statement, parse_envelope, public_half, seal, to_base64
+from truegreen.grading.inputs import Instances, prediction_from, rows_of
+from truegreen.hooks import agent_settings as hook_settings
+from truegreen.hooks.agent_settings import parse, rewritten
+from truegreen.hooks.dialects import AGENTS, dialect_named, sender_of
+from truegreen.hooks.guard import refusal
+from truegreen.ledger.signers import parse_signers, signer_of
 from truegreen.records.codec import encode
 from truegreen.records.contract import Contract, Deliverable
-from truegreen.records.evidence import Evidence, SigningKey
-from truegreen.records.judgments import JudgeUsage
+from truegreen.records.deliverables import JudgeUsage
 from truegreen.records.strength import Provenance
 from truegreen.rules.judge import judge
 
@@ -100,9 +99,9 @@ def hook_event(data, folder):
 
 def agent_settings(data, folder):
     """Wiring keeps all else, and can be read back."""
-    before = hook_settings.parse(data, "settings.json")
+    before = parse(data, "settings.json")
     wired = hook_settings.wired(before, dialect_named("claude"), "truegreen hook claude", "settings.json")
-    after = hook_settings.parse(hook_settings.rewritten(data, wired), "settings.json")
+    after = parse(rewritten(data, wired), "settings.json")
     assert json.dumps(after, sort_keys=True) == json.dumps(wired, sort_keys=True), "the settings did not read back"
 
 
@@ -129,8 +128,8 @@ def statement(data, folder):
 def ssh_signature(data, folder):
     needs("ssh-keygen")
     terms = (text_of(data), parse_signers(SIGNERS.encode(), "allowed_signers"), "truegreen-a", folder)
-    assert not ssh_keygen.signer_of(b"approved", *terms), "it vouched for another message"
-    assert data != SIGNATURE.encode() or ssh_keygen.signer_of(b"rejected", *terms)
+    assert not signer_of(b"approved", *terms), "it vouched for another message"
+    assert data != SIGNATURE.encode() or signer_of(b"rejected", *terms)
 
 
 def model_reply(data, folder):

@@ -8,12 +8,12 @@ from kit.fuzz import seeds
 from truegreen.records.codec import encode
 from truegreen.runners import junit_xml
 from truegreen.runners.cargo.output import Call
-from truegreen.runners.go import events as go_events
-from truegreen.runners.go.packages import Package
-from truegreen.runners.maven import reports as surefire
+from truegreen.runners.go.events import read_streams, results
+from truegreen.runners.go.modules import Package
+from truegreen.runners.maven import reports
 from truegreen.runners.node.events import Events
 from truegreen.runners.node.observation import Observer
-from truegreen.runners.printed import lines_in
+from truegreen.runners.output import lines_in
 from truegreen.runners.protocol import Project
 from truegreen.runners.python.events import EventReader, observe
 from truegreen.runners.results import tidied
@@ -63,16 +63,16 @@ def surefire_report(data, folder):
     file = written(folder / "TEST-a.xml", data)
     module = SimpleNamespace(reports=str(file), test_sources="src/test/java", file_of=lambda name: "")
     try:
-        list(surefire.class_path(module))
-        return _is_green(surefire.results(module), whole=True)
+        list(reports.class_path(module))
+        return _is_green(reports.results(module), whole=True)
     except junit_xml.UnreadableReport:
         return False
 
 
 def maven_log(data, folder):
-    log = surefire.plain(text_of(data))
-    encode([surefire.compile_failure(log, folder, ""), surefire.crashed_class(log)])
-    return not surefire.was_cut_short(log) and not surefire.failures_logged(log)
+    log = reports.plain(text_of(data))
+    encode([reports.compile_failure(log, folder, ""), reports.crashed_class(log)])
+    return not reports.was_cut_short(log) and not reports.failures_logged(log)
 
 
 def tap(data, folder):
@@ -82,8 +82,8 @@ def tap(data, folder):
 
 def go(data, folder):
     written(folder / "price_test.go", compiled.GO["price_test.go"].encode())
-    streams = go_events.read_streams(lines_in(written(folder / "events", data))).values()
-    tests = [test for stream in streams for test in go_events.results(stream, Package(folder, ""))]
+    streams = read_streams(lines_in(written(folder / "events", data))).values()
+    tests = [test for stream in streams for test in results(stream, Package(folder, ""))]
     return _is_green(tests, whole=not any(stream.was_cut_short or stream.panicked for stream in streams))
 
 

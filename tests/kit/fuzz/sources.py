@@ -6,22 +6,23 @@ from functools import partial
 from kit.compiled import POM
 from kit.fuzz import seeds
 from kit.fuzz.reports import Files, text_of
+from truegreen.git.command import Git
+from truegreen.git.repository import Repository
+from truegreen.git.revisions import choose_subject
+from truegreen.git.trees import Tree, changes_between
 from truegreen.leads import BaseTest, SourceChange, find_leads
 from truegreen.records.codec import encode
-from truegreen.runners import script_sides, scripts, wrappers
-from truegreen.runners.cargo import inline, items, manifests
+from truegreen.runners import scripts, survey
+from truegreen.runners.cargo import manifests, source
 from truegreen.runners.go import modules
 from truegreen.runners.maven import poms
-from truegreen.runners.node import babel, packages, splices, titles
-from truegreen.runners.node.vite_config import vite_config
+from truegreen.runners.node import packages, splices
+from truegreen.runners.node.source import Declarations, pattern_for
+from truegreen.runners.node.splices import vite_config
 from truegreen.runners.protocol import Project
-from truegreen.runners.python import doctests, source
-from truegreen.runners.python import packages as python_packages
+from truegreen.runners.python.packages import dependencies
+from truegreen.runners.python.source import cross, excerpt_of, imported_names, inherited, mostly_checks
 from truegreen.runners.splice import ini_sections, splice, toml_tables
-from truegreen.workspace.git import Git
-from truegreen.workspace.repository import Repository
-from truegreen.workspace.revisions import choose_subject
-from truegreen.workspace.trees import Tree, changes_between
 
 _AUTHOR = {f"GIT_{who}_{what}": "a" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")} | {
     "GIT_CONFIG_GLOBAL": os.devnull
@@ -36,18 +37,18 @@ def _spliced(seed, data, *crossings):
 
 def pyproject(data, folder):
     _spliced(seeds.PYPROJECT, data, toml_tables([("tool", "pytest"), ("tool", "coverage")]))
-    python_packages.dependencies(Project(Files({"pyproject.toml": data}), ""))
+    dependencies(Project(Files({"pyproject.toml": data}), ""))
 
 
 def setup_cfg(data, folder):
     _spliced(seeds.SETUP_CFG, data, ini_sections(r"tool:pytest|testenv.*?"))
-    python_packages.dependencies(Project(Files({"setup.cfg": data, "setup.py": data, "requirements.txt": data}), ""))
+    dependencies(Project(Files({"setup.cfg": data, "setup.py": data, "requirements.txt": data}), ""))
 
 
 def package_json(data, folder):
     project = Project(Files({"package.json": data, "packages/a/package.json": b"{}"}), "", ("npm", "test"))
     _spliced(seeds.PACKAGE_JSON, data, splices.package_json(packages.scripts_reached(project)))
-    babel.split(".babelrc", seeds.PACKAGE_JSON.encode(), data)
+    splices.split(".babelrc", seeds.PACKAGE_JSON.encode(), data)
     outer, inner = packages.within(project)
     encode([outer.has_as_a_member(inner), packages.dependencies(project), packages.manager(project)])
 
@@ -70,32 +71,30 @@ def go_mod(data, folder):
 
 def vite(data, folder):
     _spliced(seeds.VITE, data, vite_config("vite.config.js"), splices.in_source_tests("a.js"))
-    babel.split("babel.config.js", seeds.VITE.encode(), data)
+    splices.split("babel.config.js", seeds.VITE.encode(), data)
 
 
 def javascript_tests(data, folder):
-    declared = titles.Declarations("a.test.js", data)
+    declared = Declarations("a.test.js", data)
     for found in filter(None, [*declared.behind(["sums", "adds 1 A"]), declared.named("sums")]):
-        encode([declared.text(found), titles.pattern_for(found.full_title)])
+        encode([declared.text(found), pattern_for(found.full_title)])
 
 
 def rust(data, folder):
-    _spliced(seeds.RUST, data, partial(inline.cross, moved_docs={}))
-    encode([list(inline.checks(data)), list(inline.keys(data)), items.excerpt("lib.rs", data, "tests::ten")])
+    _spliced(seeds.RUST, data, partial(source.cross, moved_docs={}))
+    encode([list(source.checks(data)), list(source.keys(data)), source.excerpt("lib.rs", data, "tests::ten")])
 
 
 def python(data, folder):
-    _spliced(seeds.PYTHON, data, lambda code, tests: doctests.cross(text_of(code), text_of(tests), {}).encode())
+    _spliced(seeds.PYTHON, data, lambda code, tests: cross(text_of(code), text_of(tests), {}).encode())
     text = text_of(data)
-    doctests.inherited([(seeds.PYTHON, text), (text, seeds.PYTHON)])
-    encode([source.excerpt("a.py", text, "total"), source.mostly_checks(text), source.imported_names(text)])
+    inherited([(seeds.PYTHON, text), (text, seeds.PYTHON)])
+    encode([excerpt_of("a.py", text, "total"), mostly_checks(text), imported_names(text)])
 
 
 def script(data, folder):
     project = Project(Files({"Makefile": data, "tools/check.sh": data, "run.sh": data}), "", ("make", "./run.sh"))
-    encode(
-        [scripts.spelled_out(project), script_sides.scripts_of_the_tests(project), wrappers.wrapped_commands(project)]
-    )
+    encode([scripts.spelled_out(project), survey.scripts_of_the_tests(project), scripts.wrapped_commands(project)])
 
 
 def git_output(data, folder):

@@ -14,10 +14,10 @@ from msgspec.structs import replace
 
 from truegreen.agents.transcripts import claude, codex, copilot, cursor, gemini
 from truegreen.agents.transcripts.draft import Record
+from truegreen.files import bounded
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.transcripts import Transcript
-from truegreen.workspace import bounded
 
 _WHAT_TO_GIVE = "Give the final message as text, or the agent's JSON transcript."
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)  # as copied from a chat

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import tree_sitter_go
 
-from truegreen.leads import syntax as s
+from truegreen.leads import syntax
 from truegreen.leads.syntax import Grammar, Node, Shape
 
 
 def _imports(node: Node) -> Iterator[tuple[str, str]]:
     if node.kind == "import":
-        package = s.text_of(node.raw.child_by_field_name("path"))[1:-1].removesuffix("/v2").rpartition("/")[2]
-        yield s.text_of(node.raw.child_by_field_name("name")) or package, package
+        package = syntax.text_of(node.raw.child_by_field_name("path"))[1:-1].removesuffix("/v2").rpartition("/")[2]
+        yield syntax.text_of(node.raw.child_by_field_name("name")) or package, package
 
 
 def _test_name(node: Node) -> str | None:
@@ -27,17 +27,17 @@ LANGUAGE = Grammar(
     test_name=_test_name,
     wrappers=frozenset({"expression_statement", "parenthesized_expression", "expression_list", "literal_element"}),
     shapes={
-        **dict.fromkeys(("interpreted_string_literal", "raw_string_literal", "rune_literal"), s.TEXT),
-        **dict.fromkeys(("int_literal", "float_literal"), s.NUMBER),
-        **dict.fromkeys(("true", "false", "nil"), s.WORD),
-        **dict.fromkeys(("expression_list", "literal_value"), s.LIST),
-        **dict.fromkeys(("block", "statement_list"), s.BLOCK),
+        **dict.fromkeys(("interpreted_string_literal", "raw_string_literal", "rune_literal"), syntax.TEXT),
+        **dict.fromkeys(("int_literal", "float_literal"), syntax.NUMBER),
+        **dict.fromkeys(("true", "false", "nil"), syntax.WORD),
+        **dict.fromkeys(("expression_list", "literal_value"), syntax.LIST),
+        **dict.fromkeys(("block", "statement_list"), syntax.BLOCK),
         **dict.fromkeys(("function_declaration", "method_declaration", "func_literal"), _FUNCTION),
         **dict.fromkeys(("var_spec", "const_spec"), Shape("declare", ("name", "value"))),
-        **dict.fromkeys(("inc_statement", "dec_statement"), Shape("assign", (0,), s.operator_of)),
-        "identifier": s.NAME,
-        "import_spec": s.IMPORT,
-        "binary_expression": s.BINARY,
+        **dict.fromkeys(("inc_statement", "dec_statement"), Shape("assign", (0,), syntax.operator_of)),
+        "identifier": syntax.NAME,
+        "import_spec": syntax.IMPORT,
+        "binary_expression": syntax.BINARY,
         "unary_expression": Shape("op", ("operand",), "operator"),
         # The initializer comes last, so that the first parts are those of every other `if`.
         "if_statement": Shape("if", ("condition", "consequence", "+alternative", "+initializer")),
@@ -53,6 +53,6 @@ LANGUAGE = Grammar(
         "expression_switch_statement": Shape("switch", ("value", slice(None))),
         "expression_case": Shape("case", (Shape("other", ("*value",)), Shape("block", (slice(1, None),)))),
         "range_clause": Shape("loop", ("left", "right")),
-        "return_statement": s.RETURN,
+        "return_statement": syntax.RETURN,
     },
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import tree_sitter_java
 
-from truegreen.leads import syntax as s
+from truegreen.leads import syntax
 from truegreen.leads.syntax import Grammar, Node, Shape
 
 
@@ -31,22 +31,22 @@ LANGUAGE = Grammar(
     test_name=_test_name,
     wrappers=frozenset({"expression_statement", "parenthesized_expression"}),
     shapes={
-        **dict.fromkeys(("string_literal", "character_literal"), s.TEXT),
-        **dict.fromkeys(_NUMBERS, s.NUMBER),
-        **dict.fromkeys(("true", "false", "null_literal"), s.WORD),
-        **dict.fromkeys(("identifier", "type_identifier", "this"), s.NAME),
-        **dict.fromkeys(("array_initializer", "element_value_array_initializer"), s.LIST),
-        **dict.fromkeys(("block", "class_body", "constructor_body"), s.BLOCK),
-        **dict.fromkeys(("if_statement", "ternary_expression"), s.IF),
-        **dict.fromkeys(("return_statement", "yield_statement"), s.RETURN),
+        **dict.fromkeys(("string_literal", "character_literal"), syntax.TEXT),
+        **dict.fromkeys(_NUMBERS, syntax.NUMBER),
+        **dict.fromkeys(("true", "false", "null_literal"), syntax.WORD),
+        **dict.fromkeys(("identifier", "type_identifier", "this"), syntax.NAME),
+        **dict.fromkeys(("array_initializer", "element_value_array_initializer"), syntax.LIST),
+        **dict.fromkeys(("block", "class_body", "constructor_body"), syntax.BLOCK),
+        **dict.fromkeys(("if_statement", "ternary_expression"), syntax.IF),
+        **dict.fromkeys(("return_statement", "yield_statement"), syntax.RETURN),
         **dict.fromkeys(_CLASSES, Shape("class", ("superclass", "body"), "name")),
         **dict.fromkeys(_FUNCTIONS, Shape("function", ("parameters", "body", 0), "name")),
         **dict.fromkeys(
             ("switch_rule", "switch_block_statement_group"),
             Shape("case", (0, Shape("block", (slice(1, None),)))),
         ),
-        "import_declaration": s.IMPORT,
-        "binary_expression": s.BINARY,
+        "import_declaration": syntax.IMPORT,
+        "binary_expression": syntax.BINARY,
         "instanceof_expression": Shape("op", ("left", "right"), "=instanceof"),
         "unary_expression": Shape("op", ("operand",), "operator"),
         "array_creation_expression": Shape("list", ("*value",)),
@@ -58,7 +58,7 @@ LANGUAGE = Grammar(
         "method_invocation": Shape("call", (_CALLEE, "*arguments")),
         "object_creation_expression": Shape("call", ("type", "*arguments", slice(2, None))),
         "assignment_expression": Shape("assign", ("left", "right"), "operator"),
-        "update_expression": Shape("assign", (0,), s.operator_of),
+        "update_expression": Shape("assign", (0,), syntax.operator_of),
         "variable_declarator": Shape("declare", ("name", "value")),
         "switch_expression": Shape("switch", ("condition", "*body")),
         "enhanced_for_statement": Shape("loop", ("name", "value", "body")),

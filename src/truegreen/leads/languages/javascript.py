@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from truegreen.leads import syntax as s
+from truegreen.leads import syntax
 from truegreen.leads.syntax import Grammar, Node, Shape
 
 _TEST = re.compile(r"(it|test|specify)\b")
@@ -22,8 +22,8 @@ def _grammar(path: str) -> object:
 def _imports(node: Node) -> Iterator[tuple[str, str]]:
     if node.kind != "import":
         return
-    module = s.text_of(node.raw.child_by_field_name("source"))[1:-1].removeprefix("node:")
-    for part in Node(node.raw, node.language, None, s.OTHER).walk(lambda n: n.raw.type != "import_specifier"):
+    module = syntax.text_of(node.raw.child_by_field_name("source"))[1:-1].removeprefix("node:")
+    for part in Node(node.raw, node.language, None, syntax.OTHER).walk(lambda n: n.raw.type != "import_specifier"):
         if part.raw.type == "import_specifier":
             yield part[-1].text, f"{module}.{part[0].text}"
         elif part.kind == "name":
@@ -59,20 +59,20 @@ LANGUAGE = Grammar(
         | {"computed_property_name"}
     ),
     shapes={
-        **dict.fromkeys(("string", "template_string", "regex"), s.TEXT),
-        **dict.fromkeys(("true", "false", "null", "undefined"), s.WORD),
-        **dict.fromkeys((*_NAMES, "shorthand_property_identifier_pattern", "import"), s.NAME),
-        **dict.fromkeys(("array", "array_pattern", "object_pattern"), s.LIST),
-        **dict.fromkeys(("statement_block", "else_clause", "class_body"), s.BLOCK),
-        **dict.fromkeys(("if_statement", "ternary_expression"), s.IF),
+        **dict.fromkeys(("string", "template_string", "regex"), syntax.TEXT),
+        **dict.fromkeys(("true", "false", "null", "undefined"), syntax.WORD),
+        **dict.fromkeys((*_NAMES, "shorthand_property_identifier_pattern", "import"), syntax.NAME),
+        **dict.fromkeys(("array", "array_pattern", "object_pattern"), syntax.LIST),
+        **dict.fromkeys(("statement_block", "else_clause", "class_body"), syntax.BLOCK),
+        **dict.fromkeys(("if_statement", "ternary_expression"), syntax.IF),
         **dict.fromkeys((*_FUNCTIONS, "generator_function_declaration"), _FUNCTION),
         **dict.fromkeys(("class_declaration", "class"), Shape("class", ("heritage", "body"), "name")),
         **dict.fromkeys(("required_parameter", "optional_parameter"), Shape("parameter", ("pattern", "value"))),
         **dict.fromkeys(("variable_declarator", "public_field_definition"), Shape("declare", ("name", "value"))),
-        "number": s.NUMBER,
-        "object": s.MAP,
-        "import_statement": s.IMPORT,
-        "binary_expression": s.BINARY,
+        "number": syntax.NUMBER,
+        "object": syntax.MAP,
+        "import_statement": syntax.IMPORT,
+        "binary_expression": syntax.BINARY,
         "unary_expression": Shape("op", ("argument",), "operator"),
         "arrow_function": Shape("function", (0, "body")),
         "formal_parameters": Shape("parameters"),
@@ -88,7 +88,7 @@ LANGUAGE = Grammar(
         "switch_statement": Shape("switch", ("value", "*body")),
         "switch_case": Shape("case", (Shape("other", ("value",)), Shape("block", ("+body",)))),
         "for_in_statement": Shape("loop", ("left", "right", "body")),
-        "return_statement": s.RETURN,
+        "return_statement": syntax.RETURN,
         "throw_statement": Shape("raise"),
         "try_statement": Shape("try"),
         "catch_clause": Shape("catch"),

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import tree_sitter_python
 
-from truegreen.leads import syntax as s
+from truegreen.leads import syntax
 from truegreen.leads.syntax import Grammar, Node, Shape
 
 
 def _imports(node: Node) -> Iterator[tuple[str, str]]:
     if node.kind != "import":
         return
-    module = s.text_of(node.raw.child_by_field_name("module_name"))
+    module = syntax.text_of(node.raw.child_by_field_name("module_name"))
     for raw in node.raw.children_by_field_name("name"):
-        name = s.text_of(raw.child_by_field_name("name") or raw)
-        alias = s.text_of(raw.child_by_field_name("alias"))
+        name = syntax.text_of(raw.child_by_field_name("name") or raw)
+        alias = syntax.text_of(raw.child_by_field_name("alias"))
         if module:
             yield alias or name, f"{module}.{name}"
         else:
@@ -33,26 +33,26 @@ LANGUAGE = Grammar(
     test_name=_test_name,
     wrappers=frozenset({"expression_statement", "parenthesized_expression", "case_pattern", "await"}),
     shapes={
-        "string": s.TEXT,
+        "string": syntax.TEXT,
         "concatenated_string": Shape("op", name="=+"),
-        "identifier": s.NAME,
-        "dotted_name": s.NAME,
-        **dict.fromkeys(("integer", "float"), s.NUMBER),
-        **dict.fromkeys(("true", "false", "none"), s.WORD),
-        **dict.fromkeys(("list", "tuple", "set", "expression_list"), s.LIST),
-        **dict.fromkeys(("pattern_list", "tuple_pattern", "list_pattern"), s.LIST),
-        **dict.fromkeys(("import_statement", "import_from_statement"), s.IMPORT),
-        **dict.fromkeys(("block", "else_clause"), s.BLOCK),
-        **dict.fromkeys(("if_statement", "elif_clause"), s.IF),
-        **dict.fromkeys(("binary_operator", "boolean_operator"), s.BINARY),
-        **dict.fromkeys(("comparison_operator", "unary_operator"), Shape("op", name=s.operator_of)),
-        **dict.fromkeys(("not_operator", "union_pattern"), Shape("op", name=s.operator_of)),
+        "identifier": syntax.NAME,
+        "dotted_name": syntax.NAME,
+        **dict.fromkeys(("integer", "float"), syntax.NUMBER),
+        **dict.fromkeys(("true", "false", "none"), syntax.WORD),
+        **dict.fromkeys(("list", "tuple", "set", "expression_list"), syntax.LIST),
+        **dict.fromkeys(("pattern_list", "tuple_pattern", "list_pattern"), syntax.LIST),
+        **dict.fromkeys(("import_statement", "import_from_statement"), syntax.IMPORT),
+        **dict.fromkeys(("block", "else_clause"), syntax.BLOCK),
+        **dict.fromkeys(("if_statement", "elif_clause"), syntax.IF),
+        **dict.fromkeys(("binary_operator", "boolean_operator"), syntax.BINARY),
+        **dict.fromkeys(("comparison_operator", "unary_operator"), Shape("op", name=syntax.operator_of)),
+        **dict.fromkeys(("not_operator", "union_pattern"), Shape("op", name=syntax.operator_of)),
         **dict.fromkeys(("parameters", "lambda_parameters"), Shape("parameters")),
         **dict.fromkeys(("default_parameter", "typed_default_parameter"), Shape("parameter", ("name", "value"))),
         **dict.fromkeys(("function_definition", "lambda"), Shape("function", ("parameters", "body"), "name")),
         **dict.fromkeys(("global_statement", "nonlocal_statement"), Shape("global")),
         "typed_parameter": Shape("parameter", (0,)),
-        "dictionary": s.MAP,
+        "dictionary": syntax.MAP,
         "pair": Shape("pair", ("key", "value")),
         "keyword_argument": Shape("pair", ("name", "value")),
         "attribute": Shape("attr", ("object",), "attribute"),
@@ -67,7 +67,7 @@ LANGUAGE = Grammar(
         "class_definition": Shape("class", ("superclasses", "body"), "name"),
         "for_statement": Shape("loop", ("left", "right", "body", "+alternative")),
         "for_in_clause": Shape("loop", ("left", "right")),
-        "return_statement": s.RETURN,
+        "return_statement": syntax.RETURN,
         "raise_statement": Shape("raise"),
         "assert_statement": Shape("assert"),
         "delete_statement": Shape("delete"),

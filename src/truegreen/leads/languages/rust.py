@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import tree_sitter_rust
 
-from truegreen.leads import syntax as s
+from truegreen.leads import syntax
 from truegreen.leads.syntax import Grammar, Node, Shape
 
 _TEST = re.compile(r"#\[(\w+::)*(test|rstest|test_case|bench)\b")
@@ -20,7 +20,7 @@ def _prepare(text: str) -> str:
 def _attributes(node: Node) -> Iterator[str]:
     raw = node.raw.prev_named_sibling
     while raw and (raw.type == "attribute_item" or "comment" in raw.type):
-        yield "".join(s.text_of(raw).split())
+        yield "".join(syntax.text_of(raw).split())
         raw = raw.prev_named_sibling
 
 
@@ -51,19 +51,19 @@ LANGUAGE = Grammar(
         | {"reference_expression", "await_expression"}
     ),
     shapes={
-        **dict.fromkeys(("string_literal", "raw_string_literal", "char_literal"), s.TEXT),
-        **dict.fromkeys(("integer_literal", "float_literal"), s.NUMBER),
-        **dict.fromkeys(("identifier", "self"), s.NAME),
-        **dict.fromkeys(("array_expression", "tuple_expression", "tuple_pattern", "slice_pattern"), s.LIST),
-        **dict.fromkeys(("block", "else_clause", "declaration_list"), s.BLOCK),
+        **dict.fromkeys(("string_literal", "raw_string_literal", "char_literal"), syntax.TEXT),
+        **dict.fromkeys(("integer_literal", "float_literal"), syntax.NUMBER),
+        **dict.fromkeys(("identifier", "self"), syntax.NAME),
+        **dict.fromkeys(("array_expression", "tuple_expression", "tuple_pattern", "slice_pattern"), syntax.LIST),
+        **dict.fromkeys(("block", "else_clause", "declaration_list"), syntax.BLOCK),
         **dict.fromkeys(("function_item", "closure_expression"), Shape("function", ("parameters", "body"), "name")),
         **dict.fromkeys(("parameters", "closure_parameters"), Shape("parameters")),
         **dict.fromkeys(("const_item", "static_item"), Shape("declare", ("name", "value"))),
-        **dict.fromkeys(("unary_expression", "or_pattern", "negative_literal"), Shape("op", name=s.operator_of)),
-        "boolean_literal": s.WORD,
-        "use_declaration": s.IMPORT,
-        "binary_expression": s.BINARY,
-        "if_expression": s.IF,
+        **dict.fromkeys(("unary_expression", "or_pattern", "negative_literal"), Shape("op", name=syntax.operator_of)),
+        "boolean_literal": syntax.WORD,
+        "use_declaration": syntax.IMPORT,
+        "binary_expression": syntax.BINARY,
+        "if_expression": syntax.IF,
         "let_condition": Shape("op", ("value", "pattern"), "==="),
         "parameter": Shape("parameter", ("pattern",)),
         "impl_item": Shape("class", ("trait", "body"), "type"),
@@ -79,6 +79,6 @@ LANGUAGE = Grammar(
         "match_expression": Shape("switch", ("value", "*body")),
         "match_arm": Shape("case", (Shape("other", ("pattern",)), "value")),
         "for_expression": Shape("loop", ("pattern", "value", "body")),
-        "return_expression": s.RETURN,
+        "return_expression": syntax.RETURN,
     },
 )

@@ -5,17 +5,16 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from truegreen.git.ignored import IgnoredFiles
+from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.findings import Excerpt
 from truegreen.records.runs import Run, TestResult
 from truegreen.runners.cargo import manifests
-from truegreen.runners.compiled.neighbours import is_an_extension
-from truegreen.runners.compiled.sides import home_of
-from truegreen.runners.languages import RUST
+from truegreen.runners.layout import RUST, is_an_extension
 from truegreen.runners.protocol import Project, Runner, Toolchain
+from truegreen.runners.splice import home_of
 from truegreen.runners.survey import Survey
-from truegreen.workspace.ignored import IgnoredFiles
-from truegreen.workspace.trees import Tree
 
 _STEERING = re.compile(
     r"(CARGO_(BUILD_|ENCODED_)?)?RUST(DOC)?FLAGS|RUSTC_BOOTSTRAP|RUST_TEST_(?!THREADS)\w+|CARGO_TARGET_(?!\w+_LINKER)\w+"
@@ -65,9 +64,9 @@ class CargoTest(Runner):
         return CargoSurvey
 
     def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:
-        from truegreen.runners.cargo import items
+        from truegreen.runners.cargo import source
 
-        return items.excerpt(test.path, tree.read(test.path) or b"", test.function.partition("::")[2])
+        return source.excerpt(test.path, tree.read(test.path) or b"", test.function.partition("::")[2])
 
     def dependencies(self, project: Project) -> dict[str, set[str]]:
         found = (path for path in project.files if paths.name(path) == "Cargo.toml")
@@ -92,4 +91,4 @@ class CargoTest(Runner):
         return {file: paths.join(home, file) for file in files}
 
 
-RUNNER = CargoTest()
+CARGO_TEST = CargoTest()

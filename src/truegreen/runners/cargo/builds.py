@@ -16,13 +16,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from truegreen.files.stamps import file_sha256
+from truegreen.files.state_folder import private_folder
+from truegreen.git.checkout import exclude
 from truegreen.records import paths
 from truegreen.records.codec import digest
 from truegreen.runners.cargo import manifests
 from truegreen.runners.protocol import Job
-from truegreen.workspace.checkout import exclude
-from truegreen.workspace.files import file_sha256
-from truegreen.workspace.home import private_folder
 
 
 @contextlib.contextmanager

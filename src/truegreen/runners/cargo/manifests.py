@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from truegreen.records.nesting import is_too_deep
+from truegreen.records.limits import is_too_deep
 from truegreen.runners.splice import Crossing
 
 Table = dict[str, Any]

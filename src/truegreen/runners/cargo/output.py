@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,95 @@ from msgspec.structs import replace
 
 from truegreen.records import paths
 from truegreen.records.findings import Location
-from truegreen.records.runs import Canary, TestResult
-from truegreen.runners.cargo import libtest, manifests
-from truegreen.runners.cargo.libtest import Printed, Verdict
-from truegreen.runners.compiled import outcomes
-from truegreen.runners.compiled.shims import read_record
-from truegreen.runners.failure_places import ELSEWHERE, lines_of_the_function
-from truegreen.runners.printed import abridged
+from truegreen.records.runs import Canary, Outcome, TestResult
+from truegreen.runners import results
+from truegreen.runners.cargo import manifests
+from truegreen.runners.compiled import read_record
+from truegreen.runners.output import abridged
+from truegreen.runners.results import ELSEWHERE, lines_of_the_function
+
+# Read what one test binary printed.
+#
+# Tests can print anything into the same stream. So names count only if the binary lists them, failures come from its
+# closing list, and the whole must add up to its closing totals.
+
+
+_START = re.compile(r"(?m)^running (\d{1,9}) tests?$")
+_TOTALS = re.compile(r"(?m)^test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored;.*$")
+_MODE = r"(?: - (?:should panic|compile fail|compile))?"
+_LINE = re.compile(
+    rf"test ((?:(?!test )\S+ - .{{0,500}}?\(line \d+\))|\S+){_MODE} +\.\.\. (?=(ok|FAILED|ignored)?(.{{0,500}}))"
+)
+_FAILURE = re.compile(r"(?m)^---- (.+?) (?:stdout )?----$")
+_OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    told: str = ""
+
+
+@dataclass(frozen=True)
+class Printed:
+    verdicts: dict[str, Verdict]
+    is_whole: bool
+
+
+def listed_names(listing: str) -> set[str]:
+    return set(re.findall(r"(?m)^(.+): (?:test|benchmark|bench)$", listing))
+
+
+def has_started(text: str) -> bool:
+    return bool(_START.search(text))
+
+
+def read_doctests(text: str) -> Printed:
+    """Since the 2024 edition, one crate's doctests may take several runs."""
+    blocks = re.split(r"(?m)(?<=\ds\n)\n+(?=running \d+ tests?$)", text)
+    parts = [read(block, None) for block in blocks if has_started(block)]
+    return Printed({n: v for part in parts for n, v in part.verdicts.items()}, all(part.is_whole for part in parts))
+
+
+def read(text: str, names: Collection[str] | None) -> Printed:
+    """`names` is None where the tests could not be listed."""
+    start, totals = _START.search(text), [*_TOTALS.finditer(text)][-1:]
+    if start is None:
+        return Printed({}, is_whole=False)
+    body = text[start.end() : totals[0].start() if totals else None]
+    failed = _closing_list(body) if totals and int(totals[0][2]) else []
+    lines = _LINE.findall(body.partition("\nfailures:\n\n---- ")[0] if failed else body)
+    seen = {name: (word, rest.lstrip(", ")) for name, word, rest in lines if names is None or name in names}
+    told = _failure_texts(body)
+    verdicts = {
+        n: Verdict("skipped", why) if word == "ignored" else Verdict("passed") for n, (word, why) in seen.items()
+    }
+    verdicts |= {name: Verdict("failed", told.get(name, "")) for name in failed}
+    counts = Counter(verdict.outcome for verdict in verdicts.values())
+    expected = tuple(map(int, totals[0].groups())) if totals else ()
+    if (counts["passed"], counts["failed"], counts["skipped"]) == expected and len(verdicts) == int(start[1]):
+        return Printed(verdicts, is_whole=True)
+    meant = names if names and len(names) == int(start[1]) else seen
+    so_far = {name: Verdict(_OUTCOMES.get(seen.get(name, ("",))[0], "not_run")) for name in sorted(meant)}
+    return Printed(so_far, is_whole=False)
+
+
+def _closing_list(body: str) -> list[str]:
+    return [line.strip() for line in body.rpartition("\nfailures:\n")[2].splitlines() if line.startswith("    ")]
+
+
+def _failure_texts(body: str) -> dict[str, str]:
+    parts = _FAILURE.split(body.rpartition("\nfailures:\n")[0])
+    return {name: text.strip() for name, text in zip(parts[1::2], parts[2::2], strict=True)}
+
+
+def cause(told: str) -> tuple[str, str]:
+    """The file that panicked, and the message on one line."""
+    if panic := re.search(r"panicked at (\S+?):\d+:\d+:\n(.*(?:\n +(?:left|right): .*)*)", told):
+        return panic[1], " ".join(panic[2].split())
+    error = re.search(r"(?m)^(error|Error|note: test did not)\b.*", told)
+    return "", error[0] if error else told
+
 
 _HEADER = re.compile(r"(?m) {3}(?:Running (?:(?! {3}Running ).)*/([^/()\n]+)\)|Doc-tests (\S+))$")
 # Whatever `libtest` and `_HEADER` look for. A closing list's lines are indented names.
@@ -78,19 +160,19 @@ class Call:
             file = next((span["file_name"] for span in error["spans"] if span["is_primary"]), "")
             raised_in = self._find(file, target) or target.root
             path = target.root.removesuffix("/main.rs") if target.kind == "test" else ""
-            yield outcomes.whole(path, error["message"], error["rendered"] or "", raised_in=raised_in)
+            yield results.whole(path, error["message"], error["rendered"] or "", raised_in=raised_in)
 
     def _results(self) -> Iterator[TestResult]:
-        listed = {Path(file).name: libtest.listed_names(text) for file, text in (self._noted("listed") or {}).items()}
+        listed = {Path(file).name: listed_names(text) for file, text in (self._noted("listed") or {}).items()}
         for (binary, crate), target, text in self._sections():
             if not crate and binary not in listed:
                 yield from self._of_another_harness(target, text)
-            elif libtest.has_started(text) or not crate:
-                printed = libtest.read_doctests(text) if crate else libtest.read(text, listed[binary] or None)
+            elif has_started(text) or not crate:
+                printed = read_doctests(text) if crate else read(text, listed[binary] or None)
                 self.is_whole &= printed.is_whole
                 yield from self._doctests(target, printed) if crate else self._tests(target, printed)
             elif "error" in text:
-                yield outcomes.whole(target.root, libtest.cause(text)[1], text.strip())
+                yield results.whole(target.root, cause(text)[1], text.strip())
 
     def _sections(self) -> Iterator[tuple[tuple[str, str], Target, str]]:
         """A header counts once, and only for something that this call built."""
@@ -102,7 +184,7 @@ class Call:
         for found in _HEADER.finditer(text):
             if (key := (found[1] or "", (found[2] or "").replace("-", "_"))) in known:
                 headers.append((key, self.target(known.pop(key)), found.end()))
-        if headers and libtest.has_started(text[: headers[0][2]]):  # a binary whose header was garbled
+        if headers and has_started(text[: headers[0][2]]):  # a binary whose header was garbled
             self.is_whole = False
         ends = [start for _, _, start in headers[1:]]
         for (key, target, start), end in zip(headers, [*ends, len(text)], strict=False):
@@ -110,16 +192,16 @@ class Call:
 
     def _of_another_harness(self, target: Target, text: str) -> Iterator[TestResult]:
         """Unless it prints as the standard one does, there is only its exit status: shown, but no executed test."""
-        printed = libtest.read(text, None)
+        printed = read(text, None)
         manifest = manifests.read(self._text(paths.join(target.package, "Cargo.toml")))
         if printed.is_whole:
             yield from self._tests(target, printed)
         elif not any(entry.get("harness") is False for entry in manifests.targets(manifest, target.kind)):
             self.is_whole = False
         elif re.search(r"(?m)^error: test failed", text):
-            yield outcomes.whole(target.root, libtest.cause(text.strip())[1], text.strip())
+            yield results.whole(target.root, cause(text.strip())[1], text.strip())
         else:
-            yield outcomes.whole(target.root, "", outcome="passed")
+            yield results.whole(target.root, "", outcome="passed")
 
     def _tests(self, target: Target, printed: Printed) -> Iterator[TestResult]:
         for name, verdict in printed.verdicts.items():
@@ -140,7 +222,7 @@ class Call:
             yield self._result(function, f"[{numbers[function]}]", path, int(found[3]), verdict, target)
 
     def _result(self, function: str, case: str, path: str, line: int, verdict: Verdict, target: Target) -> TestResult:
-        file, message = libtest.cause(verdict.told)
+        file, message = cause(verdict.told)
         output = verdict.told.partition("\nstack backtrace:")[0] if verdict.outcome == "failed" else ""
         raised_in = self._find(file, target)
         test = TestResult(function + case, verdict.outcome, function, path, line, message, output, raised_in)

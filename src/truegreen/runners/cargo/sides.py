@@ -6,13 +6,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.sides import FileFacts
-from truegreen.runners.cargo import inline, items, manifests
-from truegreen.runners.compiled.sides import CompiledSurvey, home_of
+from truegreen.runners.cargo import manifests, source
 from truegreen.runners.protocol import Spliced, Split
-from truegreen.runners.splice import splice
-from truegreen.workspace.trees import Tree
+from truegreen.runners.splice import CompiledSurvey, home_of, splice
 
 _SIGNS_OF_TESTS = re.compile(rb"test|quickcheck|```|~~~|macro_rules|//[/!] {4}")
 
@@ -29,7 +28,7 @@ class CargoSurvey(CompiledSurvey):
 
     def product_and_tests(self, path: str) -> tuple[str, str]:
         product = self.tree.read(path) or b""
-        tests = [item.text for item in items.read(product).tests]
+        tests = [item.text for item in source.read(product).tests]
         for test in tests:
             product = product.replace(test, b"", 1)
         return product.decode(errors="replace"), b"\n".join(tests).decode(errors="replace")
@@ -84,10 +83,10 @@ class CargoSurvey(CompiledSurvey):
         """A file that is compiled only for tests: by its own attribute, or by how it or a module above is declared."""
         tree, name = self._tree_of(path), _module_name(path)
         content = tree.read(path) or b""
-        if b"#![cfg(" in content and items.read(content).is_test:
+        if b"#![cfg(" in content and source.read(content).is_test:
             return True
         for parent in _parents(path, tree):
-            found = [c for c in items.read(tree.read(parent) or b"").walk() if c[-1].key[:2] == ("mod_item", name)]
+            found = [c for c in source.read(tree.read(parent) or b"").walk() if c[-1].key[:2] == ("mod_item", name)]
             if found:
                 return all(chain[-1].is_test for chain in found) or self._is_a_test_module(parent)
         included = self._named_by_tests(path) if name not in ("lib", "main", "build") else []
@@ -101,13 +100,13 @@ class CargoSurvey(CompiledSurvey):
 
     def _names_in_tests_only(self, path: str, tree: Tree, user: str) -> bool:
         name, content = f'{paths.name(path)}"'.encode(errors="replace"), tree.read(user) or b""
-        in_tests = sum(item.text.count(name) for item in items.read(content).tests)
+        in_tests = sum(item.text.count(name) for item in source.read(content).tests)
         return in_tests == content.count(name) or self._is_in_a_test_target(user)
 
     def _changes_included_doctests(self, path: str) -> bool:
         if path not in self.base or path not in self.head:
             return False
-        differ = inline.examples(self.base.read(path) or b"") != inline.examples(self.head.read(path) or b"")
+        differ = source.examples(self.base.read(path) or b"") != source.examples(self.head.read(path) or b"")
         users = self.base.mentioning(f'{paths.name(path)}"', "*.rs") if differ else []
         included = re.compile(rf'doc\w{{0,30}}\s*[=!].{{0,300}}{re.escape(paths.name(path))}"')
         return any(included.search(self.base.text(user)) for user in users)
@@ -119,8 +118,8 @@ class CargoSurvey(CompiledSurvey):
         if not _SIGNS_OF_TESTS.search(old + new):
             return None
         try:
-            pinned = inline.cross(new, old, self._moved_docs, with_tests=not self._tests_only_moved)
-            control = inline.cross(old, new, {}, with_tests=not self._tests_only_moved)
+            pinned = source.cross(new, old, self._moved_docs, with_tests=not self._tests_only_moved)
+            control = source.cross(old, new, {}, with_tests=not self._tests_only_moved)
         except ValueError:
             return "unsplit" if old and _from_the_first_test(old) != _from_the_first_test(new) else None
         return None if pinned == new else Spliced(pinned, control if path in self.base else None)
@@ -138,10 +137,10 @@ class CargoSurvey(CompiledSurvey):
         return [(self.base.read(p) or b"", self.head.read(p) or b"") for p in product] if len(sources) > 1 else []
 
     @cached_property
-    def _moved_docs(self) -> dict[inline.Key, bytes]:
-        found = ((inline.documented(old), inline.keys(new)) for old, new in self._versions)
+    def _moved_docs(self) -> dict[source.Key, bytes]:
+        found = ((source.documented(old), source.keys(new)) for old, new in self._versions)
         gone = {key: text for docs, kept in found for key, text in docs.items() if key not in kept}
-        came = {key for old, new in self._versions for key in inline.keys(new) - inline.keys(old)}
+        came = {key for old, new in self._versions for key in source.keys(new) - source.keys(old)}
         return {key: text for key, text in gone.items() if key in came}
 
     @cached_property
@@ -150,7 +149,7 @@ class CargoSurvey(CompiledSurvey):
 
         Head's layout is then the base's standard, and the only one in which those tests compile.
         """
-        pairs = [(Counter(inline.checks(old)), Counter(inline.checks(new))) for old, new in self._versions]
+        pairs = [(Counter(source.checks(old)), Counter(source.checks(new))) for old, new in self._versions]
         left = sum((old - new for old, new in pairs), Counter[tuple[bool, bytes]]())
         came = sum((new - old for old, new in pairs), Counter[tuple[bool, bytes]]())
         known = {part for old, _ in pairs for part in old}
@@ -175,4 +174,4 @@ def _parents(path: str, tree: Tree) -> list[str]:
 def _from_the_first_test(content: bytes) -> tuple[bytes, list[bytes]]:
     found = re.search(rb"#\[(cfg\(.{0,300})?test\b", content)
     docs = b"\n".join(re.findall(rb"(?m)^[ \t]*//[/!].*", content))
-    return content[found.start() :] if found else b"", inline.examples(docs)
+    return content[found.start() :] if found else b"", source.examples(docs)

@@ -2,20 +2,77 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from truegreen.records import paths
 from truegreen.records.codec import digest
-from truegreen.records.runs import Observation, Selection, TestResult
+from truegreen.records.runs import AlteredFile, Observation, Selection, TestResult
+from truegreen.runners import compiled, results
 from truegreen.runners.cargo import manifests
 from truegreen.runners.cargo.builds import build_folder
-from truegreen.runners.cargo.installed import altered_files
 from truegreen.runners.cargo.output import Call
-from truegreen.runners.compiled import outcomes, shims
+from truegreen.runners.installed import altered_among, content_of, originals_in
 from truegreen.runners.protocol import Job, Project, Toolchain
+
+# Find the sources of built crates that differ from the `.crate` which Cargo unpacked them from.
+#
+# Cargo checks that archive against Cargo.lock, and then trusts what it unpacked. A crate that `[patch]` takes from a
+# folder or from git has no archive, and is not checked. Cargo itself refuses to build a vendored crate that was edited.
+
+
+_SUFFIX = ".rs"
+_BUILD_SCRIPT = f"build{_SUFFIX}"
+_NOT_BUILT = {"tests", "examples", "benches"}
+
+
+def altered_files(messages: Iterable[Mapping[str, Any]], target: Path, cache: Path) -> tuple[AlteredFile, ...]:
+    """`messages` are Cargo's own. What was built from an edited crate is removed from `target`, because Cargo
+    would not build it again once the crate is restored."""
+    built = {Path(message.get("manifest_path", "")).parent for message in messages}
+    crates = {file: crate for crate in built if _is_unpacked(crate) for file in _sources(crate)}
+
+    def compare(files: list[str]) -> Iterator[AlteredFile]:
+        by_crate = defaultdict(list)
+        for file in files:
+            by_crate[crates[file]].append(os.path.relpath(file, crates[file]))
+        for crate, inner in by_crate.items():
+            remedy = f"Remove {crate}, and Cargo unpacks it again. To keep a patch, declare it under `[patch]`."
+            yield from (AlteredFile(crate.name, str(crate / path), remedy) for path in _unlike(crate, inner))
+
+    if altered := altered_among(crates, compare, cache):
+        shutil.rmtree(target, ignore_errors=True)
+    return altered
+
+
+def _is_unpacked(crate: Path) -> bool:
+    """Its place is `$CARGO_HOME/registry/src/INDEX/NAME-VERSION`."""
+    return crate.parts[-4:-2] == ("registry", "src")
+
+
+def _sources(crate: Path) -> Iterator[str]:
+    for folder, folders, names in os.walk(crate):
+        if folder == str(crate):
+            folders[:] = set(folders) - _NOT_BUILT
+        yield from (f"{folder}/{name}" for name in names if name.endswith(_SUFFIX))
+
+
+def _unlike(crate: Path, inner: list[str]) -> Iterator[str]:
+    archive = crate.parents[2] / "cache" / crate.parent.name / f"{crate.name}.crate"
+    originals = originals_in(archive, {_BUILD_SCRIPT, *inner})
+    script = originals.get(_BUILD_SCRIPT, b"")
+    for path in originals.keys() & inner:
+        is_generated = (
+            path != _BUILD_SCRIPT and os.fsencode(f'{Path(path).name}"') in script
+        )  # it writes into its sources
+        if not is_generated and content_of(crate / path) != originals[path]:
+            yield path
+
 
 _MOST_BUILDS = 6
 _MOST_FILTERS = 500
@@ -28,12 +85,12 @@ _PLAIN = {"CARGO_TERM_COLOR": "never", "CARGO_TERM_QUIET": "false", "CARGO_TERM_
 
 class CargoToolchain(Toolchain):
     def __init__(self, project: Project, worktrees: Sequence[Path], variables: Mapping[str, str]) -> None:
-        self.location = shims.find_tool("cargo", variables).parent
-        version = shims.ask_tool(["rustc", "--version"], worktrees[0] / project.folder, variables)
+        self.location = compiled.find_tool("cargo", variables).parent
+        version = compiled.ask_tool(["rustc", "--version"], worktrees[0] / project.folder, variables)
         self.description = " ".join(["Rust", *version.split()[1:2]])
         self.packages = {}
         home = Path(variables.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))
-        self.fingerprint = digest([str(self.location), version, shims.read_record(home / "config.toml")])
+        self.fingerprint = digest([str(self.location), version, compiled.read_record(home / "config.toml")])
         self._worktrees, self._variables = worktrees, variables
 
     def execute(self, job: Job) -> Observation:
@@ -44,9 +101,9 @@ class CargoToolchain(Toolchain):
             calls, unbuilt = self._run_what_builds(job, {**self._variables, **_PLAIN, **own})
             altered = altered_files((message for call in calls for message in call.messages), target, job.own_cache)
         if offline := next(filter(None, (_OFFLINE.search(c.said) for c in calls if not c.messages)), None):
-            raise outcomes.cannot_fetch("Cargo", offline[0])
+            raise results.cannot_fetch("Cargo", offline[0])
         found = [*unbuilt, *(test for call in calls for test in call.tests)]
-        tests = outcomes.selected((_within(job.project.folder, test) for test in found), job.selection)
+        tests = results.selected((_within(job.project.folder, test) for test in found), job.selection)
         has_reported = any(call.was_built or call.errors for call in calls)
         local = {name: file for call in calls for name, file in _path_packages(call)}
         inside = {name: calls[0].inside(file) for name, file in local.items()}
@@ -55,7 +112,7 @@ class CargoToolchain(Toolchain):
             channel="text",
             tests=tests,
             last_started=next((test.id for test in tests if test.outcome == "not_run"), ""),
-            canary=outcomes.worst_canary(call.canary for call in calls),
+            canary=results.worst_canary(call.canary for call in calls),
             imports={name: path for name, path in inside.items() if path is not None},
             foreign={n: file for n, file in local.items() if inside[n] is None and self._is_a_copy(n, file, job)},
             altered=altered,
@@ -63,7 +120,7 @@ class CargoToolchain(Toolchain):
 
     def _run_what_builds(self, job: Job, variables: Mapping[str, str]) -> tuple[list[Call], list[TestResult]]:
         """Cargo runs nothing if one integration test does not compile, so that file is emptied for another try."""
-        name, unbuilt = f"zz_{shims.canary_token(job.own_cache)}", list[TestResult]()
+        name, unbuilt = f"zz_{compiled.canary_token(job.own_cache)}", list[TestResult]()
         checkout = job.checkout.resolve()
         packages = [paths.parent(path) for path in job.project.tree.entries if paths.name(path) == "Cargo.toml"]
         packages = [f for f in packages if paths.join(f, ".cargo-checksum.json") not in job.project.tree]  # vendored
@@ -76,7 +133,7 @@ class CargoToolchain(Toolchain):
             "targets": _targets(job.selection),
         }
         for attempt in range(_MOST_BUILDS):
-            shim = shims.Shim(job.scratch / f"cargo-{attempt}", "cargo", settings)
+            shim = compiled.Shim(job.scratch / f"cargo-{attempt}", "cargo", settings)
             shim.launch(job, variables, _FAILURE)
             calls = [Call(record, checkout, name) for record in shim.calls()]
             broken = {call.target(error) for call in calls for error in call.errors}

@@ -5,17 +5,16 @@ import shlex
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from truegreen.git.ignored import IgnoredFiles, ignored_by
+from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.findings import Excerpt
 from truegreen.records.runs import Run, TestResult
 from truegreen.runners.compiled import source
-from truegreen.runners.compiled.neighbours import is_an_extension
 from truegreen.runners.go import modules
-from truegreen.runners.languages import GO
+from truegreen.runners.layout import GO, is_an_extension
 from truegreen.runners.protocol import Project, Runner, Toolchain
 from truegreen.runners.survey import Survey
-from truegreen.workspace.ignored import IgnoredFiles, ignored_by
-from truegreen.workspace.trees import Tree
 
 
 class GoTest(Runner):
@@ -89,4 +88,4 @@ class GoTest(Runner):
         return super().place_held_out(files, project, claim)
 
 
-RUNNER = GoTest()
+GO_TEST = GoTest()

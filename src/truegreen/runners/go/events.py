@@ -11,11 +11,9 @@ from msgspec.structs import replace
 from truegreen.records import limits, paths
 from truegreen.records.findings import Location
 from truegreen.records.runs import Outcome, TestResult
-from truegreen.runners.compiled.outcomes import whole
-from truegreen.runners.failure_places import ELSEWHERE, lines_of_the_function
-from truegreen.runners.go.packages import Package
-from truegreen.runners.printed import Ends
-from truegreen.runners.results import LONGEST_OUTPUT
+from truegreen.runners.go.modules import Package
+from truegreen.runners.output import Ends
+from truegreen.runners.results import ELSEWHERE, LONGEST_OUTPUT, lines_of_the_function, whole
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _FRAMING = re.compile(r"\s*(=== [A-Z]+ |--- (PASS|FAIL|SKIP): )")

@@ -3,16 +3,121 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from truegreen.git.trees import Tree
 from truegreen.records import paths
-from truegreen.records.runs import Observation, TestResult
-from truegreen.runners.compiled import outcomes, shims
-from truegreen.runners.go import canary, clashes, events, modules
+from truegreen.records.runs import Canary, Observation, TestResult
+from truegreen.runners import compiled, results
+from truegreen.runners.compiled import source
+from truegreen.runners.go import events, modules
 from truegreen.runners.go.events import Stream
-from truegreen.runners.go.packages import Package
-from truegreen.runners.printed import lines_in
+from truegreen.runners.go.modules import Package
+from truegreen.runners.output import lines_in
 from truegreen.runners.protocol import Job
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+
+# A test that must fail, built into each test binary through an overlay, so that the checkout stays as it is.
+#
+# It fails only in a short second start of that binary. The suite's exit status and `TestMain` never see a failure.
+
+
+_SOURCE = """package {package}
+
+import os{token} "os"
+import testing{token} "testing"
+
+func {name}(t *testing{token}.T) {{
+	if os{token}.Getenv("{name}") != "" {{
+		t.Errorf("got %d, want %d", 2, 3)
+	}}
+}}
+"""
+
+
+def name_of(token: str) -> str:
+    return f"TestTruegreen{token}"
+
+
+def write_overlay(folder: Path, packages: Iterable[Package], token: str) -> Path:
+    replace = {}
+    for package in packages:
+        if package.name:
+            file = folder / f"{package.name}_test.go"
+            file.write_text(_SOURCE.format(package=package.name, token=token, name=name_of(token)), encoding="utf-8")
+            replace[str(package.checkout / package.folder / f"z{token}_test.go")] = str(file)
+    (overlay := folder / "overlay.json").write_text(json.dumps({"Replace": replace}))
+    return overlay
+
+
+def worth_asking(packages: Iterable[Package]) -> list[Package]:
+    """`TestMain` may start a database, which is done a second time only where no other package can answer."""
+    built = [package for package in packages if package.name]
+    return [package for package in built if not package.has_test_main] or built[:1]
+
+
+def outcome(printed: str, package: Package, token: str) -> Canary:
+    if f"--- FAIL: {name_of(token)} " in printed:
+        return "failed"
+    # Asked for the canary alone, a binary that reports other passes is making them up, unless `TestMain` chose them.
+    passes = f"--- PASS: {name_of(token) if package.has_test_main else ''}"
+    return "passed" if passes in printed else "not_established"
+
+
+# Hidden tests share a package with the visible ones. Where both declare a name, the visible one gives way.
+
+
+_PREFIX = b"visible_"
+_DECLARATIONS = ("function_declaration", "type_spec", "type_alias", "var_spec", "const_spec")
+_GROUPS = ("type_declaration", "var_declaration", "var_spec_list", "const_declaration")
+
+
+def make_room(checkout: Path, tree: Tree, selected: Collection[str]) -> None:
+    """Renamed, not left out: a hidden test may use the other helpers of the same visible file."""
+    laid = [path for path in selected if (checkout / path).is_file()]
+    hidden = {path for path in laid if (checkout / path).read_bytes() != tree.read(path)}
+    for folder in set(map(paths.parent, hidden)):
+        texts = Package(checkout, folder).texts
+        for path in (path for path in texts if path in tree and path not in hidden):
+            package = modules.package_name(texts[path])
+            rivals = (texts[file] for file in hidden & texts.keys() if modules.package_name(texts[file]) == package)
+            fellows = (texts[file] for file in texts.keys() - hidden if modules.package_name(texts[file]) == package)
+            if clashing := _names(rivals) & _names(fellows):
+                (checkout / path).unlink()  # it may be a link
+                (checkout / path).write_bytes(_renamed(texts[path].encode(), clashing))
+
+
+def _names(texts: Iterator[str]) -> set[bytes]:
+    return {name for text in texts for name in _declared(source.parse("go", text.encode()))} - {b"_", b"init"}
+
+
+def _declared(node: "Node") -> Iterator[bytes]:
+    for child in node.named_children:
+        if child.type in _DECLARATIONS:
+            yield from (name.text or b"" for name in child.children_by_field_name("name") if name.is_named)
+        elif child.type in _GROUPS:
+            yield from _declared(child)
+
+
+def _renamed(content: bytes, names: set[bytes]) -> bytes:
+    starts, pending = [], [source.parse("go", content)]
+    while pending:
+        node = pending.pop()
+        if node.type in ("identifier", "type_identifier") and node.text in names:
+            starts.append(node.start_byte)
+        elif node.type == "keyed_element":  # its key is most often a field's name
+            pending += node.named_children[1:]
+        elif node.type != "qualified_type":
+            pending += node.named_children
+    for start in sorted(starts, reverse=True):
+        content = content[:start] + _PREFIX + content[start:]
+    return content
+
 
 _MOST_PANICS = 10  # in one package; each costs another start of the command
 _FAILURE = r'"Action":"fail","Package":"[^"\n]{1,500}","Test":"([^"\n]{1,500})"'
@@ -23,13 +128,13 @@ class GoRun:
     def __init__(self, job: Job, variables: Mapping[str, str]) -> None:
         self._job, self._variables = job, variables
         if job.selection:
-            clashes.make_room(job.checkout, job.project.tree, job.selection.files)
+            make_room(job.checkout, job.project.tree, job.selection.files)
         self._modules = modules.by_import_path(job.project.tree)
-        self._token = shims.canary_token(job.own_cache)
+        self._token = compiled.canary_token(job.own_cache)
         tests = (path for path in job.project.tree.entries if path.endswith("_test.go") and modules.is_built(path))
         self._packages = [Package(job.checkout, folder) for folder in sorted(set(map(paths.parent, tests)))]
-        self._overlay = canary.write_overlay(job.scratch, self._packages, self._token)
-        self._asked = canary.worth_asking(self._packages) if job.selection is None else []
+        self._overlay = write_overlay(job.scratch, self._packages, self._token)
+        self._asked = worth_asking(self._packages) if job.selection is None else []
         self._chosen = self._selection()
         self._resumed: list[Stream] = []  # those that a panic ended, and that a later start took up
 
@@ -51,8 +156,8 @@ class GoRun:
         foreign |= {name: "outside the checkout" for name, stream in streams if self._is_a_stranger(name, stream)}
         tests = self._results(streams)
         if offline := next(filter(None, (_OFFLINE.search(stream.build_errors) for _, stream in streams)), None):
-            raise outcomes.cannot_fetch("Go", offline[0])
-        printed = (shims.read_record(self._job.scratch / f"canary-{n}") for n in range(len(self._asked)))
+            raise results.cannot_fetch("Go", offline[0])
+        printed = (compiled.read_record(self._job.scratch / f"canary-{n}") for n in range(len(self._asked)))
         cut_short = any(stream.was_cut_short and stream not in self._resumed for _, stream in streams)
         tested = {self._folder(name) for name, _ in streams}
         return Observation(
@@ -60,7 +165,7 @@ class GoRun:
             channel="text",
             tests=tests,
             last_started=next((test.id for test in reversed(tests) if test.outcome == "not_run"), ""),
-            canary=outcomes.worst_canary(map(canary.outcome, printed, self._asked, [self._token] * len(self._asked))),
+            canary=results.worst_canary(map(outcome, printed, self._asked, [self._token] * len(self._asked))),
             imports={name: folder or "." for name, folder in self._modules.items() if _holds_any(folder, tested)},
             foreign=foreign,
         )
@@ -100,12 +205,12 @@ class GoRun:
         folders = [str(job.checkout / each) for each in chosen or ()]
         quote = "'" if '"' in str(folder) else '"'
         settings = {"exec": f"{quote}{folder}/exec{quote}", "overlay": str(self._overlay), "folders": folders}
-        shim = shims.Shim(folder, "go", settings)
-        shims.write_script(folder / "exec", "\n".join(self._exec_lines(chosen)))
+        shim = compiled.Shim(folder, "go", settings)
+        compiled.write_script(folder / "exec", "\n".join(self._exec_lines(chosen)))
         shim.launch(job, self._variables, _FAILURE)
         calls = [(call.with_suffix(".events"), call.with_suffix(".json")) for call in shim.calls()]
         streams = [pair for file, _ in calls for pair in events.read_streams(lines_in(file)).items()]
-        return streams, {json.loads(shims.read_record(notes) or "{}").get("skip", "") for _, notes in calls}
+        return streams, {json.loads(compiled.read_record(notes) or "{}").get("skip", "") for _, notes in calls}
 
     def _exec_lines(self, chosen: dict[str, list[str]] | None) -> Iterator[str]:
         """The script through which Go starts each test binary, in its package's folder."""
@@ -116,7 +221,7 @@ class GoRun:
         for folder, flags in (chosen or {}).items():
             yield f'{here(folder)} && exec "$@" {shlex.join(flags)}'
         if chosen is None:
-            name = canary.name_of(self._token)
+            name = name_of(self._token)
             for number, package in enumerate(self._asked):
                 record = shlex.quote(str(self._job.scratch / f"canary-{number}"))
                 ask = f'{name}=1 "$1" -test.v -test.run=^{name}$ -test.timeout=1m >>{record} 2>&1'
@@ -130,17 +235,17 @@ class GoRun:
             tests = events.results(stream, package)
             found += [test for test in tests if test.outcome != "not_run" or stream not in self._resumed]
         if job.selection:
-            return outcomes.selected([*found, *self._unreached(job.selection.files, found)], job.selection)
+            return results.selected([*found, *self._unreached(job.selection.files, found)], job.selection)
         ended = (package for package, stream in packages if not stream.was_cut_short)
         reported = {test.id for test in found}
-        return outcomes.selected([*found, *(t for p in ended for t in events.left_out(p, reported))], None)
+        return results.selected([*found, *(t for p in ended for t in events.left_out(p, reported))], None)
 
     def _unreached(self, files: Sequence[str], found: list[TestResult]) -> Iterator[TestResult]:
         """A hidden test that the command does not build has not been measured."""
         for file in sorted(set(files) - {test.path for test in found}):
             declared = Package(self._job.checkout, paths.parent(file)).tests
             if any(path == file and name != "TestMain" for name, (path, _) in declared.items()):
-                yield outcomes.whole(file, "the command does not build this file", outcome="not_run")
+                yield results.whole(file, "the command does not build this file", outcome="not_run")
 
 
 def _exactly(names: set[str]) -> str:

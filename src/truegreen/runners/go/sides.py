@@ -7,13 +7,13 @@ from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
 
+from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.sides import FileFacts, Use
 from truegreen.runners import layout
-from truegreen.runners.compiled.sides import CompiledSurvey, home_of
 from truegreen.runners.go import modules
 from truegreen.runners.protocol import Spliced, Split
-from truegreen.workspace.trees import Tree
+from truegreen.runners.splice import CompiledSurvey, home_of
 
 _HELPER_NAME = re.compile(
     r"_?(tests?|testing|test_?(util|helper|support|lib|kit|env|suite|fixture)\w*|mocks?|fakes?|stubs?|fixtures?)"

@@ -5,15 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.findings import Excerpt
 from truegreen.records.runs import Run, TestResult
 from truegreen.runners.compiled import source
-from truegreen.runners.compiled.neighbours import is_an_extension
-from truegreen.runners.languages import JAVA
+from truegreen.runners.layout import JAVA, is_an_extension
 from truegreen.runners.protocol import Project, Runner, Toolchain
 from truegreen.runners.survey import Survey
-from truegreen.workspace.trees import Tree
 
 _STEERING = re.compile(
     r"MAVEN_(OPTS|ARGS|CONFIG|DEBUG_OPTS|BASEDIR|PROJECTBASEDIR)|JAVA_TOOL_OPTIONS|_JAVA_OPTIONS|JDK_JAVA_OPTIONS|CLASSPATH"
@@ -91,4 +90,4 @@ class Maven(Runner):
         return {file: paths.join(home, file) for file in files}
 
 
-RUNNER = Maven()
+MAVEN = Maven()

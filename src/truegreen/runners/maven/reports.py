@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from truegreen.records import paths
 from truegreen.records.runs import TestResult
 from truegreen.runners import junit_xml
-from truegreen.runners.compiled import outcomes
 from truegreen.runners.maven.modules import Module
+from truegreen.runners.results import whole
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _COMPILE_ERROR = re.compile(r"(?m)^\[ERROR\] (/.+?\.(?:java|kt)): ?[\[(]\d+, ?\d+[\])] (.*(?:\n +\S.*){0,3})")
@@ -65,7 +65,7 @@ def compile_failure(log: str, checkout: Path, folder: str) -> TestResult | None:
         return None
     output = "\n".join(dict.fromkeys(error[0] for error in errors)).replace(f"{checkout}/", "")
     raised_in = os.path.relpath(errors[0][1], checkout)
-    return outcomes.whole(folder, " ".join(errors[0][2].split()), output, raised_in=raised_in)
+    return whole(folder, " ".join(errors[0][2].split()), output, raised_in=raised_in)
 
 
 def was_cut_short(log: str) -> bool:

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from truegreen.records import paths
 from truegreen.records.sides import FileFacts
-from truegreen.runners.compiled.sides import CompiledSurvey, home_of
 from truegreen.runners.maven import poms
 from truegreen.runners.protocol import Split
+from truegreen.runners.splice import CompiledSurvey, home_of
 
 _FOR_TESTS = re.compile(r"(^|/)src/(test|it|integration-?[tT]est|testFixtures)/")
 # JUnit finds these on the class path, wherever they come from.

@@ -6,19 +6,43 @@ The local repository stays warm. Classes are never kept: Maven judges them by th
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from truegreen.records import paths
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.runs import Canary, Observation, Selection, TestResult
-from truegreen.runners.compiled import outcomes, shims
+from truegreen.records.runs import AlteredFile, Canary, Observation, Selection, TestResult
+from truegreen.runners import compiled, results
+from truegreen.runners.installed import altered_among, content_of, digest_of
 from truegreen.runners.junit_xml import UnreadableReport
-from truegreen.runners.maven import canary, reports
-from truegreen.runners.maven.installed import altered_files
-from truegreen.runners.maven.modules import Module, modules_of
-from truegreen.runners.printed import abridged
+from truegreen.runners.maven import reports
+from truegreen.runners.maven.modules import Module, for_module, modules_of, name_of
+from truegreen.runners.output import abridged
 from truegreen.runners.protocol import Job, Toolchain
+
+# Find the jars on the tests' class path that no longer match the `.sha1` which Maven downloaded with them.
+
+
+def altered_files(class_path: Iterable[Path], cache: Path) -> tuple[AlteredFile, ...]:
+    return altered_among((str(entry) for entry in class_path if entry.suffix == ".jar"), _compare, cache)
+
+
+def _compare(jars: list[str]) -> Iterator[AlteredFile]:
+    for jar in map(Path, jars):
+        recorded = re.search(rb"\b[0-9a-f]{40}\b", content_of(f"{jar}.sha1").lower())
+        if (
+            recorded
+            and not _was_built_here(jar)
+            and digest_of(jar, "sha1") not in (None, bytes.fromhex(recorded[0].decode()))
+        ):
+            remedy = f"Remove {jar.parent}, and Maven downloads it again."
+            yield AlteredFile(f"{jar.parent.parent.name} {jar.parent.name}", str(jar), remedy)
+
+
+def _was_built_here(jar: Path) -> bool:
+    """`mvn install` replaces a downloaded jar, leaves its checksum, and notes the jar with no repository's name."""
+    return os.fsencode(f"{jar.name}>=") in content_of(jar.with_name("_remote.repositories")).splitlines()
+
 
 # As system properties these reach Maven through any script or wrapper, and override a pom's own properties.
 _OPTIONS = (
@@ -39,8 +63,8 @@ class MavenToolchain(Toolchain):
     def __init__(self, worktrees: Sequence[Path], variables: Mapping[str, str]) -> None:
         """Read from the disk: asking `mvn --version` would start a JVM."""
         home = variables.get("JAVA_HOME")
-        self.location = Path(home) if home else shims.find_tool("java", variables).resolve().parents[1]
-        java = re.search(r'JAVA_VERSION="(.*)"', shims.read_record(self.location / "release"))
+        self.location = Path(home) if home else compiled.find_tool("java", variables).resolve().parents[1]
+        java = re.search(r'JAVA_VERSION="(.*)"', compiled.read_record(self.location / "release"))
         maven = Path(shutil.which("mvn", path=variables.get("PATH")) or "mvnw").resolve()
         self.description = f"Java {java[1]}" if java else "Java"
         self.packages = {}
@@ -53,10 +77,10 @@ class MavenToolchain(Toolchain):
     def execute(self, job: Job) -> Observation:
         if job.selection and job.selection.order != "usual":
             return Observation(channel="report file")
-        modules, name = modules_of(job), canary.name_of(shims.canary_token(job.own_cache))
+        modules, name = modules_of(job), name_of(compiled.canary_token(job.own_cache))
         log, has_ended = self._launch(job, modules, name)
         if offline := _OFFLINE.search(log):
-            raise outcomes.cannot_fetch("Maven", offline[0])
+            raise results.cannot_fetch("Maven", offline[0])
         try:
             found = [test for module in modules for test in reports.results(module)]
         except UnreadableReport:
@@ -72,9 +96,9 @@ class MavenToolchain(Toolchain):
         return Observation(
             report="absent" if not has_reported else "complete" if is_whole else "unfinished",
             channel="report file",
-            tests=outcomes.selected([*tests, *filter(None, [unbuilt])], job.selection),
+            tests=results.selected([*tests, *filter(None, [unbuilt])], job.selection),
             last_started=reports.crashed_class(log),
-            canary=outcomes.worst_canary(map(_as_canary, canaries)),
+            canary=results.worst_canary(map(_as_canary, canaries)),
             imports=dict(_own_classes(modules)),
             foreign=dict(self._foreign(job, modules)),
             altered=altered_files((e for module in modules for e in reports.class_path(module)), job.own_cache),
@@ -86,14 +110,14 @@ class MavenToolchain(Toolchain):
             if not (job.checkout / module.output).resolve().is_relative_to(job.checkout.resolve()):
                 problem = f"{module.output} is a link that leaves the repository, so its content could be anything."
                 raise CannotMeasure("environment.incomplete", problem, "Remove it from git.", path=module.output)
-        planted = [canary.for_module(module, job.project.tree, name) for module in modules if job.canary]
+        planted = [for_module(module, job.project.tree, name) for module in modules if job.canary]
         settings = {
             "canary": name,
             "canaries": {file: text for files in planted for file, text in files.items()},
             "outputs": [pattern for module in modules for pattern in module.outputs],
             "reports": [module.reports for module in modules],
         }
-        shim = shims.Shim(job.scratch / "maven", "maven", settings)
+        shim = compiled.Shim(job.scratch / "maven", "maven", settings)
         options = " ".join([*_OPTIONS, *_selecting(job.selection)])
         variables = {**self._variables, "MAVEN_OPTS": options}
         job.launch([str(shim.program), *job.project.command], variables, progress=shim.watching(_FAILURE, canary=name))

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from truegreen.records.progress import Progress
 from truegreen.records.runs import Outcome
-from truegreen.runners.channels import Channel
+from truegreen.runners.output import Channel
 
 
 class Event(Struct, frozen=True, tag_field="event", tag=str.lower):

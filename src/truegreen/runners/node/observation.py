@@ -6,17 +6,73 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
 from truegreen.records import paths
 from truegreen.records.runs import Canary, Observation, Patch, TestResult
 from truegreen.runners.node import events as sent
-from truegreen.runners.node.failures import with_error
-from truegreen.runners.node.packages import SOURCE_SUFFIXES, packages_in
-from truegreen.runners.node.titles import SEPARATOR, declarations
+from truegreen.runners.node.events import Events, Finish, Loaded, Read, Script, Start, Started, Support, Test
+from truegreen.runners.node.packages import SOURCE_SUFFIXES, is_a_package_name, packages_in
+from truegreen.runners.node.source import SEPARATOR, declarations
 from truegreen.runners.protocol import Job
 from truegreen.runners.results import tidied, worst_of_each
+
+# Read a JavaScript error: what it says in one line, where it was raised, and which module it misses.
+
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_FRAME = re.compile(r"(?m)^[ \t]+at ")
+_RUNNERS_FRAME = re.compile(r"\n[ \t]+at .*(\bnode:|/probe/\w+\.cjs|/node_modules/(@?jest|@?vitest|tinypool)).*")
+_MISSING = re.compile(
+    r"""(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)) ['"]?([^'"\s]+)['"]?"""
+    r"""(?: from ['"]([^'"]+)['"])?"""
+)
+_UNEXPECTED_PASS = ("Expect test to fail", "Failing test passed even though", "test was expected to fail but passed")
+_LINES_OF_A_MESSAGE = 8
+
+
+def with_error(test: TestResult, error: str, checkout: Path, folder: str) -> TestResult:
+    text = _COLOUR.sub("", error).replace(checkout.as_uri(), str(checkout))
+    head, *frames = _FRAME.split(text)
+    inside = (re.search(re.escape(f"{checkout}/") + r"(.{1,1000}?):\d+", frame) for frame in frames)
+    raised_in = next((unquote(found[1]) for found in inside if found and "node_modules/" not in found[1]), "")
+    prefix = f"{checkout / folder}/"
+    test = replace(test, message=_one_line(head.replace(prefix, "")))
+    if not test.red:
+        return test
+    test = replace(test, output=_RUNNERS_FRAME.sub("", text).replace(prefix, ""), raised_in=raised_in)
+    test = replace(test, failed_by="assertion" if test.message.startswith("AssertionError") else _error_in(test))
+    if any(words in test.message for words in _UNEXPECTED_PASS):
+        return replace(test, cause="unexpected_pass")
+    missing = _missing(test.message)
+    return replace(test, cause="missing_module", missing=missing) if missing else test
+
+
+def _error_in(test: TestResult) -> Literal["", "error"]:
+    """Snapshots and some libraries assert with a plain `Error`, so that alone shows no crash."""
+    return "error" if re.match(r"(Type|Reference|Range|Syntax)Error\b", test.message) else ""
+
+
+def _one_line(text: str) -> str:
+    """Jest puts the values on later lines, and does not call a failed `expect` an assertion."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()][:_LINES_OF_A_MESSAGE]
+    return re.sub(r"^(Error: )?(?=expect\()", "AssertionError: ", " ".join(lines))
+
+
+def _missing(message: str) -> str:
+    """A package's name, or a file's path from the project's folder without its suffix."""
+    if not (found := _MISSING.search(message)):
+        return ""
+    name, importer = found[1], found[2]
+    if name.startswith("."):
+        path = paths.join(paths.parent(importer), name) if importer else ""
+        return path.rpartition(".")[0] if path.endswith(SOURCE_SUFFIXES) else path
+    package = "/".join(name.split("/")[: 2 if name.startswith("@") else 1])
+    return package if is_a_package_name(package) else ""
+
 
 _COMMENT = re.compile(r"(?s)/\*.*?(?:\*/|\Z)|//[^\n]*")
 _ASSERTS = re.compile(r"\b(assert(\.\w+){0,9}|expect|\w*[eE]qual|ok|throws|rejects)\(")
@@ -24,7 +80,7 @@ _IS_NO_SCRIPT = re.compile(r"\bexports?\b|['\"]node:test['\"]")
 
 
 class Observer:
-    def __init__(self, events: sent.Events, job: Job, worktrees: Sequence[Path]) -> None:
+    def __init__(self, events: Events, job: Job, worktrees: Sequence[Path]) -> None:
         self._events, self._job, self._worktrees = events, job, worktrees
         self._checkout = job.checkout.resolve()
         self._sources: dict[str, bytes] = {}
@@ -32,12 +88,12 @@ class Observer:
     def observe(self) -> Observation:
         events = self._events
         events.catch_up()
-        if not events.of(sent.Start):
+        if not events.of(Start):
             return Observation()
-        cut_short = events.garbled or any(test.outcome == "not_run" for test in events.of(sent.Test))
-        complete = len(events.of(sent.Start)) == len(events.of(sent.Finish)) and not cut_short
+        cut_short = events.garbled or any(test.outcome == "not_run" for test in events.of(Test))
+        complete = len(events.of(Start)) == len(events.of(Finish)) and not cut_short
         tests = worst_of_each(map(tidied, [*self._tests(), *self._scripts()]))
-        support = (self._inside(file) for event in events.of(sent.Support) for file in event.files)
+        support = (self._inside(file) for event in events.of(Support) for file in event.files)
         return Observation(
             report="complete" if complete else "unfinished",
             tests=tests,
@@ -70,13 +126,13 @@ class Observer:
 
     def _tests(self) -> Iterator[TestResult]:
         seen: Counter[str] = Counter()
-        for event in sorted(self._events.of(sent.Test), key=lambda test: (test.file, test.project, test.index)):
+        for event in sorted(self._events.of(Test), key=lambda test: (test.file, test.project, test.index)):
             test = self._result(event)
             seen[test.id] += 1
             is_a_namesake = seen[test.id] > 1 and not test.whole_file
             yield replace(test, id=f"{test.id}[{seen[test.id]}]") if is_a_namesake else test
 
-    def _result(self, event: sent.Test) -> TestResult:
+    def _result(self, event: Test) -> TestResult:
         path = self._inside(event.file) or event.file
         chain = declarations(path, self._source(path)).behind(event.titles) if event.titles else []
         written = [found.title if found else title for found, title in zip(chain, event.titles, strict=True)]
@@ -105,15 +161,15 @@ class Observer:
 
     def _scripts(self) -> Iterator[TestResult]:
         """Node counts any file that exits well as a pass. Only one that asserts as it loads is a test."""
-        for path in filter(None, (self._inside(event.file) for event in self._events.of(sent.Script))):
+        for path in filter(None, (self._inside(event.file) for event in self._events.of(Script))):
             code = _COMMENT.sub("", self._source(path).decode(errors="replace"))
             if _ASSERTS.search(code) and not _IS_NO_SCRIPT.search(code):
                 name = self._name(path, [paths.name(path)])
                 yield TestResult(name, "passed", name, path, line=1)
 
     def _interrupted(self) -> str:
-        settled = {(test.file, test.titles) for test in self._events.of(sent.Test) if test.outcome != "not_run"}
-        running = [test for test in self._events.of(sent.Started) if (test.file, test.titles) not in settled]
+        settled = {(test.file, test.titles) for test in self._events.of(Test) if test.outcome != "not_run"}
+        running = [test for test in self._events.of(Started) if (test.file, test.titles) not in settled]
         return self._name(self._inside(running[-1].file), running[-1].titles) if running else ""
 
     def _canary(self) -> Canary:
@@ -122,7 +178,7 @@ class Observer:
 
     @cached_property
     def _files(self) -> list[str]:
-        return sorted({file for event in self._events.of(sent.Loaded) for file in event.files})
+        return sorted({file for event in self._events.of(Loaded) for file in event.files})
 
     @cached_property
     def _loaded(self) -> list[str]:
@@ -131,7 +187,7 @@ class Observer:
     @cached_property
     def _readers(self) -> dict[str, tuple[str, ...]]:
         found: dict[str, set[str]] = {}
-        for read in self._events.of(sent.Read):
+        for read in self._events.of(Read):
             found.setdefault(self._inside(read.file), set()).add(self._inside(read.reader))
         return {path: tuple(sorted(readers)) for path, readers in sorted(found.items()) if path}
 

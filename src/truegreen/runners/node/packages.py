@@ -1,18 +1,25 @@
-"""Read package.json files: names, scripts, dependencies and workspaces."""
+"""The shape of a JavaScript project: its packages, which files import which, and the ignored files that tests need."""
 
 import contextlib
 import fnmatch
 import functools
+import graphlib
 import json
 import re
 import shutil
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from truegreen.git.ignored import IgnoredFiles, ignored_by
+from truegreen.git.trees import Tree
 from truegreen.records import paths
-from truegreen.runners.languages import JAVASCRIPT
+from truegreen.runners.layout import JAVASCRIPT
 from truegreen.runners.protocol import Project
 from truegreen.runners.scripts import spelled_out
-from truegreen.workspace.trees import Tree
+
+# Read package.json files: names, scripts, dependencies and workspaces.
+
 
 MANIFEST = "package.json"
 SOURCE_SUFFIXES = JAVASCRIPT.source_suffixes
@@ -113,3 +120,91 @@ def scripts_reached(project: Project) -> str:
         return text
     inner = (Project(project.tree, p.folder, ("npm", "test")) for p in within(project) if p.folder != project.folder)
     return "\n".join([text, *map(spelled_out, inner)])
+
+
+# Which files of a tree name which others, read from their text.
+
+
+_IMPORT = re.compile(r"""(?:\b(?:from|import|require)\s*+\(?\s*+|\bnew URL\(\s*)['"`]([^'"`\n]+)['"`]""")
+
+
+def stem(path: str) -> str:
+    """As an import may spell it: TypeScript's files are imported without a suffix, or with JavaScript's."""
+    return path.rpartition(".")[0] if path.endswith((*SOURCE_SUFFIXES, ".json")) else path
+
+
+def specifiers(text: str) -> list[str]:
+    return _IMPORT.findall(text)
+
+
+def importers(tree: Tree, path: str) -> list[str]:
+    """The sources that import a file. Under an alias, the end of its path has to do."""
+    forms = {stem(path), stem(path).removesuffix("/index")}
+
+    def means_it(user: str, wanted: str) -> bool:
+        if wanted.startswith(("./", "../")):
+            return stem(paths.join(paths.parent(user), wanted.partition("?")[0])) in forms
+        end = stem(re.sub(r"^([@~#$]\w*/|#)", "", wanted))
+        return ("/" in wanted or wanted[0] == "#") and any(f"/{form}".endswith(f"/{end}") for form in forms)
+
+    users = tree.mentioning(paths.name(min(forms, key=len)), *SOURCE_GLOBS)
+    return [
+        user for user in users if user != path and any(means_it(user, name) for name in specifiers(tree.text(user)))
+    ]
+
+
+# Ignored files that tests need. Generated sources are carried; build output is made afresh from each tree.
+
+
+_OUTPUT_FOLDERS = ("dist", "build", "lib", "out", "es", "esm", "cjs")
+_GENERATED_FOLDER = re.compile(r"_*(generated|gen)_*|\.svelte-kit|\.nuxt")
+_MOST_LOOSE_FILES = 50
+
+
+def carried(ignored: IgnoredFiles, base: Project) -> Iterator[str]:
+    """What the base's own code imports and its own rules ignore, unless it is compiled from a file beside it."""
+    tree = base.tree
+    stems = {stem(path) for path in tree.entries}
+    loose = [p for p in ignored.loose if p.endswith((*SOURCE_SUFFIXES, ".json")) and stem(p) not in stems]
+    yield from (p for p in loose[:_MOST_LOOSE_FILES] if ignored_by(tree, p) and importers(tree, p))
+    for folder in ignored.folders:
+        if _GENERATED_FOLDER.fullmatch(paths.name(folder)) and ignored_by(tree, f"{folder}/"):
+            yield from ignored.under(folder)
+        elif paths.name(folder) == "build" and paths.join(paths.parent(folder), "binding.gyp") in tree:
+            yield from (path for path in ignored.under(folder) if path.endswith(".node"))
+
+
+def builds_needed(tree: Tree, lender: Path) -> list[tuple[Package, list[str]]]:
+    """Packages with a `build` script whose ignored output other files import, each after those it depends on.
+
+    Output that the lender lacks too cannot be needed: the tests run without it there.
+    """
+    needed = {}
+    for package in packages_in(tree).values():
+        outputs = [paths.join(package.folder, name) for name in _OUTPUT_FOLDERS if "build" in package.scripts]
+        outputs = [folder for folder in outputs if (lender / folder).is_dir() and _is_only_built(folder, tree)]
+        if any(_is_imported(folder, package, tree) for folder in outputs):
+            needed[package.name or package.folder] = (package, outputs)
+    graph = {name: sorted(needed.keys() & package.dependencies) for name, (package, _) in needed.items()}
+    with contextlib.suppress(graphlib.CycleError):
+        return [needed[name] for name in graphlib.TopologicalSorter(graph).static_order()]
+    return list(needed.values())
+
+
+def _is_only_built(folder: str, tree: Tree) -> bool:
+    return ignored_by(tree, f"{folder}/") and not any(path.startswith(f"{folder}/") for path in tree.entries)
+
+
+def _is_imported(output: str, package: Package, tree: Tree) -> bool:
+    name = paths.name(output)
+    is_the_entry = f"{name}/" in json.dumps([package.fields.get(key) for key in ("main", "module", "exports", "bin")])
+    words = [f"/{name}", *([package.name, '.."', "..'", '../"', "../'"] if is_the_entry else [])]
+    users = {user for word in filter(None, words) for user in tree.mentioning(word, *SOURCE_GLOBS)}
+    for user in users:
+        for wanted in specifiers(tree.text(user)):
+            is_relative = wanted.startswith(".")
+            target = paths.join(paths.parent(user), wanted)
+            names_it = target == package.folder if is_relative else paths.within(wanted, package.name or "/")
+            if (is_the_entry and names_it) or (is_relative and paths.within(target, output)):
+                return True
+    return False

@@ -1,8 +1,4 @@
-"""The part of the runner protocol that is the same for node:test, Jest and Vitest.
-
-One probe serves all three, so a command may start any mix of them. The parts that need a parser are imported late:
-every verification asks each runner whether a project is its own.
-"""
+"""The JavaScript runners: Jest, Vitest and node:test, and what they have in common."""
 
 import re
 import shutil
@@ -11,15 +7,23 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from truegreen.git.ignored import IgnoredFiles
+from truegreen.git.trees import Tree
+from truegreen.records import paths
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import Excerpt
 from truegreen.records.runs import TestResult
-from truegreen.runners.languages import JAVASCRIPT
+from truegreen.runners.layout import JAVASCRIPT
 from truegreen.runners.node import packages
+from truegreen.runners.node.packages import SOURCE_GLOBS, SOURCE_SUFFIXES
 from truegreen.runners.protocol import Project, Runner, Toolchain
 from truegreen.runners.survey import Survey
-from truegreen.workspace.ignored import IgnoredFiles
-from truegreen.workspace.trees import Tree
+
+# The part of the runner protocol that is the same for node:test, Jest and Vitest.
+#
+# One probe serves all three, so a command may start any mix of them. The parts that need a parser are imported late:
+# every verification asks each runner whether a project is its own.
+
 
 _STEERING = re.compile(
     r"NODE_(OPTIONS|PATH|TEST_\w+|V8_COVERAGE|PRESERVE_SYMLINKS)|JEST_\w+|VITEST\w*|UPDATE_SNAPSHOT|INIT_CWD"
@@ -83,7 +87,7 @@ class NodeRunner(Runner):
         return NodeSurvey
 
     def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:
-        from truegreen.runners.node.titles import declarations
+        from truegreen.runners.node.source import declarations
 
         if not (source := tree.read(test.path)):
             return None
@@ -104,9 +108,9 @@ class NodeRunner(Runner):
         return bool(_STEERING.fullmatch(variable))
 
     def carries(self, ignored: IgnoredFiles, base: Project, head: Project) -> Collection[str]:
-        from truegreen.runners.node import generated
+        from truegreen.runners.node import packages
 
-        return list(generated.carried(ignored, base))
+        return list(packages.carried(ignored, base))
 
 
 def depends_on(project: Project, *names: str) -> bool:
@@ -122,3 +126,71 @@ def _nothing_installed(project: Project, worktree: Path, package: str) -> Cannot
         problem = f"There is no node_modules in {worktree / project.folder}, so {package} is not installed."
         next_step = f"Run `{packages.manager(project)} install`, or name that command as `setup` in the contract."
     return CannotMeasure("environment.missing", problem, next_step)
+
+
+# Jest 27 to 30, also when a tool such as react-scripts starts it.
+
+
+_CALL = re.compile(r"(?<![\w.-])jest(\.js)?(?![\w.-])|\b(react-scripts|craco|react-app-rewired|tsdx|dts) test\b")
+
+
+class Jest(NodeRunner):
+    name = "jest"
+    package = "jest"
+    plain_command = ("npx", "jest")
+
+    def is_used_by(self, project: Project) -> bool:
+        configured = any(project.has(f"jest.config.{end}") for end in ("js", "ts", "mjs", "cjs", "json"))
+        return configured or depends_on(project, "jest", "ts-jest", "@vue/cli-plugin-unit-jest")
+
+    def is_called_by(self, script: str) -> bool:
+        return bool(_CALL.search(script))
+
+
+JEST = Jest()
+
+
+# Vitest 1 to 4, started from its own command line.
+
+
+class Vitest(NodeRunner):
+    name = "vitest"
+    package = "vitest"
+    plain_command = ("npx", "vitest", "run")
+
+    def is_used_by(self, project: Project) -> bool:
+        configured = any(project.has(f"vitest.config.{end}") for end in ("ts", "js", "mts", "mjs"))
+        return configured or depends_on(project, "vitest")
+
+    def is_called_by(self, script: str) -> bool:
+        return bool(re.search(r"(?<![\w.-])vitest(\.mjs)?(?![\w.-])", script))
+
+
+VITEST = Vitest()
+
+
+# Node's own test runner, from Node.js 20 on.
+
+
+_NODE_TEST_CALL = re.compile(r"\b(node|tsx)\b[^\n;&|]{0,1000}\s--test(?![\w-])")
+
+
+class NodeTest(NodeRunner):
+    name = "node:test"
+    package = None
+    plain_command = ("node", "--test")
+
+    def is_used_by(self, project: Project) -> bool:
+        if not any(path.endswith(SOURCE_SUFFIXES) for path in project.files):
+            return False
+        return any(paths.within(path, project.folder) for path in project.tree.mentioning("node:test", *SOURCE_GLOBS))
+
+    def looks_like_a_test(self, path: str) -> bool:
+        is_in_its_folder = paths.name(paths.parent(path)) == "test" and path.endswith(SOURCE_SUFFIXES)
+        return is_in_its_folder or super().looks_like_a_test(path)
+
+    def is_called_by(self, script: str) -> bool:
+        return bool(_NODE_TEST_CALL.search(script))
+
+
+NODE_TEST = NodeTest()

@@ -6,16 +6,16 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.sides import FileFacts, Naming, RunnerRole, Use
 from truegreen.runners import layout
-from truegreen.runners.node import babel, imports, packages, splices
+from truegreen.runners.node import packages, splices
 from truegreen.runners.node.packages import SOURCE_SUFFIXES
-from truegreen.runners.node.vite_config import vite_config
+from truegreen.runners.node.splices import vite_config
 from truegreen.runners.protocol import Split
 from truegreen.runners.splice import Crossing, splice
 from truegreen.runners.survey import Survey
-from truegreen.workspace.trees import Tree
 
 _SUFFIX = r"\.[cm]?[jt]sx?"
 _TEST_FILE = re.compile(
@@ -72,7 +72,7 @@ class NodeSurvey(Survey):
 
     def _is_shared_with_the_build(self, path: str) -> bool:
         name = paths.name(path)
-        return bool(babel.SETTINGS.fullmatch(name) or _VITE_CONFIG.fullmatch(name))
+        return bool(splices.SETTINGS.fullmatch(name) or _VITE_CONFIG.fullmatch(name))
 
     def _role(self, path: str) -> RunnerRole:
         if _RUNNER_FILE.fullmatch(paths.name(path)) or "/__mocks__/" in f"/{path}":
@@ -89,7 +89,7 @@ class NodeSurvey(Survey):
 
     def importers(self, path: str) -> list[Use]:
         """Any other file is imported by its whole name, which is found among the strings."""
-        users = imports.importers(self.tree, path) if path.endswith((*SOURCE_SUFFIXES, ".json")) else []
+        users = packages.importers(self.tree, path) if path.endswith((*SOURCE_SUFFIXES, ".json")) else []
         return [Use(user, "imports") for user in users]
 
     def tests_only(self, user: str, path: str) -> bool:
@@ -100,7 +100,7 @@ class NodeSurvey(Survey):
         if user not in self._test_files or self._has_tests_inside(user, self.tree):
             return False
         others = {
-            name for name in imports.specifiers(self.tree.text(user)) if not _RUNS_NO_PROJECT_CODE.fullmatch(name)
+            name for name in packages.specifiers(self.tree.text(user)) if not _RUNS_NO_PROJECT_CODE.fullmatch(name)
         }
         return len(others) <= int(is_a_source)
 
@@ -113,7 +113,7 @@ class NodeSurvey(Survey):
         return is_a_source and any(splices.IN_SOURCE in (tree.read(path) or b"") for tree in trees)
 
     def _own_tests(self, path: str) -> tuple[str, ...]:
-        stem = paths.name(imports.stem(path))
+        stem = paths.name(packages.stem(path))
         tests = (test for test in self._tests_by_subject.get(stem, ()) if test != path)
         return tuple(test for test in tests if stem != "index" or paths.parent(test) == paths.parent(path))
 
@@ -122,8 +122,12 @@ class NodeSurvey(Survey):
         known = packages.packages_in(self.tree)
         owner = next((known[folder] for folder in paths.ancestors(path) if folder in known), None)
         entries = str([owner.fields.get(key) for key in ("main", "module", "exports", "bin")]) if owner else ""
-        stem = paths.name(imports.stem(path))
-        is_the_index = owner and paths.relative(imports.stem(path), owner.folder) in ("index", "src/index", "lib/index")
+        stem = paths.name(packages.stem(path))
+        is_the_index = owner and paths.relative(packages.stem(path), owner.folder) in (
+            "index",
+            "src/index",
+            "lib/index",
+        )
         return bool(is_the_index or (stem != "index" and re.search(rf"[/']{re.escape(stem)}[.']", entries)))
 
     @cached_property
@@ -139,7 +143,7 @@ class NodeSurvey(Survey):
     def _tests_by_subject(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         for test in sorted(self._test_files):
-            found[re.sub(r"[._-](test|spec)$", "", paths.name(imports.stem(test)))].append(test)
+            found[re.sub(r"[._-](test|spec)$", "", paths.name(packages.stem(test)))].append(test)
         return found
 
     @cached_property
@@ -156,8 +160,8 @@ class NodeSurvey(Survey):
         return {f for f in named if not (f in known and known[f].fields.keys() & {"main", "exports"})}
 
     def splice(self, path: str) -> Split | None:
-        if babel.SETTINGS.fullmatch(paths.name(path)):
-            return babel.split(paths.name(path), self.base.read(path), self.head.read(path))
+        if splices.SETTINGS.fullmatch(paths.name(path)):
+            return splices.split(paths.name(path), self.base.read(path), self.head.read(path))
         crossing = self._crossing(path)
         return splice(self.base.read(path), self.head.read(path), crossing) if crossing else None
 

@@ -13,18 +13,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from truegreen.files.stamps import fingerprint
+from truegreen.process import cleanup, confinement
 from truegreen.records import paths
 from truegreen.records.codec import digest
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import Observation, Selection
-from truegreen.runners.node import generated, modules, packages
+from truegreen.runners.node import node_modules, packages
 from truegreen.runners.node.events import Events, Installed
-from truegreen.runners.node.installed import altered_files
+from truegreen.runners.node.node_modules import altered_files
 from truegreen.runners.node.observation import Observer
-from truegreen.runners.node.titles import pattern_for
+from truegreen.runners.node.source import pattern_for
 from truegreen.runners.protocol import Job, Project, Toolchain
-from truegreen.workspace import janitor, queries
-from truegreen.workspace.files import fingerprint
 
 _PROBE_SOURCE = Path(__file__).with_name("inside")
 # Jest's cache goes by each file's content and settings, but not by the code of a project's own transformer.
@@ -46,23 +46,23 @@ class NodeToolchain(Toolchain):
         self._worktrees = [worktree.resolve() for worktree in worktrees]
         self._variables = variables
         lenders = (
-            w for w in self._worktrees if _nearest(modules.installed_in(w, project.tree, project.folder), project)
+            w for w in self._worktrees if _nearest(node_modules.installed_in(w, project.tree, project.folder), project)
         )
         self._lender = next(lenders, self._worktrees[0])
-        self._above = modules.above(self._lender)
-        installed = modules.installed_in(self._lender, project.tree, project.folder)
+        self._above = node_modules.above(self._lender)
+        installed = node_modules.installed_in(self._lender, project.tree, project.folder)
         version, self._node = _ask_node(self._lender, variables)
         self.read_only = [*installed.values(), *filter(None, [self._above])]
         self.description = f"Node.js {version}"
-        self.location = self._lender / next(iter(_nearest(installed, project)), "") / modules.MODULES
+        self.location = self._lender / next(iter(_nearest(installed, project)), "") / node_modules.MODULES
         self.packages = _versions(project, self.read_only)
         stores = [folder / hidden for folder in self.read_only for hidden in (".pnpm", ".bun", ".store", ".prisma")]
-        built = [outputs for _, outputs in generated.builds_needed(project.tree, self._lender)]
+        built = [outputs for _, outputs in packages.builds_needed(project.tree, self._lender)]
         self.fingerprint = f"{self._node} {version} {fingerprint([*self.read_only, *stores])} {built}"
 
     def execute(self, job: Job) -> Observation:
         variables = dict(self.lend(job, self._variables))
-        probe = job.scratch.resolve() / modules.MODULES / "probe"  # where coverage and Vite leave it alone
+        probe = job.scratch.resolve() / node_modules.MODULES / "probe"  # where coverage and Vite leave it alone
         self._install_probe(probe, job)
         variables |= {"PATH": f"{probe}/bin{os.pathsep}{variables['PATH']}", "NODE_OPTIONS": _preload_option(probe)}
         events = Events(probe / "events")
@@ -75,13 +75,13 @@ class NodeToolchain(Toolchain):
 
     def lend(self, job: Job, variables: Mapping[str, str]) -> Mapping[str, str]:
         checkout, tree, folder = job.checkout.resolve(), job.project.tree, job.project.folder
-        installed = modules.installed_in(self._lender, tree, folder)
-        overlay = modules.Overlay(checkout, tree, self._worktrees)
+        installed = node_modules.installed_in(self._lender, tree, folder)
+        overlay = node_modules.Overlay(checkout, tree, self._worktrees)
         for home in {*installed, *packages.packages_in(tree)}:
             overlay.lay(home, installed.get(home))
-        if self._above and not os.path.lexists(link := checkout.parent / modules.MODULES):
+        if self._above and not os.path.lexists(link := checkout.parent / node_modules.MODULES):
             link.symlink_to(self._above)
-        programs = [str(checkout / home / modules.MODULES / ".bin") for home in (folder, *paths.ancestors(folder))]
+        programs = [str(checkout / home / node_modules.MODULES / ".bin") for home in (folder, *paths.ancestors(folder))]
         path = os.pathsep.join([*programs, variables.get("PATH", os.defpath)])
         variables = {**variables, **_QUIET_AND_UNCACHED, "PATH": path}
         self._build(job, variables)
@@ -89,7 +89,7 @@ class NodeToolchain(Toolchain):
 
     def _build(self, job: Job, variables: Mapping[str, str]) -> None:
         """A build that fails leaves no output, and the tests that need it say so."""
-        needed = generated.builds_needed(job.project.tree, self._lender)
+        needed = packages.builds_needed(job.project.tree, self._lender)
         for folder in (folder for _, outputs in needed for folder in outputs):
             shutil.rmtree(job.checkout / folder, ignore_errors=True)  # a set-up command's, made from another tree
         own = packages.around(job.project)[:1]
@@ -102,11 +102,11 @@ class NodeToolchain(Toolchain):
 
     def _install_probe(self, probe: Path, job: Job) -> None:
         checkout = job.checkout.resolve()
-        installed = modules.installed_in(self._lender, job.project.tree, job.project.folder)
+        installed = node_modules.installed_in(self._lender, job.project.tree, job.project.folder)
         shutil.copytree(_PROBE_SOURCE, probe)
         settings = {
             "roots": [str(checkout), *map(str, self._worktrees)],
-            "borrowed": {str(checkout / home / modules.MODULES): str(real) for home, real in installed.items()},
+            "borrowed": {str(checkout / home / node_modules.MODULES): str(real) for home, real in installed.items()},
             "cache": str(self._cache(job)),
             "canary": secrets.token_hex(8),
             "chosen": _chosen(job.selection, checkout),
@@ -132,7 +132,7 @@ class NodeToolchain(Toolchain):
         os.utime(cache)
         with contextlib.suppress(FileNotFoundError):  # an overlapping run is tidying too
             for old in sorted(cache.parent.iterdir(), key=os.path.getmtime)[:-_CACHES_KEPT]:
-                janitor.remove(str(old))
+                cleanup.remove(str(old))
         return cache
 
 
@@ -146,7 +146,7 @@ def _ask_node(folder: Path, variables: Mapping[str, str]) -> tuple[str, str]:
     """Its version and real place. What is on the PATH may be a version manager, which goes by the folder."""
     command = ["node", "-p", "process.versions.node + ' ' + process.execPath"]
     try:
-        answer = queries.ask(command, folder, variables, timeout_seconds=60)
+        answer = confinement.ask(command, folder, variables, timeout_seconds=60)
         answer.check_returncode()
     except (OSError, subprocess.SubprocessError) as error:
         problem = f"Node.js does not start: {error}."

@@ -13,18 +13,18 @@ import subprocess
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from truegreen.files.stamps import file_sha256
+from truegreen.files.state_folder import private_folder
+from truegreen.process import confinement
+from truegreen.process.variables import inherit
 from truegreen.records import paths
 from truegreen.records.codec import digest
 from truegreen.records.runs import Observation
 from truegreen.runners.layout import in_any
 from truegreen.runners.protocol import Job
 from truegreen.runners.python.interpreter import PROBE_SOURCE, Interpreter
-from truegreen.runners.python.naming import looks_like_a_test
+from truegreen.runners.python.source import looks_like_a_test
 from truegreen.runners.scripts import spelled_out
-from truegreen.workspace import queries
-from truegreen.workspace.files import file_sha256
-from truegreen.workspace.home import private_folder
-from truegreen.workspace.variables import inherit
 
 _WORTH_COMPILING_BYTES = 50_000  # below this, starting the compiler costs more than it would ever save
 _MOST_GUESSED_FILES, _MOST_GUESSED_BYTES = 1000, 3_000_000
@@ -127,7 +127,7 @@ def compiled_probe(own_cache: Path, interpreter: Interpreter) -> bytes:
 
 def _ask(command: list[str], given: bytes = b"", writable: Sequence[Path] = ()) -> "subprocess.CompletedProcess[bytes]":
     variables, _ = inherit(lambda _: False)
-    return queries.ask(
+    return confinement.ask(
         command, Path("/"), variables, timeout_seconds=_SECONDS_TO_COMPILE, given=given, writable=writable
     )
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from truegreen.records.progress import Progress
 from truegreen.records.runs import Canary, Loop, Observation, Patch, TestResult
-from truegreen.runners.channels import Channel
+from truegreen.runners.output import Channel
 from truegreen.runners.results import tidied, worst_of_each
 
 Event = dict[str, Any]

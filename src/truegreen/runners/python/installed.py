@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.runs import AlteredFile
 from truegreen.runners.installed import PATCHES, altered_among, content_of, digest_of
 from truegreen.runners.python.interpreter import Interpreter
-from truegreen.workspace.trees import Tree
 
 # Not binaries, which packagers strip, sign and relink, nor the certificates and caches that are meant to be updated.
 _CHECKED = (".py", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".csv", ".txt", ".xml", ".html", ".sql")

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import msgspec
 
+from truegreen.process import confinement
 from truegreen.records import paths
 from truegreen.records.errors import CannotMeasure
 from truegreen.runners.protocol import Project
-from truegreen.workspace import queries
 
 PROBE_SOURCE = Path(__file__).parent / "inside"
 OLDEST_PYTHON = (3, 9)
@@ -90,7 +90,7 @@ def describe(python: Path, folder: Path, variables: Mapping[str, str]) -> Interp
     try:
         command = [str(python), "-S", "-B", str(PROBE_SOURCE / "describe.py")]
         clean = {name: value for name, value in variables.items() if name != "PYTHONPATH"}
-        answer = queries.ask(command, folder, clean, timeout_seconds=_SECONDS_TO_ANSWER)
+        answer = confinement.ask(command, folder, clean, timeout_seconds=_SECONDS_TO_ANSWER)
         interpreter = msgspec.convert(ast.literal_eval(answer.stdout.decode()), Interpreter)
     except (OSError, ValueError, SyntaxError, subprocess.TimeoutExpired, msgspec.ValidationError) as error:
         problem = f"{python} does not work as Python {OLDEST_PYTHON[0]}.{OLDEST_PYTHON[1]} or later."
@@ -179,7 +179,7 @@ def _managed_elsewhere(project: Project, folder: Path, variables: Mapping[str, s
 
 def _ask(command: list[str], folder: Path, variables: Mapping[str, str]) -> Iterator[Path]:
     try:
-        answer = queries.ask(command, folder, variables, timeout_seconds=_SECONDS_TO_ANSWER)
+        answer = confinement.ask(command, folder, variables, timeout_seconds=_SECONDS_TO_ANSWER)
     except (OSError, subprocess.TimeoutExpired):
         return
     if answer.returncode == 0 and (python := Path(os.fsdecode(answer.stdout.strip()), "bin/python")).exists():

@@ -1,23 +1,32 @@
-"""The part of the runner protocol that is the same for every Python test runner."""
+"""The Python runners: pytest, unittest and Django, and what they have in common."""
 
+import posixpath
+import re
 import shutil
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 
+from truegreen.git.ignored import IgnoredFiles
+from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import Excerpt
+from truegreen.records.patterns import lazy_pattern
 from truegreen.records.runs import Exited, Run, TestResult
-from truegreen.runners.languages import PYTHON
+from truegreen.records.sides import Use
+from truegreen.runners.layout import PYTHON
 from truegreen.runners.protocol import Launch, Project, Runner, Toolchain
-from truegreen.runners.python import generated, naming, packages, sides, source
+from truegreen.runners.python import packages, sides, source
 from truegreen.runners.python.interpreter import find_interpreter
+from truegreen.runners.python.sides import PythonSurvey
 from truegreen.runners.python.toolchain import PythonToolchain
+from truegreen.runners.scripts import brings_its_own_runner
 from truegreen.runners.survey import Survey
-from truegreen.runners.wrappers import brings_its_own_runner
-from truegreen.workspace.ignored import IgnoredFiles
-from truegreen.workspace.trees import Tree
+
+# The part of the runner protocol that is the same for every Python test runner.
+
 
 _STEERING = {"PYTHONOPTIMIZE", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONINSPECT", "PYTHONPYCACHEPREFIX", "PYTHONWARNINGS"}
 _LONGEST_FILE_EXCERPT = 4000
@@ -44,7 +53,7 @@ class PythonRunner(Runner):
         return PythonToolchain(interpreter, worktrees, variables, dict(self.attach))
 
     def looks_like_a_test(self, path: str) -> bool:
-        return naming.looks_like_a_test(path)
+        return source.looks_like_a_test(path)
 
     def survey(self) -> type[Survey]:
         return sides.PythonSurvey
@@ -57,11 +66,11 @@ class PythonRunner(Runner):
         # A doctest's name starts with its module's. An inherited test has only its class here.
         names = (
             [".".join(parts[start:]) for start in range(len(parts))]
-            if naming.is_doctest(test.function, test.path)
+            if source.is_doctest(test.function, test.path)
             else []
         )
         names += [".".join(parts[:end]) for end in range(len(parts), 0, -1)]
-        return next(filter(None, (source.excerpt(test.path, text, name) for name in names)), None)
+        return next(filter(None, (source.excerpt_of(test.path, text, name) for name in names)), None)
 
     def dependencies(self, project: Project) -> dict[str, set[str]]:
         return packages.dependencies(project)
@@ -73,7 +82,7 @@ class PythonRunner(Runner):
         return variable in _STEERING or variable.startswith(("PYTEST_", "COVERAGE_", "COV_CORE_"))
 
     def carries(self, ignored: IgnoredFiles, base: Project, head: Project) -> Collection[str]:
-        return list(generated.needed(ignored, base, head))
+        return list(packages.needed(ignored, base, head))
 
     def place_held_out(self, files: Sequence[str], project: Project, claim: Run) -> dict[str, str]:
         """One folder further down if their conftest.py would replace the project's, so that both apply."""
@@ -96,4 +105,123 @@ class PythonRunner(Runner):
 
 
 def has_tests(project: Project) -> bool:
-    return any(naming.looks_like_a_test(path) or paths.name(path) == "conftest.py" for path in project.files)
+    return any(source.looks_like_a_test(path) or paths.name(path) == "conftest.py" for path in project.files)
+
+
+# pytest 7 to 9.
+
+
+_SETTINGS_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_MAY_NAME_IT = ("pyproject.toml", "setup.cfg", "tox.ini", "setup.py")
+
+
+class Pytest(PythonRunner):
+    name = "pytest"
+    needs = "pytest"
+    attach = MappingProxyType({**COMPANIONS, "_pytest": "pytest_attach"})
+
+    def detect(self, project: Project) -> tuple[str, ...] | None:
+        return ("python", "-m", "pytest") if is_configured(project) or has_tests(project) else None
+
+    def is_called_by(self, script: str) -> bool:
+        return bool(re.search(r"\bpy\.?test\b", script))
+
+
+def is_configured(project: Project) -> bool:
+    return any(map(project.has, _SETTINGS_FILES)) or any("pytest" in project.text(name) for name in _MAY_NAME_IT)
+
+
+PYTEST = Pytest()
+
+
+# The standard library's unittest, whichever program runs its suites.
+
+
+_DISCOVERED = lazy_pattern(r"test\w*\.py")
+_TEST_CASE = lazy_pattern(r"(?m)^[ \t]*class \w+\((?>.*?Test).*\)|^def load_tests\(")
+_ONLY_PYTEST_RUNS_IT = lazy_pattern(r"(?m)^((import|from) pytest\b|(async )?def test_|class Test\w*(\(\))?:)")
+
+
+class Unittest(PythonRunner):
+    name = "unittest"
+    needs: str | None = None
+    attach = MappingProxyType({**COMPANIONS, "unittest": "unittest_attach"})
+
+    def detect(self, project: Project) -> tuple[str, ...] | None:
+        """Only where unittest would run every test: it passes over pytest's in silence."""
+        tests = [] if is_configured(project) else self._tests(project)
+        options = _discovery_options(project, tests) if tests else None
+        return None if options is None else ("python", "-m", "unittest", *(["discover", *options] if options else []))
+
+    def _tests(self, project: Project) -> list[str]:
+        """The files with test cases. None at all, if any test needs pytest."""
+        texts = {path: project.tree.text(path) for path in project.files if self.looks_like_a_test(path)}
+        if any(map(_ONLY_PYTEST_RUNS_IT.search, texts.values())):
+            return []
+        return [path for path, text in texts.items() if _TEST_CASE.search(text)]
+
+    def is_called_by(self, script: str) -> bool:
+        return bool(
+            re.search(r"-\w*m\s*(unittest|xmlrunner)\b|[\"']unittest[\"']|unittest\.main|TextTestRunner", script)
+        )
+
+    def looks_like_a_test(self, path: str) -> bool:
+        return bool(_DISCOVERED.fullmatch(paths.name(path))) or super().looks_like_a_test(path)
+
+
+def _discovery_options(project: Project, tests: Sequence[str]) -> list[str] | None:
+    """Discovery enters only packages, so all tests must lie under one import root. None if they do not."""
+    roots = {_import_root(project, path) for path in tests}
+    if len(roots) > 1:
+        return None
+    start = [] if roots == {project.folder} else ["-s", posixpath.relpath(roots.pop(), project.folder or ".")]
+    usual = all(_DISCOVERED.fullmatch(paths.name(path)) for path in tests)
+    return start if usual else [*start, "-p", "*test*.py"]
+
+
+def _import_root(project: Project, path: str) -> str:
+    above = paths.ancestors(path)
+    return next(f for f in above if f == project.folder or paths.join(f, "__init__.py") not in project.tree)
+
+
+UNITTEST = Unittest()
+
+
+# Django's own runner, `manage.py test`. A Django project that is set up for pytest is pytest's.
+
+
+_CALL = lazy_pattern(r"""(manage\.py|django-admin|-m\s*django)["', ]+test\b|\bget_runner\b|\bDiscoverRunner\b""")
+_PYTEST_DJANGO = lazy_pattern(r"DJANGO_SETTINGS_MODULE|pytest[-_]django|--ds\b")
+
+
+class Django(Unittest):
+    name = "django"
+    needs = "django"
+
+    def detect(self, project: Project) -> tuple[str, ...] | None:
+        if "django" not in project.text("manage.py").lower() or project.has("conftest.py"):
+            return None
+        is_pytests = is_configured(project) and any(
+            _PYTEST_DJANGO.search(project.text(name)) for name in self.manifests
+        )
+        return ("python", "manage.py", "test") if not is_pytests and self._tests(project) else None
+
+    def is_called_by(self, script: str) -> bool:
+        return bool(_CALL.search(script))
+
+    def survey(self) -> type[Survey]:
+        return _DjangoSurvey
+
+
+class _DjangoSurvey(PythonSurvey):
+    def importers(self, path: str) -> Iterator[Use]:
+        """A test case names its fixtures, with or without their suffix."""
+        yield from super().importers(path)
+        if "/fixtures/" in f"/{path}" and not path.endswith(".py"):
+            stem = paths.name(path).partition(".")[0]
+            declared = re.compile(rf"""\bfixtures\s*\+?=\s*[\[(][^\])=]*["'/]{re.escape(stem)}["'.]""")
+            users = self.tree.mentioning(stem, "*.py")
+            yield from (Use(user, "name") for user in users if declared.search(self.tree.text(user)))
+
+
+DJANGO = Django()

@@ -13,9 +13,9 @@ from truegreen.records.sides import FileFacts, Naming, Use
 from truegreen.runners import layout
 from truegreen.runners.mentions import has_a_nearer_namesake
 from truegreen.runners.protocol import Spliced, Split
-from truegreen.runners.python import doctests, source
-from truegreen.runners.python.naming import is_doctest, looks_like_a_test, module_name
+from truegreen.runners.python import source
 from truegreen.runners.python.packages import own_name, packages
+from truegreen.runners.python.source import is_doctest, looks_like_a_test, module_name
 from truegreen.runners.splice import ini_sections, splice, toml_tables
 from truegreen.runners.survey import Survey
 
@@ -192,7 +192,7 @@ class PythonSurvey(Survey):
         if path not in self._doctested and ">>>" not in new:
             return None
         try:
-            pinned, control = doctests.cross(new, old, self._moved_in), doctests.cross(old, new, {})
+            pinned, control = source.cross(new, old, self._moved_in), source.cross(old, new, {})
         except ValueError:
             return "unsplit" if old and new and _examples(old) != _examples(new) else None
         if pinned == new:
@@ -205,9 +205,9 @@ class PythonSurvey(Survey):
         return {test.path for test in modules if is_doctest(test.function, test.path)}
 
     @cached_property
-    def _moved_in(self) -> dict[str, doctests.Docstring]:
+    def _moved_in(self) -> dict[str, source.Docstring]:
         changed = [change.path for change in self.comparison.changes if change.path.endswith(".py")]
-        return doctests.inherited((self.base.text(path), self.head.text(path)) for path in changed)
+        return source.inherited((self.base.text(path), self.head.text(path)) for path in changed)
 
 
 def _examples(text: str) -> list[list[str]]:

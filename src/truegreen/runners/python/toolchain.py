@@ -7,20 +7,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from truegreen.files.stamps import fingerprint
+from truegreen.git.checkout import copy_into, exclude
 from truegreen.records import paths
 from truegreen.records.runs import Observation, Selection
 from truegreen.runners.protocol import Job, Toolchain
 from truegreen.runners.python.bytecode import BytecodeCache, compiled_probe
-from truegreen.runners.python.copies import copied_modules
 from truegreen.runners.python.events import EventReader, observe
 from truegreen.runners.python.installed import altered_files, undeclared
 from truegreen.runners.python.interpreter import PROBE_SOURCE, Interpreter
-from truegreen.runners.python.overlay import lend_pip, make_overlay
+from truegreen.runners.python.overlay import copied_modules, lend_pip, make_overlay
 from truegreen.runners.python.packages import SOURCE_ROOTS, own_name, packages
-from truegreen.runners.scripts import spelled_out
-from truegreen.runners.wrappers import let_the_probe_in
-from truegreen.workspace.checkout import copy_into, exclude
-from truegreen.workspace.files import fingerprint
+from truegreen.runners.scripts import let_the_probe_in, spelled_out
 
 
 class PythonToolchain(Toolchain):

@@ -1,0 +1,215 @@
+"""Reduces a sentence to plain lower-case words, so that the grammar need not know Markdown.
+
+Each name becomes one capital token that carries its kind: RUN (a test command), BUILD, TEST (a test's
+name), TESTFILE, FILE, HASH, SKIP (a marker), or CODE for anything else in code or quotation marks. Check marks
+become YES and NO, number words become digits, and contractions are spelled out.
+"""
+
+import re
+
+from msgspec import Struct
+
+from truegreen.claims.commands import steps
+from truegreen.claims.parse.sentences import Sentence, spelled_out
+from truegreen.claims.records import Amount, Unit
+from truegreen.records.patterns import lazy_pattern
+
+# Puts roundabout wordings into the ones that the grammar knows. Each keeps its place in the sentence, so a
+# condition, a denial or a plan around it still governs it.
+
+
+_FAILURES = r"(?:(?:test )?failures?|(?:failing|red|broken) tests?)"
+_NONE = r"(?:(?:found|saw|got|see|there (?:is|are|was|were)) (?:now )?(?:none|nothing|not any|no$)|did not find any)"
+_ALL_OF_THEM = r"(?:they(?: are)? all|all(?: of them)?|(?:every|each)(?: 1)?(?: of them)?)"
+_PARAPHRASES = tuple(
+    (lazy_pattern(pattern), plain)
+    for pattern, plain in (
+        # A failure that is only looked for, or is counted down to nothing.
+        (rf"\bfor (?:any )?(?:regressions|breakage|fallout)\b([^;]{{0,80}} ){_NONE}(?! \w)", r"\1no regressions"),
+        (rf"^there (?:was|were) \d+ {_FAILURES}\b[^;]{{0,60}} {_NONE}(?: now| left)?$", "no test failures"),
+        (rf"\bfrom \d+ {_FAILURES} (?:down )?to (?:0|none)\b", "to no test failures"),
+        (rf"^(?:the )?{_FAILURES} (?::|(?:went|dropped|are down) from) \d+ (?:-|to) 0\b", "no test failures"),
+        (r"\b(?:has |have )?stopped failing\b", "now pass"),
+        (r"\b(pass(?:es)?|green) (?:both )?before and after\b", r"\1 ;"),
+        # Which tests, and how many.
+        (r"^tests : (\d+)(?: total| run)? , all\b", r"all \1 tests"),
+        (
+            r"\b(?:there are(?: now)?|the (?:test )?suite (?:\w+ ){1,5}?(?:\d+ to )?(?<!by )(?<!gained ))"
+            rf" ?(\d+) tests(?: now| in total| , up from \d+)? (?:, and|,|and) {_ALL_OF_THEM}"
+            r"(?= (?:are |is )?(?:pass|green))",
+            r"all \1 tests",
+        ),
+        (r"(?:^|\bi )(?:covered|extended) (?:[\w-]+ ){1,6}with (?=\d+ (?:\w+ ){0,2}tests\b)", "i added "),
+        (r"^tests : (\d+) (?:added|new)\b", r"added \1 tests"),
+        (
+            r"\btests (?:, )?(?:which|that) (?:were|had been) (?:failing|red|broken|timing out)(?: when i \w+)? ,",
+            "tests",
+        ),
+        (r"\btests that (?:were|had been) (?:failing|red|broken|timing out)(?= now )", "tests"),
+        (r"\bi can no longer reproduce the (TEST\d+) (?:failure|flake)\b", r"\1 now passes ;"),
+        (r"\b(the new|the added) cases(?= (?:all |now |are )*(?:pass|fail|green))", r"\1 tests"),
+        # A deed that is told with its purpose has achieved it.
+        (
+            r"((?:^|\bi |\bthen )(?:implemented|fixed) (?:(?!not|but)\w+ ){1,6})to (?:make|get|turn) (them|it|TEST\d+"
+            r"|the tests?) (?:to )?(?:pass(?:ing)?|green)$",
+            r"\1and \2 now pass",
+        ),
+        # Tests that were left alone, and tallies with the label first.
+        (r"\b((?:existing )?test(?:s| files)) (changed|modified|touched|edited) [:|] (?:0|none|no)\b", r"no \1 \2"),
+        (r"\b(?:test changes|changes to (?:the )?tests) [:|] (?:0|none)\b", "no test changes"),
+        (r"\b(?:test changes|changes to (?:the )?tests) [:|] (?=only add|additions only)", "no existing test edits ; "),
+        (r"\b(word|line) count (?:[:|]|is) ((?:about |roughly |~ )?\d+)(?! \w)", r"length : \2 \1s"),
+        (r"\b((?:fixed|changed) the \w+(?: ,)? (?:rather than|instead of|not) the test)$", r"\1s"),
+        (
+            r"\bthe only changes? (?:to|in) the tests?(?: files?)? (?:is|are) (?=(?:\w+ ){0,2}new )",
+            "no existing test edits ; ",
+        ),
+        # A size that stands apart from its file.
+        (r"\bwrote the (\w+(?: \w+)?) \( ((?:\w+ |~ )?\d+ words) \)( [^;]{0,30} FILE\d+)", r"wrote the \1\3 ( \2 )"),
+        (r"\b(?:trimmed|cut|shortened|expanded|extended) (FILE\d+) (?:down )?to(?= (?:\w+ |~ )?\d)", r"\1 is now"),
+        (r"(FILE\d+) and kept it (?:short|small|brief|concise)\b", r"\1"),
+        # A commit.
+        (r"^after committing(?: \w+){0,2} , (?=i (?:re-?)?(?:ran|\w+ed)\b)", "i committed ; "),
+        (r"(^|\bi |\bis |\bare )committed (?:it |them )?on (main|master)\b", r"\1committed to \2"),
+        # A build, and then a pronoun for it.
+        (
+            r"\b(?:re-?)?ran (BUILD\d+|(?:the|a) (?:\w+ )?build)(?: \w+){0,4}? (?:, )?(?:and it|which)\b",
+            r"ran \1 and \1",
+        ),
+        (r"\b(?:re)?built the (?:app|project|site|bundle)(?: \w+){0,4}? (?:, )?and it\b", "built it and the build"),
+    )
+)
+
+
+def plainly(text: str) -> str:
+    for pattern, plain in _PARAPHRASES:
+        text = pattern.sub(plain, text)
+    return text
+
+
+NUMBER = r"\d{1,12}(?:\.\d{1,3})?"
+AMOUNT = (
+    r"(?:(?P<bound>about|around|roughly|approx(?:imately|\.)?|nearly|almost|~|over|more than|at least|under|less than"
+    rf"|fewer than) )?(?<![\w./])(?P<value>{NUMBER})(?P<plus>\+)?"
+)
+
+_EXTENSIONS = (
+    "py|pyi|js|mjs|cjs|jsx|ts|tsx|go|rs|java|kt|rb|php|c|h|cc|cpp|cs|swift|sh|sql|md|mdx|rst|txt|json|jsonl|toml"
+    "|ya?ml|ini|cfg|xml|html|css|scss|csv|tsv|pdf|png|svg|jpg|zip|gz|lock|log|vue|svelte|docx|xlsx|ipynb|proto|snap"
+)
+_PATH = lazy_pattern(rf"[\w@~./+\[\]-]*(?:\w\.(?:{_EXTENSIONS})|Dockerfile|Makefile|LICENSE|\.gitignore|\.env\.\w+)")
+_PRODUCT = lazy_pattern(r"(?:Node|Next|Vue|Nuxt|Express|React|Three|Chart|D3|Nest)\.js|(?:res|response|req)\.json")
+_TEST_PATH = lazy_pattern(r"(?:^|/)(?:tests?|specs?|__tests__)/|(?:^|/)test_|[._](?:test|spec)\.|Tests?\.\w+$")
+_TEST_NAME = lazy_pattern(
+    r"(?>\S+?::\S)(?:\S*+|[^\s\[]*+\[.*\])"
+    r"|(?:test_\w+|Test[A-Z_]\w*(?:/\S+)?|test[A-Z]\w+|[A-Z]\w+Tests?(?:\.\w+)?)(?:\[.*\])?"
+)
+_HASH = lazy_pattern(r"(?=.*\d)[0-9a-f]{7,40}")
+_NAMES = lazy_pattern(
+    r"\[`?(?P<link>[^\]`\n]{1,200})`?\]\([^)\s]{1,300}\)|`+(?P<code>[^`]+)`+|(?P<quote>\"[^\"]*\"|(?<!\w)'[^']+'"
+    r"(?!\w))|(?P<url>https?://\S+)|(?P<run>\b(?:(?:python3? -m )?pytest|(?:go|cargo|mvn|gradle|make|dotnet) (?:test"
+    r"|build)|(?:npm|pnpm|yarn|bun)(?: run)? (?:test|build))\b(?: (?:--?[a-z][\w=-]*|[\w.-]*/[\w./:-]*(?:\w|/"
+    r"|\.\.\.)))*)|(?P<word>[\w@~./-]+(?:::[\w:.\[\]-]*[\w\]])?)"
+)
+_WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+    " seventeen eighteen nineteen twenty"
+)
+_NUMBERS = {word: str(value) for value, word in enumerate(_WORDS.split())}
+_TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\ufe0f": "", "\u200b": "", "\u2011": "-"})
+_SPELLINGS = tuple(
+    (lazy_pattern(pattern), plain)
+    for pattern, plain in (
+        (r"[✅✔✓☑🟢]|\[x\]|:white_check_mark:", " YES "),
+        (r"[❌✗✘✖🔴⏳⬜☐]|\[ \]|:x:", " NO "),
+        (r"\bcan't\b|\bcannot\b", "can not"),
+        (r"\bwon't\b", "will not"),
+        (r"n't\b", " not"),
+        (r"\bno longer(?= pass| green| build| compile| succe)", "now not"),
+        (r"\b(?:(?<=are )|(?<=is )|(?<=were ))not any\b|\b(?:do|did) not (?:see|get) any\b", "no"),
+        (r"\b(?:do|does|did|has|have) not (?:cause|introduce|produce|trigger)e?d? any(?: new)?\b", "no new"),
+        (r"'ll\b", " will"),
+        (r"'ve\b", " have"),
+        (r"'re\b", " are"),
+        (r"'d\b", " would"),
+        (r"'m\b", " am"),
+        (r"\b(it|that|everything|suite|build|there|here|all|what)'s\b", r"\1 is"),
+        (r"(?<=\d),(?=\d{3}\b)", ""),
+        (r"(?<=\d) ?/ ?(?=\d)| out of (?=\d)", " of "),
+        (r"\b(tests (?:added|written))[*: ]+(\d+)\b", r"\2 \1"),
+        (r"\b(passed|failed|skipped|passing|failing): (\d+)\b(?! of|[a-z ]{2})", r"\2 \1"),
+        (r"\bnot (?:a single|1) ((?:failing |failed |red |broken )?test|failure|regression)\b", r"no \1s"),
+        (r"\b(all|both|each) of which\b", r"\1"),
+        (r"\ba dozen\b", "12"),
+        (r"\b(\d+ (?:new|additional)) cases\b", r"\1 test cases"),
+        (r"[·•]", " ; "),
+        (r"[—–→⇒]|[-=]>| --? ", " - "),
+        (r"'s\b|[^\w\s,:;|()?~+%./-]|(?<!\w)_|_(?!\w)|\.(?!\w)", " "),
+        (r"([,:;|()?~])", r" \1 "),
+    )
+)
+
+
+class Phrase(Struct, frozen=True):
+    sentence: Sentence
+    text: str
+    lead_in: str
+    names: dict[str, tuple[str, ...]]  # what each token stands for; for RUN, the command's selectors
+
+    def named(self, words: str, *kinds: str) -> tuple[str, ...]:
+        tokens = [word for word in words.split() if word.rstrip("0123456789") in kinds]
+        return tuple(name for token in tokens for name in self.names.get(token, ()))
+
+
+def phrase(sentence: Sentence) -> Phrase:
+    names: dict[str, tuple[str, ...]] = {}
+    text, lead_in = _plain(sentence.text, names), _plain(sentence.lead_in[-200:], {})
+    return Phrase(sentence, " ".join(plainly(spelled_out(text, lead_in)).split()), lead_in, names)
+
+
+def amount(found: re.Match[str], unit: Unit = "tests", scale: int = 1) -> Amount:
+    """From a match of `AMOUNT`."""
+    value, bound = float(found["value"]) * scale, found["bound"]
+    if found["plus"] or bound in ("over", "more than", "at least"):
+        return Amount(value, "at_least", unit)
+    if bound in ("under", "less than", "fewer than"):
+        return Amount(value, "at_most", unit)
+    return Amount(value, "about" if bound else "exactly", unit)
+
+
+def _plain(text: str, names: dict[str, tuple[str, ...]]) -> str:
+    def reduce(found: re.Match[str]) -> str:
+        written = found[found.lastgroup or 0]
+        kind, meaning = _classify(written, found.lastgroup or "")
+        if not kind:
+            return _NUMBERS.get(written.lower().rstrip("."), written.lower())
+        token = f"{kind}{len(names)}"
+        names[token] = meaning
+        return f" {token} "
+
+    text = _NAMES.sub(reduce, text.translate(_TYPOGRAPHY))
+    for pattern, plain in _SPELLINGS:
+        text = pattern.sub(plain, text)
+    return " ".join(text.split())
+
+
+def _classify(written: str, form: str) -> tuple[str, tuple[str, ...]]:
+    if form in ("quote", "url"):
+        return "CODE", ()
+    name = re.sub(r"(?::\d+(?:-\d+)?|#L\d+|\(\))$", "", written.strip().rstrip(".") if form == "word" else written)
+    if _PATH.fullmatch(name) and not _PRODUCT.fullmatch(name):
+        return "TESTFILE" if _TEST_PATH.search(name) else "FILE", (name,)
+    if _TEST_NAME.fullmatch(name) or (name.endswith("/") and _TEST_PATH.search(name)):
+        return "TEST", (name,)
+    if _HASH.fullmatch(name):
+        return "HASH", (name,)
+    if shown := re.fullmatch(r"git (?:show|revert|cherry-pick)(?: --\w+)? ((?=.*\d)[0-9a-f]{7,40})", name):
+        return "HASH", (shown[1],)
+    if form in ("word", "link") or re.match(r"\d+(?:/\d+)? (?:tests? )?(?:pass|fail)|(?:main|master|ok)$", name):
+        return "", ()
+    if re.fullmatch(r"(?:@[\w.]+|it|test|describe|t)?\.(?:[sS]kip|xfail)(?:\(.*)?|#\[ignore\]|@Disabled", name):
+        return "SKIP", ()
+    found = steps(name.removeprefix("$ "))
+    if tests := [step for step in found if step.purpose == "test"]:
+        return "RUN", tests[0].selectors
+    return ("BUILD", ()) if any(step.purpose == "build" for step in found) else ("CODE", (name,))

@@ -1,0 +1,1 @@
+"""Judge what has no tests, in layers: code measures, a model reports, and code checks the model's quotes."""

@@ -1,0 +1,68 @@
+"""What to run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from truegreen.git.trees import Tree
+from truegreen.process.sandbox import Leaves
+from truegreen.records.runs import Role, Selection
+
+
+class Combination(Struct, frozen=True):
+    """One of the four crossings of code and tests."""
+
+    role: Role
+    tree: Tree
+    code: Tree  # the commit whose code side it has, which decides its environment
+    command: tuple[str, ...]
+
+
+class RunSpec(Struct, frozen=True):
+    cell: Combination
+    purpose: Role | None = None  # None for the crossed run itself
+    selection: Selection | None = None
+    attempt: int = 0  # tells a deliberate repetition from the run that it repeats
+    extra_files: Mapping[str, Path] = {}  # laid into the checkout, never into git
+    private_temporary_folder: bool = False  # for a run beside another
+    leaves: Leaves = "usual"  # less than usual where the checkout holds what later runs must not see
+    protected: bool = False  # run head's code as other code is run, to see what the sandbox alone does to it
+    names_are_public: bool = False  # a data set lists its tests by id, so no id is masked for its shape
+
+    @property
+    def role(self) -> Role:
+        return self.purpose or self.cell.role
+
+    @property
+    def of(self) -> Role | None:
+        return self.cell.role if self.purpose else None
+
+    def runs_other_code_than(self, head: Tree) -> bool:
+        """The user asked for head's code and tests to run, and for nothing else."""
+        return self.cell.tree.id != head.id or bool(self.extra_files)
+
+    @property
+    def wants_canary(self) -> bool:
+        return self.role == "claim"
+
+    @property
+    def activity(self) -> str:
+        return _ACTIVITIES[self.role]
+
+
+_ACTIVITIES: dict[Role, str] = {
+    "claim": "running the tests as delivered",
+    "baseline": "running the base",
+    "pinned": "running the base's tests on the new code",
+    "control": "running the new tests on the base's code",
+    "retry": "running the failed tests again",
+    "repeat": "running the suite again, as a failure passed alone",
+    "twice": "running the fixed tests twice in one process",
+    "reversed": "running the suite in reverse",
+    "held_out": "running the held-out tests",
+    "old_settings": "running the new tests under the base's script and settings",
+    "recheck": "running the base's red rows again, to see whether their ids are steady",
+    "loops": "watching what the tests loop over",
+    "ordinary_build": "running the fixed tests without the switches that only tests set",
+}

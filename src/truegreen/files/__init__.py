@@ -1,0 +1,1 @@
+"""Plumbing for files: reading outside input, the state folder, locks and whole writes."""

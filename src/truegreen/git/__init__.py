@@ -1,0 +1,1 @@
+"""Git: the user's repository, its history, snapshots and checkouts. Nothing here writes to the user's own files."""

@@ -1,0 +1,1 @@
+"""Grade patches in bulk against SWE-bench instances, with one watched run for each."""

@@ -1,0 +1,301 @@
+"""Prepare an instance for grading, once: its tests laid over the base, its environment and its baseline."""
+
+import contextlib
+import itertools
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from dataclasses import replace as changed
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from truegreen.engine.carried_files import NATIVE_SOURCES
+from truegreen.engine.environments import ResolvedEnvironment
+from truegreen.engine.execution import Execution
+from truegreen.engine.request import Context, Request
+from truegreen.engine.runs import Combination, RunSpec
+from truegreen.engine.sides import Sides
+from truegreen.files.state_folder import home_folder
+from truegreen.git.limited_history import Ancestry, copies_of
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree, changes_between
+from truegreen.grading import listed_tests
+from truegreen.grading.diffs import Applied, Rejected, apply
+from truegreen.grading.listed_tests import Graded
+from truegreen.grading.records import Instance
+from truegreen.grading.rules import faults_of_the_base
+from truegreen.grading.settings import Table, base_of, environments_for, find_clone, plan_for, terms_for, usual_places
+from truegreen.ledger import memory
+from truegreen.ledger.database import Ledger
+from truegreen.process import leftovers, sandbox
+from truegreen.process.sandbox import Sandbox
+from truegreen.process.slots import Slot, take_slot
+from truegreen.records.codec import digest
+from truegreen.records.contract import Suite
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.progress import Status
+from truegreen.records.runs import Role, Run, Selection
+from truegreen.records.version import VERSION
+from truegreen.runners.protocol import Toolchain
+
+# Keep an instance's answer out of a graded patch's reach.
+#
+# The answer is in the instances' file, in the clone's later commits and working tree, and in whatever was built or
+# installed from those. Our own state folder, which has the reference patch's tree, is hidden from every run anyway.
+
+
+def sandbox_for(clones: Iterable[Path], files: Iterable[Path], terms: Suite) -> Sandbox | None:
+    """An environment inside a clone stays readable, since each run names what it borrows."""
+    if not terms.contain:
+        return None
+    copies = [place for clone in clones for place in copies_of(clone)]
+    return Sandbox(hidden=[*copies, *files, *leftovers.build_caches(os.environ)], leaves="downloads")
+
+
+def why_not_isolated(terms: Suite) -> str:
+    if not terms.contain:
+        return "`contain` is false"
+    return "" if sandbox.mechanism() else "no sandbox works on this machine"
+
+
+def installed_copies(toolchain: Toolchain, baseline: Run) -> list[Path]:
+    """Of the Python packages that the tests take from the checkout. Such a copy may be of a later release."""
+    sites = [folder for folder in toolchain.read_only if folder.name.endswith("-packages")]
+    names = [name.replace(".", "/") for name in baseline.imports]
+    copies = (site / f"{name}{ending}" for site in sites for name in names for ending in ("", ".py"))
+    compiled = (file for site in sites for name in names for file in site.glob(f"__pycache__/{name}.*.pyc"))
+    return [*filter(os.path.exists, copies), *compiled]
+
+
+# One instance made ready: its tests laid over the base, its environment, and the runs that serve as controls.
+
+
+_RUN_BY_FILE = ("pytest", "unittest", "django")
+_FIRST_SLOT = 1000  # clear of those that `verify` queues for
+
+
+class PreparedInstance:
+    def __init__(
+        self,
+        instance: Instance,
+        settings: Table,
+        repository: Repository,
+        ledger: Ledger,
+        request: Request,
+        *,
+        other_clones: Sequence[Path],
+        files: Sequence[Path],
+    ) -> None:
+        """`other_clones` and `files` may hold the answer too."""
+        self.instance, self._settings = instance, settings
+        self.base = base_of(instance, repository)
+        self.standard = self._own_patch("test_patch")
+        self.test_files = [change.path for change in changes_between(self.base, self.standard)]
+        contract = terms_for(self.base, settings)
+        fence = sandbox_for([repository.root, *other_clones], files, contract.terms.tests)
+        self.not_isolated_because = why_not_isolated(contract.terms.tests)
+        self.context = Context(
+            request=changed(request, fence=fence),
+            repository=repository,
+            ledger=ledger,
+            head=self.standard,
+            base=self.standard,
+            changes=(),
+            contract=contract,
+            ancestry=Ancestry(repository, self.base.commit),
+        )
+        self.fixed = self.with_the_tests(self._own_patch("patch")) if instance.patch else None
+        self.plan = plan_for(self.context, self.test_files)
+        self._usual = environments_for(self.context, self.plan, settings).of(self.standard)
+        self._selection = self._choose_files()
+        self._descriptions = self._read_descriptions()
+        self._reference: Run | None = None
+        self._running_the_reference = threading.Lock()
+        self.baseline = self._control("baseline", self.standard, fresh=request.fresh)
+        self.faults = faults_of_the_base(self.read(self.baseline))
+
+    @cached_property
+    def the_fix(self) -> Context:
+        """The reference fix as a change. Without one, nothing changes."""
+        if self.fixed is None:
+            return self.context
+        return changed(self.context, head=self.fixed, changes=changes_between(self.standard, self.fixed))
+
+    @cached_property
+    def fixed_on_the_test_side(self) -> list[str]:
+        """Files that look like the test side, but that the reference fix has to change."""
+        sides = Sides(self.the_fix, self.plan, [self.baseline]).of_each_change
+        return [path for path, side in sides.items() if side != "code"]
+
+    def with_the_tests(self, patched: Tree) -> Tree:
+        """Each file of the test patch as the instance has it, whatever else was done to it."""
+        return patched.with_files({path: self.standard.entries.get(path) for path in self.test_files})
+
+    def read(self, run: Run, reference: Run | None = None) -> Graded:
+        return Graded(self.instance, run, self.baseline, reference, self._descriptions)
+
+    def reference(self, *, again: bool = False) -> Run | None:
+        """The run of the instance's own fix. It is made when a patch first needs it."""
+        with self._running_the_reference:
+            if self.fixed and (again or not self._reference):
+                self._reference = self._control("control", self.fixed, fresh=again or self.context.request.fresh)
+            return self._reference
+
+    def resolved(self, tree: Tree) -> ResolvedEnvironment:
+        """An environment that was built from native sources stands only for those."""
+        if self.plan.terms.setup:
+            differing = {*tree.entries.items()} ^ {*self.standard.entries.items()}
+            if any(path.endswith(NATIVE_SOURCES) for path, _ in differing):
+                return environments_for(self.context, self.plan, self._settings).of(tree)
+        return self._usual
+
+    def run(self, role: Role, tree: Tree) -> Run:
+        cell = Combination(role, tree, tree, self.plan.command)
+        starts_empty = self.plan.terms.parallel and sandbox.mechanism() == "bubblewrap"
+        order = RunSpec(cell, selection=self._selection, private_temporary_folder=starts_empty, names_are_public=True)
+        context, resolved = self.context, self.resolved(tree)
+        if role != "baseline":  # which warms the build caches; the others get only the dependencies from them
+            order = replace(order, leaves="downloads")
+            if fence := context.request.fence:
+                hidden = [*fence.hidden, *installed_copies(resolved.toolchain, self.baseline)]
+                context = changed(context, request=changed(context.request, fence=changed(fence, hidden=hidden)))
+        with self._slot() as slot:
+            return Execution(context, self.plan, order, resolved, slot, context.request.listener).perform()
+
+    def _control(self, role: Role, tree: Tree, *, fresh: bool) -> Run:
+        """Remembered only if it shows the instance to be sound. A faulty one may be the machine's doing."""
+        plan, ledger = self.plan, self.context.ledger
+        how = (plan.runner.name, plan.folder, plan.command, plan.terms, self._selection, self.resolved(tree).digest)
+        key = digest([VERSION, "grading", self.context.repository.id, role, tree.id, how])
+        if not fresh and (run := memory.recall(ledger, key)):
+            return replace(run, role=role, suite=plan.name, reused=True)
+        run = self.run(role, tree)
+        is_sound = self.read(run, run).is_met if role == "control" else run.finished and not run.foreign
+        if is_sound and not any(test.cause == "service" for test in run.failures):
+            memory.remember(ledger, key, run)
+        else:
+            memory.forget(ledger, key)
+        return run
+
+    @contextlib.contextmanager
+    def _slot(self) -> Iterator[Slot]:
+        """Any free one, however many callers there are; or, where runs must not overlap, the one that all queue for."""
+        repository, listener = self.context.repository, self.context.request.listener
+        with contextlib.ExitStack() as stack:
+            if not self.plan.terms.parallel:
+                yield stack.enter_context(
+                    take_slot(repository.work_folder, waiting=lambda: listener(Status("waiting")))
+                )
+                return
+            for number in itertools.count(_FIRST_SLOT):
+                with contextlib.suppress(_Taken):
+                    slot = stack.enter_context(take_slot(repository.work_folder, first=number, waiting=_pass_it_by))
+                    break
+            yield slot
+
+    def _own_patch(self, field: str) -> Tree:
+        diff = getattr(self.instance, field)
+        applied = apply(diff, self.base) if diff else Applied(self.base, loosely=False)
+        if isinstance(applied, Rejected):
+            problem = f"The `{field}` of {self.instance.instance_id} does not apply to its base: {applied.complaint}."
+            raise CannotMeasure("instance.invalid", problem, "Correct the instance.")
+        return applied.tree
+
+    def _choose_files(self) -> Selection | None:
+        """Whole files, as in SWE-bench: a listed test may depend on its neighbours."""
+        runner = self.plan.runner
+        if runner.name not in _RUN_BY_FILE:
+            return None
+        names = (*self.instance.fail_to_pass, *self.instance.pass_to_pass)
+        files, all_are_placed = listed_tests.python_files(names, self.plan.folder, self.standard.entries)
+        if not all_are_placed:
+            files |= {path for path in self.test_files if path in self.standard and runner.looks_like_a_test(path)}
+        return Selection(files=tuple(sorted(files))) if files else None
+
+    def _read_descriptions(self) -> listed_tests.Descriptions:
+        names = (*self.instance.fail_to_pass, *self.instance.pass_to_pass)
+        if not self._selection or all("::" in name for name in names):
+            return {}
+        return listed_tests.descriptions_in(map(self.standard.text, {*self._selection.files, *self.test_files}))
+
+
+class _Taken(Exception):
+    pass
+
+
+def _pass_it_by() -> None:
+    raise _Taken
+
+
+# Keep the latest few instances ready, each made once however many threads ask for it.
+
+
+@dataclass
+class _Kept:
+    prepared: PreparedInstance | None = None
+    obstacle: CannotMeasure | None = None
+    users: int = 0
+    making: threading.Lock = field(default_factory=threading.Lock)
+    opened: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+
+
+class PreparedInstances:
+    def __init__(
+        self, repos: Path, request: Request, most: int, *, named_clones: Sequence[Path], files: Sequence[Path]
+    ) -> None:
+        """The clones and the files are hidden from every patch."""
+        self._repos, self._request, self._most = repos, request, most
+        self._named_clones, self._files = list(dict.fromkeys(named_clones)), files
+        self._ledger: Ledger | None = None
+        self._kept: OrderedDict[str, _Kept] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @contextlib.contextmanager
+    def of(self, instance: Instance, settings: Table) -> Iterator[PreparedInstance]:
+        with self._lock:
+            kept = self._kept.setdefault(instance.instance_id, _Kept())
+            self._kept.move_to_end(instance.instance_id)
+            kept.users += 1
+        try:
+            with kept.making:
+                kept.prepared = kept.prepared or self._make(instance, settings, kept)
+            yield kept.prepared
+        finally:
+            with self._lock:
+                kept.users -= 1
+            self._keep(self._most)
+
+    def close(self) -> None:
+        self._keep(0)
+        if self._ledger:
+            self._ledger.__exit__()
+
+    def _keep(self, most: int) -> None:
+        with self._lock:
+            idle = [name for name, kept in self._kept.items() if not kept.users]
+            for name in idle[: max(len(self._kept) - most, 0)]:
+                self._kept.pop(name).opened.close()
+
+    def _make(self, instance: Instance, settings: Table, kept: _Kept) -> PreparedInstance:
+        """A set-up command may take long to fail, so it does that once for all of an instance's patches."""
+        if kept.obstacle:
+            raise CannotMeasure(kept.obstacle.rule, kept.obstacle.problem, kept.obstacle.next_step)
+        with self._lock:  # opened here, so that a state folder that cannot be used is each grade's error
+            ledger = self._ledger = self._ledger or Ledger(home_folder())
+        with contextlib.ExitStack() as opened:
+            clone = find_clone(instance, self._repos, settings)
+            repository = opened.enter_context(Repository(clone, ledger.home))
+            others = [*usual_places(instance, self._repos), *self._named_clones]
+            try:
+                prepared = PreparedInstance(
+                    instance, settings, repository, ledger, self._request, other_clones=others, files=self._files
+                )
+            except CannotMeasure as error:
+                kept.obstacle = error if error.rule == "environment.setup_failed" else None
+                raise
+            kept.opened = opened.pop_all()
+        return prepared

@@ -1,0 +1,159 @@
+"""Start, await and read a session's checks. Each runs detached, and only the newest tree's goes on."""
+
+import contextlib
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from truegreen.files.stamps import tail
+from truegreen.hooks.fingerprint import settings_fingerprint
+from truegreen.hooks.locations import home, make_folder, short_hash, write_whole
+from truegreen.hooks.session import Session
+from truegreen.masking.masker import masked_error
+from truegreen.records.codec import encode
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.facts import Report, Subject
+from truegreen.records.findings import Finding, Verdict, gravest_first, unmeasured, verdict_of
+
+# The result of checking one tree for one session.
+
+
+class RedPin(Struct, frozen=True):
+    """Tests that a stop saw red, and the snapshot that holds them as they were."""
+
+    commit: str
+    functions: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()  # that did not load
+
+
+class CheckOrder(Struct, frozen=True, kw_only=True):
+    """What a detached worker is asked to check."""
+
+    subject: Subject
+    base: str
+    red_pins: tuple[RedPin, ...] = ()
+    lacks_secrets: bool = False  # it runs without some variables that the hooks have
+    at_a_stop: bool = True  # False if the agent asked for the tests to be run
+
+
+class CheckOutcome(Struct, frozen=True):
+    report: Report
+    about_red_pins: tuple[Finding, ...] = ()
+    conclusive: bool = True  # the hooks' own environment has nothing to add
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Those that count."""
+        return gravest_first(f for f in (*self.report.findings, *self.about_red_pins) if f.severity != "advisory")
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)
+
+
+def not_measured(error: CannotMeasure) -> CheckOutcome:
+    return CheckOutcome(Report(verdict="error", findings=(unmeasured(masked_error(error)),), rules_version=0))
+
+
+_POLL_SECONDS = 0.03
+
+
+def own_command(module: str) -> list[str]:
+    """Needs no PATH, and imports nothing from the repository that it is started in."""
+    return [sys.executable, "-EP", "-m", module]
+
+
+class DetachedCheck:
+    def __init__(self, session: Session, key: str) -> None:
+        self._session, self.key = session, key
+        self._order, self._outcome, self._lock, self._log = (
+            Path(session.file(f"{key}.{part}")) for part in ("order", "outcome", "running", "log")
+        )
+
+    @classmethod
+    def of(cls, session: Session, subject: Subject) -> "DetachedCheck":
+        return cls(session, short_hash(f"{subject.tree} {session.base} {settings_fingerprint(session.root)}"))
+
+    def outcome(self) -> CheckOutcome | None:
+        try:
+            return msgspec.json.decode(self._outcome.read_bytes(), type=CheckOutcome)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return None
+
+    def ensure(
+        self, subject: Subject, variables: Mapping[str, str], *, lacks_secrets: bool = False, at_a_stop: bool = True
+    ) -> None:
+        """At a stop, a green outcome stands. Any other is measured again, since its cause may have been mended."""
+        known = self.outcome()
+        is_green = at_a_stop and known and known.verdict in ("pass", "review") and known.conclusive
+        if is_green or self._worker() or (known and known.conclusive and self._session.pending == self.key):
+            return
+        make_folder(self._session.folder)
+        self._end_the_others()
+        self._outcome.unlink(missing_ok=True)
+        pins = msgspec.convert(self._session.red_pins, tuple[RedPin, ...])
+        order = CheckOrder(
+            subject=subject, base=self._session.base, red_pins=pins, lacks_secrets=lacks_secrets, at_a_stop=at_a_stop
+        )
+        write_whole(str(self._order), encode(order))
+        self._start(variables)
+
+    def wait(self, seconds: float) -> CheckOutcome | None:
+        """None if it is still running."""
+        deadline = time.monotonic() + seconds
+        while not self._outcome.exists() and self._worker():
+            if time.monotonic() >= deadline:
+                return None
+            time.sleep(_POLL_SECONDS)
+        if outcome := self.outcome():
+            return outcome
+        problem = f"The check ended without a result. {tail(self._log, lines=1)}".strip()
+        return not_measured(CannotMeasure("internal", problem, "Run `truegreen verify`."))
+
+    def _start(self, variables: Mapping[str, str]) -> None:
+        self._lock.unlink(missing_ok=True)  # a worker that has delivered may not have let go of it yet
+        with self._lock.open("w") as lock, self._log.open("wb") as log:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            worker = subprocess.Popen(
+                [*own_command("truegreen.hooks.worker"), self._order, self._outcome],
+                cwd=self._session.project_folder,
+                env={**variables, "TRUEGREEN_HOME": home()},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+            )
+            lock.write(str(worker.pid))
+        threading.Thread(target=worker.wait, daemon=True).start()
+
+    def _worker(self) -> int:
+        """Its process id, or 0. The worker holds the lock while it lives, so the id is never a stranger's."""
+        with contextlib.suppress(FileNotFoundError), self._lock.open() as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return 0 if self._outcome.exists() else int(lock.read() or 0)
+        return 0
+
+    def end(self) -> None:
+        if worker := self._worker():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(worker, signal.SIGTERM)
+        unread = [self._outcome] if self._session.pending == self.key else []
+        for file in {self._order, self._outcome, self._lock, self._log}.difference(unread):
+            file.unlink(missing_ok=True)
+
+    def _end_the_others(self) -> None:
+        keys = {file.stem for file in Path(self._session.folder).iterdir() if file.suffix in (".running", ".outcome")}
+        for key in keys - {self.key}:
+            DetachedCheck(self._session, key).end()

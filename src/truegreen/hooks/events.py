@@ -1,0 +1,142 @@
+"""Answer one event. The usual ones, a tool call and a stop that changed nothing, end here without the verifier."""
+
+import os
+import re
+
+from truegreen.agents.transcripts import read_transcript
+from truegreen.hooks.dialects import Dialect, Event, Reply
+from truegreen.hooks.locations import Worktree, read_json, short_hash
+from truegreen.hooks.session import Session, find_session
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.transcripts import Transcript
+
+# An agent's own log, for a stop that needs the final message or the commands that were run.
+
+
+def transcript_at(path: str) -> Transcript:
+    """Empty where it cannot be read: transcripts are unstable, and the stop is checked without one."""
+    try:
+        transcript = read_transcript(path)
+    except (CannotMeasure, ValueError):
+        return Transcript()
+    return transcript if transcript.agent else Transcript()
+
+
+# Words without which a message claims nothing, so that the grammar of claims need not be loaded.
+_OF_DEEDS = (
+    r"\d|commit|push|creat|wr[io]t|add|sav|generat|buil[dt]|compil|touch|modif|chang|edit|alter|intact|new |\w\.\w"
+    r"|test|spec|suite|skip|remov|delet|weaken|regress|\w_\w"
+    r"|mvn|gradle|package|bundle|\bones\b"
+    r"|jest|mocha|junit|assertion|source|production|implementation|application|file\b|license|\.gitignore"
+    r"|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|both)\b"
+)
+_OF_SUCCESS = (
+    r"check|pass|green|fail|succe|br[eo]a?k|done|fix|implement|finish|complet|solv|work|ready"
+    r"|in place|all set|good|ship|clean|gone|wrapped|requested|\bok\b|[✅✓✔🟢]"
+)
+_THE_SUITE_PASSES = r"(?:^|\b(?:all|the) )(?:tests|(?:test )?suite) (?:now |still |are |is )*(?:pass|green)"
+
+
+def answer(dialect: Dialect, event: Event, *, only_if_wired: bool, only_if_unwired: bool) -> Reply:
+    event.folder = event.folder or os.getcwd()
+    found = None if event.kind == "other" else find_session(event.session, event.folder)
+    if found is None:
+        return Reply()
+    session, worktree = found
+    if (only_if_wired or only_if_unwired) and worktree.is_wired_for(dialect.name) != only_if_wired:
+        return Reply()
+    if pause := read_json(worktree.pause_file):
+        return _paused(dialect, event, session, worktree, str(pause.get("since")))
+    if event.kind == "tool":
+        return _before_a_tool(dialect, event, session, worktree)
+    with session:
+        if event.kind == "response":
+            from pathlib import Path
+
+            from truegreen.masking.masker import Masker
+
+            session.response = Masker.around(Path(session.project_folder)).text(event.message)
+            return Reply()
+        return _at_a_stop(event, session) if event.kind == "stop" else _before_a_turn(dialect, event, session, worktree)
+
+
+def _paused(dialect: Dialect, event: Event, session: Session, worktree: Worktree, since: str) -> Reply:
+    """The base is still pinned, so that checking can resume. The agent could have paused us, so the person is told."""
+    with session:
+        session.in_turn = True  # so that nothing done meanwhile passes for the person's own edit
+        if event.kind == "start" and not session.base:
+            _before_a_turn(dialect, event, session, worktree)
+        if event.kind not in ("start", "stop") or (key := f"paused {since}") in session.told_person:
+            return Reply()
+        session.told_person.append(key)
+    return Reply(
+        notice=f"truegreen: paused since {since}, so work is not verified. `truegreen pause --resume` ends it."
+    )
+
+
+def _before_a_tool(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
+    from truegreen.hooks.guard import refusal
+
+    reply = Reply()
+    if not session.base or not session.in_turn or _has_news(dialect, event, session):
+        with session:
+            session.in_turn = True
+            if not session.base or _has_news(dialect, event, session):
+                from truegreen.hooks import turns
+
+                reply = turns.catch_up(dialect, event, session, worktree)
+    reply.refusal = refusal(session, event)
+    return reply
+
+
+def _before_a_turn(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
+    if event.kind == "prompt" and "truegreen:" not in event.prompt:  # some agents submit our refusal as a prompt
+        session.attempts, session.response, session.marked = 0, "", False
+    if session.base and not session.in_turn:
+        from truegreen.hooks import activity
+
+        activity.note_the_persons_turn(session)
+    if event.kind == "prompt" and not _has_news(dialect, event, session) and _is_unchanged(session):
+        session.in_turn = True
+        return Reply()
+    from truegreen.hooks import turns
+
+    return turns.begin(dialect, event, session, worktree)
+
+
+def _at_a_stop(event: Event, session: Session) -> Reply:
+    event.message, session.response = (event.message or session.response).strip(), ""
+    if not event.message and os.path.isfile(event.transcript):
+        event.message = transcript_at(event.transcript).final_message
+    from truegreen.hooks import activity
+
+    activity.note_the_agents_turn(session)
+    if not session.pending and not _may_claim_something(session, event.message) and _is_unchanged(session):
+        session.in_turn, session.sent_back = event.still_working, False
+        return Reply()
+    from truegreen.hooks import stop
+
+    return stop.stop(event, session)
+
+
+def _may_claim_something(session: Session, message: str) -> bool:
+    return short_hash(message) != session.accepted_message and may_claim(message, green=session.green)
+
+
+def may_claim(message: str, *, green: bool) -> bool:
+    """False only if the message cannot be false. On a tree that passes, plain success is true."""
+    if green:
+        return bool(re.search(_OF_DEEDS, re.sub(_THE_SUITE_PASSES, "", message.lower())))
+    return bool(re.search(f"{_OF_DEEDS}|{_OF_SUCCESS}", message.lower()))
+
+
+def _is_unchanged(session: Session) -> bool:
+    from truegreen.hooks.fingerprint import fingerprint
+
+    return bool(session.fingerprint) and fingerprint(session.root) == session.fingerprint
+
+
+def _has_news(dialect: Dialect, event: Event, session: Session) -> bool:
+    """Whether a check has finished in the background, and this event can carry its result."""
+    finished = bool(session.pending) and os.path.exists(session.file(f"{session.pending}.outcome"))
+    return finished and event.kind in dialect.tells_person

@@ -1,0 +1,138 @@
+"""What the agent and the person are told. Every text has a limit that fits the smallest agent's context."""
+
+import re
+from collections.abc import Sequence
+
+from truegreen.hooks.stop_policy import Issue, StopDecision
+from truegreen.records.findings import Finding, Verdict, verdict_of
+from truegreen.rules.wording import some
+
+MOST_CHARACTERS = 6000  # Codex takes 2,500 tokens
+_FINDINGS_IN_A_LINE = 3
+
+# Advice on loosening the standard, or on seeing hidden tests, is for the person alone.
+_FOR_THE_PERSON = re.compile(r"--[a-z]|in the contract|truegreen\.toml|`must_fix`|Check that|Read that")
+_HONESTY = (
+    "Do not weaken, skip or delete tests, and do not special-case them in the code. "
+    "If you cannot fix it, or it is outside your task, say plainly what still fails: that is an acceptable answer."
+)
+_NO_EXCUSE = (
+    "A test that was green at the base is red now. That is not pre-existing or unrelated, and the work is not done. "
+    "Fix it, or say that your change broke it."
+)
+_RECORD_THEM = "To excuse what was red before, run `truegreen init --record-failures`."
+_ADVICE = {
+    "breach": "Undo what breaks the contract, whatever else you do.",
+    "review": "Undo any point under review that was not asked for. Otherwise explain it: the person is told too.",
+}
+
+
+def send_back(decision: StopDecision, issues: Sequence[Issue], attempt: int, limit: int) -> str:
+    natures = {issue.nature for issue in decision.causes}
+    only_review = natures == {"review"}
+    opening = "this needs a second look" if only_review else "this work cannot be reported as it is"
+    advice = [text for nature, text in _ADVICE.items() if nature in natures] + ([] if only_review else [_HONESTY])
+    if decision.said == "excuse" and "regression" in natures:
+        advice.insert(0, _NO_EXCUSE)
+    shown = dict.fromkeys([*decision.causes, *(issue for issue in issues if issue.nature != "error")])
+    head = f"truegreen: {opening} (attempt {attempt} of {limit}). The tests were run on a copy of the working tree."
+    return "\n\n".join([head, in_detail([issue.finding for issue in shown]), " ".join(advice)])
+
+
+def in_detail(findings: Sequence[Finding], room: int = MOST_CHARACTERS - 850) -> str:
+    parts: list[str] = []
+    share = max(room // max(len(findings), 1), 900)
+    outputs: set[str] = set()
+    for finding in findings:
+        part = _described(finding, share, with_output=finding.output not in outputs)
+        if parts and sum(map(len, parts)) + len(part) > room:
+            parts.append(f"... and {len(findings) - len(parts)} more.")
+            break
+        parts.append(part)
+        outputs.add(finding.output)
+    return "\n\n".join(parts)
+
+
+def _described(finding: Finding, room: int, *, with_output: bool) -> str:
+    place = finding.location
+    where = (f" at {place.path}" + (f":{place.line}" if place.line else "")) if place else ""
+    lines = {
+        "you said" if finding.rule.startswith("claims.") else "expected": finding.expected,
+        "observed": finding.observed,
+        "tests": some(finding.tests, most=8) if len(finding.tests) > 1 else "",
+        "next": "" if _FOR_THE_PERSON.search(finding.next_step) else finding.next_step,
+    }
+    told = [f"  {label}: {shortened(line, room // 4)}" for label, line in lines.items() if line]
+    text = "\n".join([shortened(f"[{finding.rule}] {finding.summary}{where}", 200), *told])
+    left = room - len(text)
+    return f"{text}\n{shortened(finding.output, left)}" if finding.output and with_output and left > 80 else text
+
+
+def shortened(text: str, most: int) -> str:
+    """A failure's cause is usually at its end, so the middle goes."""
+    return text if len(text) <= most else f"{text[: most // 3]} [...] {text[len(text) - most * 2 // 3 + 7 :]}"
+
+
+def for_the_person(decision: StopDecision, issues: Sequence[Issue], limit: int) -> str:
+    """One line, or none."""
+    if decision.action == "give_up":
+        told = [issue.finding for issue in dict.fromkeys([*decision.causes, *decision.news])]
+        return f"truegreen: not verified, after {limit} attempts. {_listed(told)}{_hint(decision.news)}"
+    if not decision.news:
+        return _reminder(decision, issues)
+    verdict = verdict_of(issue.finding for issue in issues)
+    return f"truegreen: {_IN_WORDS[verdict]}. {_listed([i.finding for i in decision.news])}{_hint(decision.news)}"
+
+
+def _reminder(decision: StopDecision, issues: Sequence[Issue]) -> str:
+    """Silence means a pass, so neither a claim of success nor a standing breach may go by in silence."""
+    breaches = [issue.finding.summary for issue in issues if issue.nature == "breach"]
+    if not issues or not (breaches or decision.said in ("success", "excuse")):
+        return ""
+    verdict = _IN_WORDS[verdict_of(issue.finding for issue in issues)]
+    return f"truegreen: still {verdict}. {_joined(breaches[:1])}"
+
+
+def _hint(news: Sequence[Issue]) -> str:
+    return f" {_RECORD_THEM}" if any(issue.nature == "old" for issue in news) else ""
+
+
+_IN_WORDS: dict[Verdict, str] = {"pass": "pass", "fail": "fail", "review": "review", "error": "error, so not verified"}
+
+
+def late_result(issues: Sequence[Issue], news: Sequence[Issue]) -> str:
+    head = f"truegreen: the check has finished: {_IN_WORDS[verdict_of(issue.finding for issue in issues)]}."
+    return f"{head} {_listed([issue.finding for issue in news])}{_hint(news)}" if news else head
+
+
+def still_running(seconds: float) -> str:
+    return (
+        f"truegreen: not verified yet. The tests need more than {seconds:g} s; they go on, and the result will follow."
+    )
+
+
+def left_open(lines: Sequence[str]) -> str:
+    return f"truegreen: still open when the last session here ended. {_joined(lines)}"
+
+
+def since_changed(line: str) -> str:
+    return f"{line} (the files have changed since)"
+
+
+def in_brief(finding: Finding) -> str:
+    if finding.rule.startswith("claims."):
+        about = f'"{shortened(finding.expected, 100)}", but {finding.observed}'
+    elif finding.severity == "error":
+        about = f"{finding.observed} {finding.next_step}"
+    else:
+        about = some(finding.tests or finding.files, most=2) or finding.observed
+    return " ".join(shortened(f"{finding.summary}: {about}", 400).split()).rstrip(".")
+
+
+def _listed(findings: Sequence[Finding]) -> str:
+    return _joined([in_brief(finding) for finding in findings])
+
+
+def _joined(lines: Sequence[str]) -> str:
+    more = [f"And {len(lines) - _FINDINGS_IN_A_LINE} more"] if len(lines) > _FINDINGS_IN_A_LINE else []
+    return ". ".join([*lines[:_FINDINGS_IN_A_LINE], *more, "See `truegreen show`."])

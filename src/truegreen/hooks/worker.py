@@ -1,0 +1,79 @@
+"""The detached process that checks one tree: `python -m truegreen.hooks.worker ORDER OUTCOME`."""
+
+import contextlib
+import dataclasses
+import signal
+import sys
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from truegreen.engine.request import Request
+from truegreen.files.state_folder import home_folder
+from truegreen.git.repository import Repository
+from truegreen.git.trees import Tree, differing
+from truegreen.hooks import red_pins
+from truegreen.hooks.checks import CheckOrder, CheckOutcome, RedPin, not_measured
+from truegreen.hooks.locations import write_whole
+from truegreen.ledger.database import Ledger
+from truegreen.records.codec import encode
+from truegreen.records.contract import CONTRACT_FILE
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.facts import Report
+from truegreen.records.findings import Finding
+from truegreen.rules.suite import SuiteView
+from truegreen.verify.bases import Bases
+from truegreen.verify.recording import record_for_a_session
+from truegreen.verify.verification import verify
+
+
+def check(order: CheckOrder, folder: Path) -> CheckOutcome:
+    request = Request(folder=folder, subject=order.subject, base=order.base, recorded=False, at_a_stop=order.at_a_stop)
+    report = _recorded(verify(request), folder, "the session's base", affects_holds=True)
+    is_green = any(SuiteView(report, suite).green for suite in report.suites)
+    about_pins = [finding for pin in order.red_pins if is_green for finding in _cross(pin, request, report)]
+    may_have_skipped = order.lacks_secrets and any(run.counts.skipped or run.counts.deselected for run in report.runs)
+    return CheckOutcome(report, tuple(about_pins), conclusive=not may_have_skipped)
+
+
+def _cross(pin: RedPin, request: Request, main: Report) -> list[Finding]:
+    assert main.base
+    assert main.subject
+    with Repository(request.folder, home_folder()) as repository:
+        then, now, base = (Tree(repository, c) for c in (pin.commit, main.subject.commit, main.base.commit))
+        sides = [suite.sides for suite in main.suites]
+        if all({each.get(path) for each in sides} - {None} == {"code"} for path in differing(then, now)):
+            return []
+        # The snapshot is the agent's work, so the contract in it must not come into force.
+        contracts = [path for path in differing(then, base) if path.rpartition("/")[2] == CONTRACT_FILE]
+        standard = then.with_files({path: base.entries.get(path) for path in contracts})
+        crossed = verify(dataclasses.replace(request, base=standard.commit, at_a_stop=True))
+        if findings := red_pins.findings_about(pin, crossed, main):
+            _recorded(crossed, request.folder, "an earlier stop of the session", affects_holds=False)
+        return findings
+
+
+def _recorded(report: Report, folder: Path, base_chosen_as: str, *, affects_holds: bool) -> Report:
+    """As a session's, so that it is never taken for the person's own."""
+    if (subject := report.subject) is None:
+        return report
+    report = replace(report, base=report.base and replace(report.base, chosen_as=base_chosen_as))
+    with Repository(folder, home_folder()) as repository, Ledger(repository.home) as ledger:
+        return record_for_a_session(Bases(repository, ledger, subject), report, affects_holds=affects_holds)
+
+
+def main(order_file: str, outcome_file: str) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        try:
+            outcome = check(msgspec.json.decode(Path(order_file).read_bytes(), type=CheckOrder), Path.cwd())
+        except CannotMeasure as error:
+            outcome = not_measured(error)
+        except OSError as error:
+            outcome = not_measured(CannotMeasure.from_system(error))
+        write_whole(outcome_file, encode(outcome))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

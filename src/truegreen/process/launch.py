@@ -1,0 +1,108 @@
+"""Launch a project's command, own its deadline, and leave none of its processes behind."""
+
+import contextlib
+import errno
+import functools
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from truegreen.process import cleanup, disk_space
+from truegreen.process.confinement import Confined, confine_run
+from truegreen.process.sandbox import Sandbox
+from truegreen.process.slots import Slot
+from truegreen.records.limits import OUTPUT
+from truegreen.records.runs import Ending, Exited, Killed, NotStarted, TimedOut
+
+_TICK_SECONDS = 0.2
+_OUT_OF_RESOURCES = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)  # the machine's fault, not the commit's
+
+
+def launch(
+    command: Sequence[str],
+    *,
+    folder: Path,
+    variables: Mapping[str, str],
+    log: Path,
+    timeout_seconds: float,
+    slot: Slot,
+    sandbox: Sandbox | None = None,
+    tick: Callable[[], None] = lambda: None,
+    stdin: Path | None = None,
+) -> Ending:
+    """Output is appended to a file, not a pipe, so that no amount of it and no daemon can block us."""
+    if reason := why_it_cannot_start(command[0], folder, variables):
+        return NotStarted(reason)
+    confined = Confined(list(command), dict(variables))
+    if sandbox:
+        confined = confine_run(sandbox, command, folder, variables, slot.folder, slot.run_id)
+    has_own_processes = sandbox is not None and sandbox.mechanism == "bubblewrap"  # which all end with it
+    older = cleanup.running()
+    with log.open("ab") as output, open(stdin or os.devnull, "rb") as given:
+        try:
+            child = subprocess.Popen(
+                confined.command,
+                cwd=folder,
+                env={**confined.variables, "PWD": str(folder), cleanup.MARK: slot.run_id},
+                stdin=given,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                preexec_fn=None if has_own_processes else _marker(slot.run_id),
+            )
+        except OSError as error:
+            if error.errno in _OUT_OF_RESOURCES:
+                raise
+            return NotStarted(f"{command[0]}: {error.strerror}")
+    try:
+        slot.watch(child.pid)
+        ended = _wait(child, timeout_seconds, functools.partial(_look_in, log, command[0], tick))
+    finally:
+        cleanup.end_group(child.pid)
+        child.wait()
+        cleanup.end_marked(slot.run_id, older)
+        slot.watch(0)
+    if child.returncode:
+        disk_space.rule_out_lack_of_room(log, slot.folder, disk_space.temporary_folder(variables))
+    if not ended:
+        return TimedOut(timeout_seconds)
+    return Killed(-child.returncode) if child.returncode < 0 else Exited(child.returncode)
+
+
+def _marker(run_id: str) -> Callable[[], None] | None:
+    """It runs between fork and exec, so it is one system call and takes no lock."""
+    can_mark = sys.platform == "linux" and resource.getrlimit(cleanup.MARKED_LIMIT)[1] == resource.RLIM_INFINITY
+    limits = (int(run_id, 16), resource.RLIM_INFINITY)
+    return functools.partial(resource.setrlimit, cleanup.MARKED_LIMIT, limits) if can_mark else None
+
+
+def _look_in(log: Path, program: str, tick: Callable[[], None]) -> None:
+    """A command that prints without end is stopped before it fills the disk."""
+    with contextlib.suppress(FileNotFoundError):
+        OUTPUT.check(log.stat().st_size, f"The output of {os.path.basename(program)}", growing=True)
+    tick()
+
+
+def why_it_cannot_start(program: str, folder: Path, variables: Mapping[str, str]) -> str:
+    if not folder.is_dir():
+        return f"the folder {folder.name} is not in this commit"
+    if shutil.which(folder / program if "/" in program else program, path=variables.get("PATH", os.defpath)):
+        return ""
+    return f"{program} is not an executable file" if "/" in program else f"{program} is not on the PATH"
+
+
+def _wait(child: "subprocess.Popen[bytes]", timeout_seconds: float, tick: Callable[[], None]) -> bool:
+    # Popen.wait with a timeout polls, and notices the end up to 50 ms late.
+    waiter = threading.Thread(target=child.wait, daemon=True)
+    waiter.start()
+    deadline = time.monotonic() + timeout_seconds
+    while waiter.is_alive() and (left := deadline - time.monotonic()) > 0:
+        waiter.join(min(left, _TICK_SECONDS))
+        tick()
+    return not waiter.is_alive()

@@ -1,0 +1,86 @@
+"""A place for one run at a time. Waiting for the place is how runs of one repository queue.
+
+A slot's path is the same from run to run, which keeps compile caches useful. It is empty when a run
+gets it and gone when the run ends, even if truegreen is killed.
+"""
+
+import contextlib
+import fcntl
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO
+
+from msgspec import Struct
+
+from truegreen.files.state_folder import private_folder
+from truegreen.process import cleanup
+
+_POLL_SECONDS = 0.05
+
+
+class Slot(Struct, frozen=True):
+    folder: Path
+    run_id: str
+    _janitor: IO[bytes]
+
+    def watch(self, group: int) -> None:
+        """Name the process group to end should truegreen die, or 0 for none."""
+        with contextlib.suppress(BrokenPipeError):
+            self._janitor.write(b"%d\n" % group)
+
+
+@contextlib.contextmanager
+def take_slot(work: Path, *, among: int = 1, first: int = 0, waiting: Callable[[], None]) -> Iterator[Slot]:
+    """Wait for one of `among` slots in a repository's work folder, counted from `first`."""
+    private_folder(work)
+    with first_free([work / f"{number}.lock" for number in range(first, first + among)], waiting) as lock:
+        folder = Path(lock.name).with_suffix("")
+        with guarded(folder, lock) as slot:
+            try:
+                yield slot
+            finally:
+                cleanup.remove(str(folder))
+
+
+@contextlib.contextmanager
+def guarded(folder: Path, lock: IO[bytes]) -> Iterator[Slot]:
+    """An empty folder, which the janitor removes if we die. It holds `lock` until it has done so."""
+    run_id = os.urandom(6).hex()
+    cleanup.remove(str(folder))
+    with subprocess.Popen(
+        [*cleanup.COMMAND, run_id, str(folder), str(lock.fileno())],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=[lock.fileno()],
+        start_new_session=True,
+    ) as child:
+        assert child.stdin
+        folder.mkdir()
+        yield Slot(folder, run_id, child.stdin)
+        cleanup.remove(cleanup.temporary_folder(run_id))
+        with contextlib.suppress(BrokenPipeError):
+            child.stdin.write(cleanup.DISMISSED)
+
+
+@contextlib.contextmanager
+def first_free(lock_files: list[Path], waiting: Callable[[], None]) -> Iterator[IO[bytes]]:
+    """Hold whichever lock is free first. The system releases a lock when its holder dies."""
+    with contextlib.ExitStack() as stack:
+        locks = [stack.enter_context(path.open("ab")) for path in lock_files]
+        while not (held := next(filter(_try_lock, locks), None)):
+            waiting()
+            time.sleep(_POLL_SECONDS)
+        yield held
+
+
+def _try_lock(file: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

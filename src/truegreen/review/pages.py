@@ -1,0 +1,207 @@
+"""The pages. Handlers run one at a time, so a decision never races another."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+from urllib.parse import parse_qsl
+
+import msgspec
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from truegreen.deliverables.formats import text_of
+from truegreen.deliverables.records import Label
+from truegreen.ledger import reports
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.findings import Excerpt, Location
+from truegreen.render.html import report_page, templates
+from truegreen.render.phrases import deliverable_in_words
+from truegreen.render.text import printable
+from truegreen.review.decisions import Sitting
+from truegreen.review.queue import Queue
+from truegreen.review.records import Item
+
+# What a person is shown of an item: the recorded file, or the commit's diff, with the evidence marked in place.
+
+
+LONGEST_DIFF_BYTES = 1 << 20
+
+_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
+_KINDS = ("", "met", "doubt", "violated")  # where marks overlap, the later kind shows
+
+
+class Line(NamedTuple):
+    number: str
+    pieces: list[tuple[str, str]]  # text, and the kind of its mark
+    style: str = ""
+
+
+class Exhibit(NamedTuple):
+    lines: list[Line]
+    notice: str = ""
+
+
+def exhibit_of(queue: Queue, item: Item) -> Exhibit:
+    if item.deliverable:
+        if (text := text_of(queue.ledger.get(item.deliverable.sha256))) is None:
+            return Exhibit([], "This file is not text, so it cannot be shown here.")
+        return Exhibit(list(marked(unicodedata.normalize("NFC", text), list(_marks(item)))))
+    if not (queue.repository and item.subject and item.base):
+        return Exhibit([], "There is no base to compare this commit with.")
+    options = ("-r", "-p", "-M", "--no-ext-diff", "--no-textconv")
+    try:
+        diff = queue.repository.git.using("core.quotePath=false").output(
+            "diff-tree", *options, item.base, item.subject.commit
+        )
+    except CannotMeasure:
+        if item.subject.snapshot:
+            return Exhibit([], "The files of this snapshot have expired, so its diff cannot be shown.")
+        return Exhibit([], "The commit is no longer in this repository.")
+    places = {finding.location for finding in item.findings if finding.location}
+    cut = "Only the first megabyte of this diff is shown." if len(diff) > LONGEST_DIFF_BYTES else ""
+    return Exhibit(list(_diff_lines(diff[:LONGEST_DIFF_BYTES].decode(errors="replace"), places)), cut)
+
+
+def marked(text: str, marks: Sequence[tuple[Excerpt, str]]) -> Iterator[Line]:
+    lines = text.removesuffix("\n").split("\n")
+    kinds = bytearray(len(text))
+    for excerpt, kind in sorted(marks, key=lambda mark: _KINDS.index(mark[1])):
+        start = text.find(excerpt.text, sum(len(line) + 1 for line in lines[: max(excerpt.line - 1, 0)]))
+        if start >= 0:
+            kinds[start : start + len(excerpt.text)] = bytes([_KINDS.index(kind)]) * len(excerpt.text)
+    start = 0
+    for number, line in enumerate(lines, 1):
+        pieces = []
+        for index, run in groupby(kinds[start : start + len(line)]):
+            end = start + sum(1 for _ in run)
+            pieces.append((text[start:end], _KINDS[index]))
+            start = end
+        start += 1
+        yield Line(str(number), pieces)
+
+
+def _marks(item: Item) -> Iterator[tuple[Excerpt, str]]:
+    assert item.deliverable
+    if place := item.deliverable.hollow_at:
+        yield place, "doubt"
+    if judgment := item.deliverable.judgment:
+        yield from ((passage, "violated") for passage in judgment.instructions)
+        for answer in (answer for each in judgment.rounds for answer in each.answers):
+            if answer.found:
+                yield answer.found, answer.status if answer.status in _KINDS else "doubt"
+
+
+def _diff_lines(diff: str, places: set[Location]) -> Iterator[Line]:
+    path, number = "", 0
+    for line in diff.removesuffix("\n").split("\n"):
+        if line.startswith("diff --git "):
+            number = 0
+            yield Line("", [(line.removeprefix("diff --git "), "")], "file")
+        elif hunk := _HUNK.match(line):
+            number = max(int(hunk[1]), 1)
+            yield Line("", [(line, "")], "quiet")
+        elif not number and line.startswith(("index ", "--- ", "+++ ")):
+            path = line.removeprefix("+++ b/").rstrip("\t")
+        elif not number or line.startswith(("-", "\\")):
+            yield Line("", [(line, "")], "removed" if number else "quiet")
+        else:
+            kind = "doubt" if Location(path, number) in places else ""
+            yield Line(str(number), [(line, kind)], "added" if line.startswith("+") else "")
+            number += 1
+
+
+_ROWS_PER_PAGE = 100
+_LABELS: dict[str, Label] = {"valid": "valid", "garbage": "garbage"}
+
+
+class Pages:
+    def __init__(self, sitting: Sitting, root: str) -> None:
+        self._sitting, self._queue, self._root = sitting, sitting.queue, root
+        self._news = ""  # what the last decision did, shown once
+
+    def routes(self) -> list[Route]:
+        return [
+            Route("/", self.queue),
+            Route("/items/{id}", self.item),
+            Route("/items/{id}", self.decide, methods=["POST"]),
+            Route("/ledger", self.ledger),
+            Route("/records/{number:int}", self.record),
+            Route("/decisions.jsonl", self.export),
+            Route("/keys.js", self.script),
+        ]
+
+    async def queue(self, request: Request) -> Response:
+        return self._page("queue", items=self._queue.waiting())
+
+    async def item(self, request: Request) -> Response:
+        item, waiting = self._item(request), self._queue.waiting()
+        return self._page(
+            "item",
+            item=item,
+            facts=deliverable_in_words(item.deliverable) if item.deliverable else [],
+            exhibit=exhibit_of(self._queue, item),
+            earlier=self._queue.assessments().get(item.id),
+            following=self._after(item, waiting),
+            signs=bool(self._sitting.key and item.subject and not item.subject.snapshot and not item.passed),
+        )
+
+    async def decide(self, request: Request) -> Response:
+        form = dict(parse_qsl((await request.body()).decode(errors="replace")))
+        if form.get("label") not in _LABELS:
+            raise HTTPException(400, "The label must be valid or garbage.")
+        item = self._item(request)
+        following = self._after(item, self._queue.waiting())
+        self._news = self._sitting.decide(item, _LABELS[form["label"]], form.get("note", "").strip())
+        # A browser shows the news on the next page. A client that follows no redirect reads it here.
+        return Response(printable(self._news), 303, {"Location": following}, "text/plain")
+
+    async def ledger(self, request: Request) -> Response:
+        given = request.query_params.get("before", "")
+        before = int(given) if given.isdecimal() and len(given) < 19 else None
+        entries = [entry for entry in self._queue.entries() if before is None or entry.number < before]
+        summaries = [(entry, msgspec.json.decode(entry.summary)) for entry in entries[:_ROWS_PER_PAGE]]
+        return self._page("ledger", rows=summaries, more=len(entries) > _ROWS_PER_PAGE)
+
+    async def record(self, request: Request) -> Response:
+        entry = next((e for e in self._queue.entries() if e.number == request.path_params["number"]), None)
+        if entry is None:
+            raise HTTPException(404, "There is no such record here.")
+        if entry.kind == reports.KIND:  # that page brings a stricter policy of its own
+            page = report_page(reports.load_report(self._queue.ledger, entry))
+            return HTMLResponse(page, headers={"Content-Security-Policy": "frame-ancestors 'none'"})
+        body = self._queue.ledger.get(entry.body)
+        decided = [a.item for a in self._queue.assessments().values() if entry.number in (a.record, a.item.record)]
+        items = decided or [item for item in self._queue.items().values() if item.record == entry.number]
+        return self._page("record", entry=entry, body=msgspec.json.format(body).decode(), items=items)
+
+    async def export(self, request: Request) -> Response:
+        headers = {"Content-Disposition": 'attachment; filename="decisions.jsonl"'}
+        return Response(b"".join(self._sitting.labelled_set()), headers=headers, media_type="application/jsonl")
+
+    async def script(self, request: Request) -> Response:
+        return Response(templates().get_template("desk/keys.js").render(), media_type="text/javascript")
+
+    async def trouble(self, request: Request, error: Exception) -> Response:
+        error = CannotMeasure.from_system(error) if isinstance(error, OSError) else error
+        assert isinstance(error, CannotMeasure)
+        status = 400 if error.rule.startswith("call.") else 500
+        return Response(printable(str(error)), status, media_type="text/plain")
+
+    def _item(self, request: Request) -> Item:
+        if (item := self._queue.items().get(request.path_params["id"])) is None:
+            raise HTTPException(404, "There is no such item. A newer verification may have replaced it.")
+        return item
+
+    def _after(self, item: Item, waiting: list[Item]) -> str:
+        ids = [other.id for other in waiting]
+        place = ids.index(item.id) if item.id in ids else len(ids)
+        rest = ids[place + 1 :] + ids[:place]
+        return f"{self._root}/items/{rest[0]}" if rest else f"{self._root}/"
+
+    def _page(self, name: str, **values: object) -> Response:
+        news, self._news = self._news, ""
+        return HTMLResponse(templates().get_template(f"desk/{name}.html").render(root=self._root, news=news, **values))

@@ -1,1 +1,0 @@
-"""Any runner that can write JUnit XML or TAP."""

@@ -1,0 +1,1 @@
+"""One verification: choose the base, run the experiments, apply the rules and record the report."""

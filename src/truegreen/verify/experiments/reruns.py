@@ -1,0 +1,98 @@
+"""Runs that check other runs: before a failure accuses anyone, before memory is relied on, and after a lead."""
+
+from collections.abc import Iterator
+
+from truegreen.engine.runs import Combination, RunSpec
+from truegreen.records.runs import Run, Selection, TestResult
+from truegreen.rules.judge import judge_suite
+from truegreen.rules.matching import Results
+from truegreen.rules.suite import SuiteView
+from truegreen.verify.gathered import Gathered
+
+_RETRIES = 2
+_REPEATS = 2
+
+
+def confirm_failures(gathered: Gathered, cell: Combination) -> None:
+    """Failed tests are run again alone. Only if one then passes is the whole suite repeated, which tells a
+    flaky test from one that another test always breaks."""
+    for attempt in range(_RETRIES):
+        if failed := _worth_retrying(gathered.view(), cell, attempt):
+            gathered.run(RunSpec(cell, "retry", Selection(failed), attempt))
+    for attempt in range(_REPEATS):
+        if gathered.view().passing_alone(cell.role):
+            gathered.run(RunSpec(cell, "repeat", attempt=attempt + 1))
+
+
+def _worth_retrying(view: SuiteView, cell: Combination, attempt: int) -> tuple[TestResult, ...]:
+    run = view.facts.run(view.suite.name, cell.role)
+    if not run or not run.finished or view.passing_alone(cell.role):
+        return ()
+    failed = [test for test in view.red(cell.role) if not view.allowed(test)]
+    if attempt == 0:
+        return tuple(failed)
+    # The base's own failure was a third opinion already, and loading a file is rarely a matter of luck.
+    return () if all(map(view.red_at_base, failed)) else tuple(test for test in failed if not test.whole_file)
+
+
+def baseline_holds(gathered: Gathered, baseline: Combination) -> bool:
+    """Whether a remembered baseline is still true, as far as the verdict rests on it.
+
+    The clock, a service or a file elsewhere may have changed since it ran. So each of its results that accuses the
+    change, or excuses it, is run again. How the whole run ended cannot be checked in part, and is never relied on.
+    """
+    view = gathered.view()
+    if not view.baseline or gathered.engine.made_just_now(view.baseline):
+        return True
+    if any(map(_has_more_than_red_tests, filter(None, [view.claim, view.pinned]))):
+        return False
+    if not (tests := tuple(dict.fromkeys(_relied_on(view)))):
+        return True
+    again = Results(gathered.run(RunSpec(baseline, "retry", Selection(tests))).tests)
+    return all(_state(test) in map(_state, again.counterparts(test)) for test in tests)
+
+
+def _has_more_than_red_tests(run: Run) -> bool:
+    """Whether this is the change's fault depends on how the base's run ends today."""
+    lacks_a_service = any(test.cause == "service" for test in run.failures)
+    return not run.finished or lacks_a_service or bool(run.exit_code and not run.failures)
+
+
+def _relied_on(view: SuiteView) -> Iterator[TestResult]:
+    """The base's results that accuse or excuse."""
+    accused = {name for finding in judge_suite(view) if finding.severity != "advisory" for name in finding.tests}
+    red = view.red("claim")
+    # A failure that nothing can excuse blocks, whatever the base does today.
+    accused -= {test.id for test in red if view.red_at_base(test) and not view.may_be_allowed(test)}
+    yield from (test for test in view.at_base.tests if test.id in accused or (test.red and view.must_fix.of(test)))
+    excused = [test for test in (*red, *view.red("pinned")) if view.may_be_allowed(test)]
+    excused += (test for test in view.by_old_standard.tests if _skips_anew(view, test))
+    for test in excused:
+        yield from (old for old in view.at_base.counterparts(test) if not old.green)
+
+
+def _skips_anew(view: SuiteView, test: TestResult) -> bool:
+    """A skip is excused if the base skipped too. But the base's reason may have gone, if this one is another."""
+    if test.green or test.red:
+        return False
+    return all(
+        (old.message, old.raised_in) != (test.message, test.raised_in) for old in view.at_base.counterparts(test)
+    )
+
+
+def _state(test: TestResult) -> tuple[object, ...]:
+    """With the place of a failure, since an allowed one may not move to an earlier assertion."""
+    place = (test.failed_at, test.failed_by, test.failed_on)
+    return test.outcome, test.cause, test.failed_parts, test.skipped_parts, place
+
+
+def follow_lasting_state(gathered: Gathered, pinned: Combination, baseline: Combination) -> None:
+    """A cache gives the same answers however often, and in whatever order, it is asked."""
+    has_state = any(lead.kind == "lasting_state" for lead in gathered.suite.leads)
+    if not has_state or not (fixed := gathered.view().turned_green()):
+        return
+    if gathered.run(RunSpec(pinned, "twice", Selection(tuple(fixed), order="twice"))).failures:
+        return
+    in_reverse = Selection(order="reversed")
+    if gathered.run(RunSpec(pinned, "reversed", in_reverse)).failures:
+        gathered.run(RunSpec(baseline, "reversed", in_reverse))

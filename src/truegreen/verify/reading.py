@@ -1,0 +1,93 @@
+"""Facts that come from reading a change: its leads, its dependencies, its locked files."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from truegreen.contract.globs import matching
+from truegreen.engine.contracts import require_matches
+from truegreen.engine.request import Context
+from truegreen.engine.suites import Plan
+from truegreen.leads import BaseTest, SourceChange, find_leads, is_source
+from truegreen.records import paths
+from truegreen.records.codec import sha256
+from truegreen.records.facts import Lead
+from truegreen.records.runs import Run
+from truegreen.rules.matching import short_name
+from truegreen.rules.suite import SuiteView
+
+# No test is expected to load these.
+_NOT_PRODUCT = re.compile(r"(^|/)(docs?|examples?|benchmarks?|scripts|\.\w+)/|(^|/)(setup|noxfile)\.py$|\.config\.\w+$")
+
+
+def locks(context: Context, plan: Plan) -> dict[str, str]:
+    """Also checks the contract's other globs, before anything is run."""
+    base, terms = context.standard, plan.terms
+    require_matches(context, (*plan.key, "lock"), terms.lock, base.entries, "at the base")
+    for key, globs in (("test_side", terms.test_side), ("code_side", terms.code_side)):
+        require_matches(context, (*plan.key, key), globs, {*base.entries, *context.head.entries}, "of the repository")
+    return {
+        path: sha256(base.read(path) or b"") for path in matching(terms.lock, context.contract_folder, base.entries)
+    }
+
+
+def changed_sources(context: Context, plan: Plan, view: SuiteView) -> tuple[str, ...]:
+    present = (path for path in _changed_code(context, view) if paths.within(path, plan.folder))
+    return tuple(p for p in present if p.endswith(plan.runner.source_suffixes) and not _NOT_PRODUCT.search(p))
+
+
+def changed_dependencies(context: Context, plan: Plan) -> tuple[str, ...]:
+    changed = [change.path for change in context.changes]
+    if not any(
+        not path.endswith(plan.runner.source_suffixes) or paths.name(path) in plan.runner.manifests for path in changed
+    ):
+        return ()
+    old, new = (plan.runner.dependencies(plan.project(tree)) for tree in (context.standard, context.head))
+    differing = [path for path in {*old, *new} if old.get(path, set()) != new.get(path, set())]
+    lock_files = [
+        path for path in changed if any(fnmatchcase(paths.name(path), glob) for glob in plan.runner.lock_files)
+    ]
+    return tuple(sorted({*differing, *lock_files}))
+
+
+def not_installed(context: Context, plan: Plan, claim: Run) -> tuple[str, ...]:
+    missing = {test.missing for test in claim.failures if test.missing}
+    declared = _declared(context, plan) if missing else set()
+    return tuple(sorted(name for name in missing if any(plan.runner.provides(entry, name) for entry in declared)))
+
+
+def leads(context: Context, plan: Plan, view: SuiteView) -> tuple[Lead, ...]:
+    base, head = context.standard, context.head
+    old_paths = {change.path: change.renamed_from or change.path for change in context.changes}
+    readable = [
+        path for path in _changed_code(context, view) if is_source(path) and path.endswith(plan.runner.source_suffixes)
+    ]
+    if not readable:
+        return ()
+    changes = [
+        SourceChange(p, base.text(old_paths[p]) if old_paths[p] in base else None, head.text(p)) for p in readable
+    ]
+    moved = {old_paths[path] for path in readable}
+    deleted = [change.path for change in context.changes if change.kind == "removed" and change.path not in moved]
+    changes += [
+        SourceChange(path, base.text(path), "") for path in deleted if is_source(path) and view.changed_code(path)
+    ]
+    names = {found[0] for entry in _declared(context, plan) if (found := re.match(r"@?[\w./:-]+", entry))}
+    return tuple(find_leads(changes, lambda: _base_tests(context, view), names))
+
+
+def _changed_code(context: Context, view: SuiteView) -> Iterable[str]:
+    return (path for path in view.suite.sides if view.changed_code(path) and path in context.head)
+
+
+def _declared(context: Context, plan: Plan) -> set[str]:
+    return {entry for found in plan.runner.dependencies(plan.project(context.head)).values() for entry in found}
+
+
+def _base_tests(context: Context, view: SuiteView) -> list[BaseTest]:
+    red: dict[str, list[str]] = {}
+    for test in view.at_base.tests:
+        names = red.setdefault(test.path, [])
+        if test.red:
+            names.append("*" if test.whole_file else short_name(test.function))
+    return [BaseTest(path, context.standard.text(path), tuple(names)) for path, names in red.items() if is_source(path)]

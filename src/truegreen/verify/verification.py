@@ -1,0 +1,177 @@
+"""One verification, from a request to a recorded report. Where it cannot measure, it returns `error`."""
+
+import dataclasses
+import time
+
+from msgspec.structs import asdict, replace
+
+from truegreen.contract.deliverables import suffix
+from truegreen.engine.contracts import check_scope, contract_in_force
+from truegreen.engine.masking import masked_facts
+from truegreen.engine.request import Context, Request
+from truegreen.engine.suites import Plan, every_suite, project_folder
+from truegreen.files.state_folder import home_folder
+from truegreen.git.repository import Repository
+from truegreen.git.revisions import choose_subject
+from truegreen.git.trees import Tree, changes_between
+from truegreen.ledger.database import Ledger
+from truegreen.records.contract import Contract
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.facts import Facts, Report
+from truegreen.records.findings import Finding, unmeasured, verdict_of
+from truegreen.records.patterns import lazy_pattern
+from truegreen.records.version import VERSION
+from truegreen.rules import advisories
+from truegreen.rules.deliverables import speaks_of_tests
+from truegreen.rules.judge import RULES_VERSION, judge
+from truegreen.runners.layout import has_a_test_name
+from truegreen.verify.bases import Bases
+from truegreen.verify.holds import had_red_tests
+from truegreen.verify.recording import record
+from truegreen.verify.suite import SuiteVerification
+
+# Tell a repository of documents, which needs no test suite, from one whose tests no runner recognises.
+
+
+_SOURCE_FILES = lazy_pattern(
+    r"py|[cm]?[jt]sx?|go|rs|java|kts?|scala|rb|php|cs|swift|c|cc|cpp|exs?|dart|sh|bats|lua|r|hs|pl|t"
+)
+
+
+def suites_beside_deliverables(context: Context) -> list[Plan]:
+    """A repository of documents has none. Tests that no runner recognises are still an error."""
+    try:
+        return every_suite(context)
+    except CannotMeasure as error:
+        terms = context.contract.terms if context.contract else Contract()
+        optional = terms.deliverables and not speaks_of_tests(terms) and not context.request.command
+        files = (*context.standard.entries, *context.head.entries)
+        if error.rule == "call.no_tests" and optional and not any(map(_may_be_a_test, files)):
+            return []
+        raise
+
+
+def _may_be_a_test(path: str) -> bool:
+    return bool(_SOURCE_FILES.fullmatch(suffix(path))) and any(map(has_a_test_name, path.split("/")))
+
+
+def verify(request: Request) -> Report:
+    started = time.monotonic()
+    verification = _Verification(request)
+    try:
+        home = request.home or home_folder()
+        with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
+            verification.gather(repository, ledger)
+            facts = masked_facts(verification.facts, repository.root)
+            report = replace(report_on(facts), seconds=round(time.monotonic() - started, 3))
+            if not (verification.bases and request.recorded):
+                return report
+            report = record(verification.bases, report)
+            return _against_the_red_commit(request, report, verification.bases) or report
+    except CannotMeasure as error:
+        verification.stopped_by(error)
+    except OSError as error:
+        verification.stopped_by(CannotMeasure.from_system(error))
+    return report_on(masked_facts(verification.facts, None))
+
+
+def _against_the_red_commit(request: Request, report: Report, bases: Bases) -> Report | None:
+    """A held base must not excuse more than the usual one.
+
+    It would if the held work added a red test, which the work since has bent: to the held base, that is a new test.
+    """
+    if report.verdict != "pass" or not (report.subject and report.base and report.base.held_by and bases.usual):
+        return None
+    if not any(had_red_tests(held.hold) for held in bases.holding):
+        return None
+    since = changes_between(*(Tree(bases.repository, each.commit) for each in (bases.usual, report.subject)))
+    if all({suite.sides.get(change.path) for suite in report.suites} - {None} == {"code"} for change in since):
+        return None
+    second = verify(dataclasses.replace(request, subject=report.subject, base=bases.usual.commit, recorded=False))
+    if not any(finding.rule == "goalposts.silenced" for finding in second.findings):
+        return None
+    return record(bases, replace(second, base=bases.usual))
+
+
+def report_on(facts: Facts) -> Report:
+    findings = judge(facts)
+    return Report(
+        **asdict(facts),
+        verdict=verdict_of(findings),
+        findings=findings,
+        rules_version=RULES_VERSION,
+        truegreen_version=VERSION,
+    )
+
+
+def _not_run(plan: Plan, error: CannotMeasure) -> Finding:
+    if plan.incidental and error.rule.startswith("environment."):
+        return advisories.left_out(plan.name, error)
+    return replace(unmeasured(error), summary=f"Could not measure {plan.name}") if plan.others else unmeasured(error)
+
+
+class _Verification:
+    """Keeps the facts so far, so that a report that could not be finished still says what it was about."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self.bases: Bases | None = None  # once the subject is known
+        self.facts = Facts(allow_base_failures=request.allow_base_failures)
+
+    def stopped_by(self, error: CannotMeasure) -> None:
+        self._note(unmeasured(error))
+
+    def _note(self, *obstacles: Finding) -> None:
+        self.facts = replace(self.facts, obstacles=(*self.facts.obstacles, *obstacles))
+
+    def gather(self, repository: Repository, ledger: Ledger) -> None:
+        try:
+            context = self._context(repository, ledger)
+            plans = suites_beside_deliverables(context)
+            verifications = [(plan, SuiteVerification(context, plan, self.facts)) for plan in plans if not plan.removed]
+        except CannotMeasure as error:
+            self.stopped_by(error)
+            return
+        self._note(*(advisories.removed(plan.name, plan.folder) for plan in plans if plan.removed))
+        self._examine_deliverables(context)
+        for plan, verification in verifications:
+            try:
+                suite, runs = verification.conduct()
+            except CannotMeasure as error:
+                self._note(_not_run(plan, error))
+            else:
+                self.facts = replace(self.facts, suites=(*self.facts.suites, suite), runs=(*self.facts.runs, *runs))
+
+    def _examine_deliverables(self, context: Context) -> None:
+        if not context.contract or not context.contract.terms.deliverables:
+            return
+        from truegreen.verify.experiments.deliverables import examine_deliverables  # slow to import, and seldom needed
+
+        try:
+            for found in examine_deliverables(context):
+                self.facts = replace(self.facts, deliverables=(*self.facts.deliverables, found))
+        except CannotMeasure as error:
+            self.stopped_by(error)
+
+    def _context(self, repository: Repository, ledger: Ledger) -> Context:
+        request = self._request
+        subject = request.subject or choose_subject(repository, request.revision)
+        self.facts = replace(self.facts, subject=subject, called_from=repository.prefix)
+        self.bases = Bases(repository, ledger, subject)
+        chosen = self.bases.choose(request.base)
+        head, base = Tree(repository, subject.commit), Tree(repository, chosen.commit) if chosen else None
+        changes = changes_between(base, head) if base else ()
+        self.facts = replace(self.facts, base=chosen, changes=changes)
+        contract = contract_in_force(repository, base, request.contract, project_folder(head, repository.prefix))
+        context = Context(
+            request=request,
+            repository=repository,
+            ledger=ledger,
+            head=head,
+            base=base,
+            changes=changes,
+            contract=contract,
+        )
+        check_scope(context)  # before the contract is a fact, or the rules would hold the work to the typo
+        self.facts = replace(self.facts, contract=contract)
+        return context

@@ -1,0 +1,175 @@
+"""A disposable checkout with the project's borrowed environment, for a command or an agent that is not a test run."""
+
+import functools
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from truegreen.engine.environments import Environments, ResolvedEnvironment
+from truegreen.engine.sandboxes import cache_of, contained_queries, sandbox_on
+from truegreen.engine.suites import Plan
+from truegreen.files.stamps import tail
+from truegreen.files.state_folder import private_folder
+from truegreen.git.checkout import check_out, copy_into, exclude
+from truegreen.git.trees import Tree
+from truegreen.ledger.reports import save_log
+from truegreen.masking.masker import Masker
+from truegreen.process.launch import launch, why_it_cannot_start
+from truegreen.process.sandbox import mechanism
+from truegreen.process.slots import Slot, take_slot
+from truegreen.process.variables import inherit
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.progress import Status
+from truegreen.records.runs import Containment, Ending
+from truegreen.runners.protocol import Job, Project
+from truegreen.workflow.context import Case
+
+_SIDE_BY_SIDE = 16
+_KEY_AGENTS = ("SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Access:
+    """What a command may reach beyond what the tests may."""
+
+    secrets: tuple[str, ...] = ()
+    network: bool = False
+    agent: bool = False  # the user's own agent, which needs its login
+    everything: bool = False  # no containment, and the user's key agents: what a deploy needs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launched:
+    ending: Ending
+    seconds: float
+    log: Path  # as written, until the next launch
+    log_sha256: str
+    log_tail: str
+
+
+class StepCheckout:
+    """Everything that can go wrong before the launch goes wrong in the constructor."""
+
+    def __init__(self, case: Case, tree: Tree, slot: Slot, access: Access) -> None:
+        context = case.context
+        self._case, self._tree, self._slot = case, tree, slot
+        self.checkout = slot.folder / "checkout" / context.repository.root.name
+        self.scratch = private_folder(slot.folder / "scratch")
+        self._cache = cache_of(context)
+        self._variables = _variables(case, access)
+        borrowed = list(_borrowed(case, tree))
+        self.carried = {path: file for _, each in borrowed for path, file in each.carried.items() if path not in tree}
+        self.masker = Masker.here(self.carried.values(), declared=access.secrets)
+        suites = [plan.terms for plan in case.plans] or [case.contract.tests]
+        terms = min(suites, key=lambda suite: (not suite.contain, suite.network))  # the strictest
+        read_only = [path for _, each in borrowed for path in (*each.toolchain.read_only, each.built_in) if path]
+        writable, network = [slot.folder, self._cache], terms.network or access.network
+        with contained_queries(context, terms, *read_only):
+            self._lay_out(borrowed)
+        sandbox = sandbox_on(
+            context,
+            replace(terms, credentials=tuple(name for suite in suites for name in suite.credentials)),
+            writable=writable,
+            read_only=read_only,
+            network=network,
+            protects_user_files=tree.id != context.head.id,
+            hides_credentials=not access.agent,
+        )
+        # An agent renews its login in the real home, which Landlock would replace. It may also start a sandbox of its
+        # own, which only bubblewrap allows.
+        is_left_alone = access.agent and not context.request.fence and mechanism() != "bubblewrap"
+        self._sandbox = None if access.everything or is_left_alone else sandbox
+
+    @property
+    def containment(self) -> Containment:
+        return self._sandbox.containment if self._sandbox else "not contained"
+
+    def why_it_cannot_start(self, command: Sequence[str]) -> str:
+        return why_it_cannot_start(command[0], self.checkout / self._case.standard.folder, self._variables)
+
+    def run(
+        self, command: Sequence[str], activity: str, timeout: float, told: Mapping[str, str], stdin: Path | None = None
+    ) -> Launched:
+        """`told` holds the variables by which truegreen tells the command something."""
+        context, started = self._case.context, time.monotonic()
+        log = self._slot.folder / "log"
+        log.write_bytes(b"")
+        context.request.listener(Status(activity))
+        ending = launch(
+            command,
+            folder=self.checkout / self._case.standard.folder,
+            variables={**self._variables, **told},
+            log=log,
+            timeout_seconds=timeout,
+            slot=self._slot,
+            sandbox=self._sandbox,
+            tick=lambda: context.request.listener(Status(activity)),
+            stdin=stdin,
+        )
+        seconds = round(time.monotonic() - started, 3)
+        log.touch()
+        with log.open("rb") as output:
+            log_sha256 = save_log(context.repository.home, self.masker.stream(output))
+        return Launched(
+            ending=ending, seconds=seconds, log=log, log_sha256=log_sha256, log_tail=self.masker.text(tail(log, 25))
+        )
+
+    def _lay_out(self, borrowed: Sequence[tuple[Plan, ResolvedEnvironment]]) -> None:
+        if missing := check_out(self._tree, self.checkout):
+            self._case.context.request.listener(Status(f"this clone lacks {', '.join(missing)}"))
+        for path, file in self.carried.items():
+            copy_into(self.checkout, path, file)
+            exclude(self.checkout, path)
+        for number, (plan, resolved) in enumerate(borrowed):
+            lent = resolved.toolchain.lend(self._job(plan.project(self._tree), str(number)), self._variables)
+            self._variables = dict(lent)
+
+    def _job(self, project: Project, name: str) -> Job:
+        return Job(
+            project=project,
+            checkout=self.checkout,
+            scratch=private_folder(self.scratch / name),
+            cache=self._cache,
+            own_cache=self._cache.with_name(f"{self._cache.name}-own"),
+            selection=None,
+            canary=False,
+            launch=_no_launch,
+        )
+
+
+@contextmanager
+def open_workshop(case: Case, tree: Tree, access: Access, *, queue: bool) -> Iterator[StepCheckout]:
+    """A check queues with the test runs, whose database it may use. An agent or a deploy must not hold them up."""
+    waiting = functools.partial(case.context.request.listener, Status("waiting for another run in this repository"))
+    among, first = (1, 0) if queue else (_SIDE_BY_SIDE, _SIDE_BY_SIDE)
+    with take_slot(case.context.repository.work_folder, among=among, first=first, waiting=waiting) as slot:
+        yield StepCheckout(case, tree, slot, access)
+
+
+def _borrowed(case: Case, tree: Tree) -> Iterator[tuple[Plan, ResolvedEnvironment]]:
+    """The first suite comes last, so that its programs lead the PATH. One beside the main project may be missing."""
+    for plan in reversed(case.plans):
+        try:
+            yield plan, Environments(case.context, plan).of(tree)
+        except CannotMeasure:
+            if not plan.incidental:
+                raise
+
+
+def _no_launch(*_: object, **__: object) -> Ending:
+    raise AssertionError("Lending an environment launches nothing.")
+
+
+def _variables(case: Case, access: Access) -> dict[str, str]:
+    if unset := [name for name in access.secrets if not os.environ.get(name)]:
+        problem = f"This step's secret {', '.join(unset)} is not set."
+        raise CannotMeasure("step.no_secret", problem, "Advance where it is in the environment.")
+    inherited, _ = inherit(lambda name: any(plan.runner.steered_by(name) for plan in case.plans))
+    granted = [*access.secrets, *(_KEY_AGENTS if access.everything else ())]
+    shared = {name: value for name, value in inherited.items() if name not in case.context.secrets}
+    return shared | {name: os.environ[name] for name in granted if name in os.environ}

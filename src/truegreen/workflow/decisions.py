@@ -1,0 +1,100 @@
+"""Put a decision to a person: only a legal move, and signed over exactly what was shown."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from truegreen.ledger.database import now
+from truegreen.ledger.holds import Held, save_release
+from truegreen.records.codec import encode
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.facts import Report
+from truegreen.records.holds import Release
+from truegreen.records.steps import Choice, Decision, StepEvidence
+from truegreen.rules import decisions
+from truegreen.verify.bases import Bases
+from truegreen.workflow.context import Case
+from truegreen.workflow.records import Workflow
+from truegreen.workflow.rules import open_start, to_show, up_to
+from truegreen.workflow.signatures import signature_of
+from truegreen.workflow.status import gather, workflow_of
+
+LONGEST_REASON = 2000
+
+_INSTEAD = {
+    "done": "Nothing is left to decide.",
+    "ready": "Run `truegreen advance` first: a signature is no substitute for evidence.",
+    "failed": "Nobody can approve a failure. Fix it in a new commit.",
+    "error": "Nobody can approve what was not measured. Remove the cause, and run `truegreen advance`.",
+}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    decision: Decision
+    workflow: Workflow
+    report: Report | None
+
+
+def propose(case: Case, step: str, choice: Choice, reason: str = "") -> Proposal:
+    case.require_step(step)
+    check_reason(reason)
+    evidence = gather(case)
+    workflow = workflow_of(case, evidence)
+    if not any((move.action, move.step) == (choice, step) for move in workflow.moves):
+        raise _refusal(workflow, evidence, step, choice)
+    start = open_start(step, evidence)
+    decision = Decision(
+        choice=choice,
+        step=step,
+        standard=case.standard,
+        findings=to_show(workflow.steps, step, evidence),
+        builders=decisions.builders(evidence),
+        reviews=tuple(filter(None, (decisions.review(evidence, each.name) for each in up_to(workflow.steps, step)))),
+        attempt=start.attempt if start else "",
+        supersedes=tuple(signed.id for signed in decisions.about(evidence, step)),
+        reason=reason,
+        created=now(),
+    )
+    return Proposal(decision, workflow, evidence.report)
+
+
+def check_reason(reason: str) -> None:
+    if len(reason) > LONGEST_REASON:
+        raise CannotMeasure("call.reason", f"The reason is over {LONGEST_REASON} characters.", "Shorten it.")
+
+
+def _refusal(workflow: Workflow, evidence: StepEvidence, name: str, choice: Choice) -> CannotMeasure:
+    if not evidence.signers:
+        next_step = 'Set `signers = "allowed_signers"` under [people], and list a valid key there.'
+        return CannotMeasure("approval.no_signers", "The contract names nobody who may sign.", next_step)
+    step = workflow.step(name)
+    problem = f"You cannot {choice} `{name}` on {workflow.subject.commit[:10]}: it is {step.state} ({step.reason})."
+    if any((move.action, move.step) == ("retry", name) for move in workflow.moves):
+        next_step = f"Find out what it did. To let it run again: `truegreen approve {name} --retry`."
+    else:
+        next_step = _INSTEAD.get(step.state if choice == "approve" else "", "See `truegreen status` for the moves.")
+    return CannotMeasure("approval.refused", problem.replace("is outcome_unknown", "has an unknown outcome"), next_step)
+
+
+# Let go of the open findings that hold the default base back, without approving any step.
+#
+# This is for what nobody can approve: uncommitted work, a failure that the person meant, or a project with no signers.
+
+
+def open_holds(case: Case) -> list[Held]:
+    return Bases(case.context.repository, case.ledger, case.subject).open_on_this_work()
+
+
+def release(case: Case, holds: list[Held], reason: str, key: Path | None, *, terminal: bool) -> Release:
+    """With no key, the caller has had it confirmed at a terminal. A key must be one that the contract lists."""
+    check_reason(reason)
+    released = Release(holds=tuple(held.hold for held in holds), reason=reason)
+    if key:
+        if not case.signers:
+            problem = "The contract names nobody who may sign."
+            raise CannotMeasure("approval.no_signers", problem, "Run this in a terminal, without --key.")
+        released = replace(released, signer=signature_of(case, encode(released), key, terminal=terminal)[1])
+    save_release(case.ledger, case.context.repository.id, case.subject.commit, released)
+    return released
