@@ -13,11 +13,12 @@ from msgspec.structs import replace
 from truegreen.bench.planning import Watcher, line_up, trial_of
 from truegreen.bench.records import BenchReplay, BenchRun, TaskFacts, TestsSeen, Trial, TrialReplay
 from truegreen.bench.storage import find_run, has_files, trials_of
-from truegreen.bench.tasks import STARTER, Task, benches_folder, find_suite, kept_task, write_whole
+from truegreen.bench.tasks import STARTER, Task, benches_folder, find_suite, kept_task
 from truegreen.bench.workers import Assignment, Performance, Recorded, open_crew
 from truegreen.evidence.compare import compare
 from truegreen.evidence.opening import read_evidence
 from truegreen.files.state_folder import home_folder
+from truegreen.files.writing import write_whole
 from truegreen.ledger.database import Ledger
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
@@ -65,7 +66,7 @@ def with_evidence(run: BenchRun, task: TaskFacts, trial: Trial, performance: Per
     )
     for ending, data in ((".diff", performance.diff), (".log.gz", performance.log), (".json", encode(evidence))):
         if data:
-            write_whole(folder / f"{name}{ending}", data)
+            write_whole(folder / f"{name}{ending}", data, durable=True)
     return replace(trial, evidence=str(folder / f"{name}.json"))
 
 

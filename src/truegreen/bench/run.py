@@ -17,10 +17,10 @@ from truegreen.bench.scoreboard import scoreboard
 from truegreen.bench.storage import save_end, save_run, save_trial, trials_of, unfinished_run
 from truegreen.bench.tasks import STARTER, benches_folder, find_suite
 from truegreen.bench.workers import AgentWorks, Crew, open_crew
+from truegreen.files.locks import first_free
 from truegreen.files.state_folder import home_folder, private_folder
 from truegreen.ledger.database import Ledger
 from truegreen.masking.masker import Masker
-from truegreen.process.slots import first_free
 from truegreen.records.codec import digest
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Tally

@@ -7,10 +7,10 @@ from typing import NoReturn
 import msgspec
 
 from truegreen.bench.records import BenchRun, Trial
+from truegreen.files.locks import first_free
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.documents import ANY_REPOSITORY
 from truegreen.process import cleanup
-from truegreen.process.slots import first_free
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 

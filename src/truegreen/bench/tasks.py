@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +14,13 @@ from msgspec.structs import replace
 
 from truegreen.bench.records import TaskFacts, TaskTerms
 from truegreen.contract.parse import parse_contract, parse_table
-from truegreen.contract.text import decode
 from truegreen.files.state_folder import home_folder, private_folder
+from truegreen.files.writing import write_whole
 from truegreen.records import limits
 from truegreen.records.codec import digest, sha256
 from truegreen.records.contract import CONTRACT_FILE, Contract, Suite
 from truegreen.records.errors import CannotMeasure
+from truegreen.records.text import decode
 from truegreen.runners.layout import has_a_test_name
 
 # Read a task's folder into one value, which a worker can use without sharing our disk.
@@ -212,21 +212,10 @@ def kept_file(sha256: str) -> Path:
 
 
 def keep(task: Task) -> None:
-    write_whole(kept_file(task.facts.sha256), msgspec.msgpack.encode(task))
+    write_whole(kept_file(task.facts.sha256), msgspec.msgpack.encode(task), durable=True)
 
 
 def kept_task(sha256: str) -> Task | None:
     if not re.fullmatch(r"[0-9a-f]{64}", sha256) or not kept_file(sha256).is_file():
         return None
     return msgspec.msgpack.decode(kept_file(sha256).read_bytes(), type=Task)
-
-
-def write_whole(file: Path, data: bytes) -> None:
-    with tempfile.NamedTemporaryFile(dir=private_folder(file.parent), prefix=".tmp-", delete=False) as partial:
-        try:
-            partial.write(data)
-            partial.flush()
-            os.fsync(partial.fileno())
-            os.replace(partial.name, file)
-        finally:
-            Path(partial.name).unlink(missing_ok=True)

@@ -23,6 +23,7 @@ from truegreen.bench.workers import AgentWorks, Assignment, Performance, Recorde
 from truegreen.engine.request import Request
 from truegreen.evidence.export import without_home
 from truegreen.evidence.sharing import numbered
+from truegreen.files.locks import first_free
 from truegreen.files.state_folder import home_folder, private_folder
 from truegreen.git.checkout import copy_into, exclude
 from truegreen.git.command import Git, GitFailed
@@ -32,7 +33,7 @@ from truegreen.ledger.reports import get_run, log_file
 from truegreen.masking.masker import Masker, masked_error
 from truegreen.process import cleanup
 from truegreen.process.sandbox import Sandbox
-from truegreen.process.slots import first_free, guarded
+from truegreen.process.slots import guarded
 from truegreen.records.codec import encode
 from truegreen.records.contract import CONTRACT_FILE
 from truegreen.records.errors import CannotMeasure

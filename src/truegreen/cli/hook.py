@@ -13,6 +13,7 @@ from truegreen.hooks.dialects import AGENTS, Kind, Payload, Reply, dialect_named
 from truegreen.hooks.events import answer
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
+from truegreen.records.text import decode
 
 IF_WIRED = "--if-wired"
 
@@ -42,7 +43,7 @@ def run_hook(arguments: list[str]) -> int:
 def _read_payload() -> Payload:
     data = bounded.read_stream(sys.stdin.buffer, limits.HOOK_EVENT, "The agent's event")
     try:
-        payload = json.loads(data.decode(json.detect_encoding(data), errors="replace"))
+        payload = json.loads(decode(data, "replace"))
     except (ValueError, RecursionError):
         payload = None
     if not isinstance(payload, dict):

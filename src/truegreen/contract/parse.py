@@ -15,10 +15,10 @@ from truegreen.contract.deliverables import mistakes_in_deliverables
 from truegreen.contract.globs import compiled, tidy_glob
 from truegreen.contract.keys import Key, line_of
 from truegreen.contract.steps import mistakes_in_steps
-from truegreen.contract.text import decode
 from truegreen.records import limits
 from truegreen.records.contract import Contract
 from truegreen.records.errors import CannotMeasure
+from truegreen.records.text import decode
 
 # In TOML, "tests\test_a.py" holds a tab and "src\**" is an error. Nobody who types a path means either.
 _QUOTED_OR_KEY = re.compile(

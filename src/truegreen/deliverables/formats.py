@@ -13,6 +13,7 @@ from typing import Any
 from truegreen.contract.keys import RepeatedKey, is_the_same, load_json
 from truegreen.records.deliverables import Flaw
 from truegreen.records.errors import CannotMeasure
+from truegreen.records.text import decode
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _YAML = "tag:yaml.org,2002:"
@@ -44,12 +45,10 @@ class _Unparsable(Exception):
 def text_of(data: bytes) -> str | None:
     """With plain line ends. None for anything but UTF-8, UTF-16 and UTF-32."""
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = decode(data)
     except UnicodeDecodeError:
         return None
-    if "\0" in text or data.startswith(_LFS_POINTER):
-        return None
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return None if "\0" in text or data.startswith(_LFS_POINTER) else text
 
 
 def parse(format_name: str, text: str, *, guessed: bool, for_a_schema: bool = False) -> tuple[Any, Flaw | None]:

@@ -1,8 +1,6 @@
 """Rubric help. A second model proposes borderline cases, a person settles them, and the calibration checks them."""
 
 import dataclasses
-import os
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,6 @@ from msgspec import Struct
 
 from truegreen.contract.deliverables import MOST_ANCHORS
 from truegreen.contract.parse import parse_contract
-from truegreen.contract.text import decode
 from truegreen.deliverables import prompts
 from truegreen.deliverables.examine import contract_from
 from truegreen.deliverables.judging import TASK_CLAUSE, parsed, reply_tokens
@@ -23,9 +20,11 @@ from truegreen.deliverables.models.settings import STRONGER, configured_judges
 from truegreen.deliverables.records import Measurement, Method
 from truegreen.deliverables.samples import Sample, all_layers, only_deliverable
 from truegreen.deliverables.scores import harm
+from truegreen.files.writing import write_whole
 from truegreen.records.contract import LONGEST_ANCHOR, Anchor
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import Finding
+from truegreen.records.text import decode
 from truegreen.rules.wording import grouped, plural, some
 
 Settle = Callable[[str, str], bool | None]  # given a clause and a case: met, not met, or pass over
@@ -129,7 +128,4 @@ def _save(file: Path, anchor: Anchor) -> None:
         problem = f"An anchor cannot be written into {file}: {error}."
         raise CannotMeasure("call.contract", problem, "Write it as standard TOML, with `anchors` as a list.") from error
     parse_contract(data := tomlkit.dumps(document).encode(), str(file))
-    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        (draft := Path(folder, file.name)).write_bytes(data)
-        draft.chmod(file.stat().st_mode)
-        os.replace(draft, file)
+    write_whole(file, data, mode=file.stat().st_mode)

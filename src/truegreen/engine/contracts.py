@@ -7,7 +7,6 @@ from pathlib import Path
 from truegreen.contract.globs import matching
 from truegreen.contract.keys import Key
 from truegreen.contract.parse import Mistake, dotted, explain, parse_contract
-from truegreen.contract.text import decode
 from truegreen.engine.request import Context
 from truegreen.files import bounded
 from truegreen.git.repository import Repository
@@ -17,6 +16,7 @@ from truegreen.records.codec import sha256
 from truegreen.records.contract import CONTRACT_FILE
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import ContractInForce
+from truegreen.records.text import decode
 
 
 def contract_in_force(

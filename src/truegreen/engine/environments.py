@@ -18,6 +18,7 @@ from truegreen.engine.carried_files import NATIVE_SOURCES
 from truegreen.engine.request import Context
 from truegreen.engine.sandboxes import cache_of, contained_queries, sandbox_on
 from truegreen.engine.suites import Plan
+from truegreen.files.locks import first_free
 from truegreen.files.stamps import file_sha256, tail
 from truegreen.files.state_folder import private_folder
 from truegreen.git.checkout import check_out
@@ -27,7 +28,7 @@ from truegreen.masking.masker import Masker
 from truegreen.process import cleanup, disk_space
 from truegreen.process.confinement import OWN_FOLDER
 from truegreen.process.launch import launch
-from truegreen.process.slots import Slot, first_free, guarded
+from truegreen.process.slots import Slot, guarded
 from truegreen.process.variables import for_tests, identity, inherit
 from truegreen.records import paths
 from truegreen.records.codec import digest

@@ -15,6 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from truegreen.evidence.opening import DOCUMENT_KIND, Refused, open_evidence
+from truegreen.files.locks import first_free
 from truegreen.files.state_folder import private_folder
 from truegreen.git.command import Git, GitFailed
 from truegreen.git.repository import Repository
@@ -23,7 +24,6 @@ from truegreen.ledger.database import Entry, Ledger
 from truegreen.ledger.documents import Document, documents, save_document
 from truegreen.ledger.reports import KIND, PULLED, summarise, summary_of
 from truegreen.ledger.signers import Signer
-from truegreen.process.slots import first_free
 from truegreen.records import limits
 from truegreen.records.codec import encode, sha256
 from truegreen.records.errors import CannotMeasure

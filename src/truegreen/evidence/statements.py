@@ -10,12 +10,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from cryptography.hazmat.primitives.serialization import load_ssh_private_key
 from msgspec import Struct, field
 
-from truegreen.contract.text import decode
 from truegreen.evidence.records import Evidence
 from truegreen.ledger.signers import fingerprint
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
+from truegreen.records.text import decode
 
 # DSSE envelopes around in-toto Statements, signed with Ed25519. No byte of one can change unnoticed.
 

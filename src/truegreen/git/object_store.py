@@ -14,7 +14,6 @@ Nothing here starts git or reads the user's repository, which may have been move
 """
 
 import contextlib
-import fcntl
 import hashlib
 import os
 import re
@@ -24,7 +23,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from truegreen.files import locks
 from truegreen.files.state_folder import private_folder
+from truegreen.files.writing import write_whole
 from truegreen.process import cleanup
 
 OBJECTS, COPIES = "objects", "object-copies"
@@ -50,8 +51,7 @@ class Link(NamedTuple):
 class ObjectStore:
     def __init__(self, home: Path, repository_id: str, users_objects: Path) -> None:
         self._home = private_folder(home)
-        self._open = os.open(home / OPEN_LOCK, os.O_CREAT | os.O_RDWR, 0o600)
-        fcntl.flock(self._open, fcntl.LOCK_SH)
+        self._open = locks.hold(home / OPEN_LOCK, shared=True)
         self.folder = object_folder(home / OBJECTS / repository_id, users_objects)
         self._copies = home / COPIES / repository_id
         self._checked = self.folder / "info/checked"
@@ -59,9 +59,7 @@ class ObjectStore:
         self.mend()
 
     def close(self) -> None:
-        if self._open >= 0:
-            os.close(self._open)
-            self._open = -1
+        self._open.close()
 
     def __del__(self) -> None:
         if hasattr(self, "_open"):
@@ -69,8 +67,7 @@ class ObjectStore:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        with (self._home / WRITING_LOCK).open("a+b") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH)
+        with locks.hold(self._home / WRITING_LOCK, shared=True):
             yield
 
     def has_a_file_for(self, object_id: str) -> bool:
@@ -109,7 +106,7 @@ class ObjectStore:
             present.add(name)
         if len(known - sound) > len(sound):
             with contextlib.suppress(OSError):
-                _write_whole(self._checked, [b"".join(state + b"\n" for state in sound)])
+                write_whole(self._checked, [b"".join(state + b"\n" for state in sound)])
         for object_id, copy in loose_objects(self._copies):
             if object_id not in present:
                 is_mended |= self._restore(object_id, copy)
@@ -159,7 +156,7 @@ def object_folder(folder: Path, alternate: Path) -> Path:
     if not (file.is_file() and os.access(file, os.R_OK) and file.read_bytes() == wanted):
         if file.is_dir():
             _remove(file)
-        _write_whole(file, [wanted])
+        write_whole(file, [wanted])
     return folder
 
 
@@ -307,17 +304,7 @@ def _names_in(folder: str) -> list[str]:
 
 def _copy(source: str, target: Path) -> None:
     with open(source, "rb") as stream:
-        _write_whole(target, iter(lambda: stream.read(_CHUNK_BYTES), b""))
-
-
-def _write_whole(file: Path, pieces: Iterable[bytes]) -> None:
-    partial = private_folder(file.parent) / f"tmp_{os.urandom(6).hex()}"
-    try:
-        with partial.open("wb") as stream:
-            stream.writelines(pieces)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+        write_whole(target, iter(lambda: stream.read(_CHUNK_BYTES), b""))
 
 
 def _remove(path: str | Path) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import difflib
-import fcntl
 import gc
 import os
 from collections import Counter
@@ -12,6 +11,7 @@ from typing import IO, NamedTuple
 
 import msgspec
 
+from truegreen.files.locks import try_lock
 from truegreen.grading.grader import Grader
 from truegreen.grading.inputs import GOLD, Fields, Rows, names_in
 from truegreen.grading.records import Grade, GradeSummary, ModelSummary
@@ -79,13 +79,13 @@ def results_in(path: Path) -> Iterator[ResultsFile]:
     with contextlib.ExitStack() as stack:
         try:
             file = stack.enter_context(path.open("a+b"))
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            problem = f"Another run is writing to {path}."
-            raise CannotMeasure("call.output", problem, "Wait for it, or give -o another file.") from error
+            is_ours = try_lock(file)
         except OSError as error:
             problem = f"{path} cannot be written: {error.strerror}."
             raise CannotMeasure("call.output", problem, "Check its path.") from error
+        if not is_ours:
+            problem = f"Another run is writing to {path}."
+            raise CannotMeasure("call.output", problem, "Wait for it, or give -o another file.")
         yield ResultsFile(file, path)
 
 

@@ -1,6 +1,5 @@
 """Instances and predictions, from the forms in which SWE-bench and its users write them."""
 
-import codecs
 import io
 import itertools
 import json
@@ -19,6 +18,7 @@ from truegreen.grading.records import Instance, Prediction
 from truegreen.process.disk_space import temporary_folder
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
+from truegreen.records.text import encoding_of
 
 # The objects of a JSON or JSON Lines file. They wait in a temporary file, so that memory does not grow with them.
 
@@ -70,8 +70,7 @@ def _as_text(file: io.BufferedReader, path: Path) -> IO[str]:
     start = file.peek(4)
     if start.startswith(b"PAR1"):
         raise _unreadable(path, "it is Parquet.", "Write it as JSON Lines, as `Dataset.to_json` does.")
-    is_wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return io.TextIOWrapper(file, encoding="utf-16" if is_wide else "utf-8-sig")
+    return io.TextIOWrapper(file, encoding=encoding_of(start))
 
 
 def _objects(text: IO[str], path: Path) -> Iterator[tuple[str, object]]:

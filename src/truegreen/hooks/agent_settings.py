@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Literal
 
 from truegreen.files import bounded
+from truegreen.files.writing import write_whole
 from truegreen.hooks.checks import own_command
 from truegreen.hooks.dialects import AGENTS, Dialect, Payload
-from truegreen.hooks.locations import home, write_whole
+from truegreen.hooks.locations import home
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.limits import DEEPEST_NESTING, is_too_deep
+from truegreen.records.text import decode
 
 # Put our hooks into an agent's settings, or take them out. Everything else in the file stays.
 
@@ -30,7 +32,7 @@ _MEMBER = re.compile(r'\s*+,?\s*+("(?:[^"\\]|\\.)*+")\s*:\s*')
 def parse(data: bytes, name: str) -> Payload:
     limits.HOOK_SETTINGS.check(len(data), name)
     try:
-        source = data.decode(json.detect_encoding(data))
+        source = decode(data)
         settings = json.loads(_STRING_OR_COMMENT.sub(_blank_if_comment, source).strip() or "{}")
     except (ValueError, RecursionError) as error:
         raise _unusable(name, f"is not valid JSON: {error}") from error
@@ -44,7 +46,7 @@ def parse(data: bytes, name: str) -> Payload:
 
 def rewritten(data: bytes, settings: Payload) -> bytes:
     """`data` with its "hooks" replaced by those of `settings`. Comments and layout outside them are kept."""
-    source = data.decode(json.detect_encoding(data))
+    source = decode(data)
     plain = _STRING_OR_COMMENT.sub(_blank_if_comment, source)
     indent = found[1] if (found := re.search(r'\n([ \t]+)"', plain)) else "  "
     old = json.loads(plain.strip() or "{}")
@@ -56,7 +58,7 @@ def rewritten(data: bytes, settings: Payload) -> bytes:
     else:
         source = json.dumps(settings, indent=indent, ensure_ascii=False) + "\n"
     if b"\r\n" in data:
-        source = source.replace("\r\n", "\n").replace("\n", "\r\n")
+        source = source.replace("\n", "\r\n")
     return source.encode(errors="backslashreplace")
 
 
@@ -212,4 +214,4 @@ def apply(edits: Sequence[FileChange]) -> None:
                 file.parent.rmdir()
         else:
             file.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(str(file), edit.after, os.stat(file).st_mode & 0o777 if file.exists() else 0o644)
+            write_whole(str(file), edit.after, mode=os.stat(file).st_mode & 0o777 if file.exists() else 0o644)

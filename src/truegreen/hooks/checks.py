@@ -1,7 +1,6 @@
 """Start, await and read a session's checks. Each runs detached, and only the newest tree's goes on."""
 
 import contextlib
-import fcntl
 import os
 import signal
 import subprocess
@@ -14,9 +13,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from truegreen.files import locks
 from truegreen.files.stamps import tail
+from truegreen.files.writing import make_folder, write_whole
 from truegreen.hooks.fingerprint import settings_fingerprint
-from truegreen.hooks.locations import home, make_folder, short_hash, write_whole
+from truegreen.hooks.locations import home, short_hash
 from truegreen.hooks.session import Session
 from truegreen.masking.masker import masked_error
 from truegreen.records.codec import encode
@@ -121,8 +122,7 @@ class DetachedCheck:
 
     def _start(self, variables: Mapping[str, str]) -> None:
         self._lock.unlink(missing_ok=True)  # a worker that has delivered may not have let go of it yet
-        with self._lock.open("w") as lock, self._log.open("wb") as log:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locks.hold(self._lock) as lock, self._log.open("wb") as log:
             worker = subprocess.Popen(
                 [*own_command("truegreen.hooks.worker"), self._order, self._outcome],
                 cwd=self._session.project_folder,
@@ -133,17 +133,13 @@ class DetachedCheck:
                 pass_fds=[lock.fileno()],
                 start_new_session=True,
             )
-            lock.write(str(worker.pid))
+            lock.write(b"%d" % worker.pid)
         threading.Thread(target=worker.wait, daemon=True).start()
 
     def _worker(self) -> int:
         """Its process id, or 0. The worker holds the lock while it lives, so the id is never a stranger's."""
-        with contextlib.suppress(FileNotFoundError), self._lock.open() as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return 0 if self._outcome.exists() else int(lock.read() or 0)
-        return 0
+        holder = locks.note_of_holder(self._lock)
+        return int(holder) if holder and not self._outcome.exists() else 0
 
     def end(self) -> None:
         if worker := self._worker():

@@ -9,7 +9,6 @@ import tomlkit
 from tomlkit.items import Table
 
 from truegreen.contract.commands import as_text
-from truegreen.contract.text import decode
 from truegreen.engine.suites import plan_suites
 from truegreen.git.command import Git
 from truegreen.git.repository import Repository
@@ -26,6 +25,7 @@ from truegreen.records.codec import sha256
 from truegreen.records.contract import CONTRACT_FILE, MAIN_SUITE
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import TestResult
+from truegreen.records.text import decode
 from truegreen.rules.suite import SuiteView
 
 # The steps of `init` that are about the tests: the first contract, the baseline, and the failures already there.

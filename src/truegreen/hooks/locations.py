@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 
+from truegreen.files.writing import write_whole
 from truegreen.hooks.dialects import Payload
 
 
@@ -68,23 +69,3 @@ def read_json(path: str) -> Payload:
 
 def write_json(path: str, value: Payload) -> None:
     write_whole(path, json.dumps(value).encode())
-
-
-def write_whole(path: str, data: bytes, mode: int = 0o600) -> None:
-    """A reader sees the old content or the new, never a part."""
-    make_folder(os.path.dirname(path))
-    partial = f"{path}.{os.urandom(4).hex()}.tmp"
-    try:
-        with open(partial, "wb") as file:
-            os.fchmod(file.fileno(), mode)
-            file.write(data)
-        os.replace(partial, path)
-    finally:
-        if os.path.exists(partial):
-            os.unlink(partial)
-
-
-def make_folder(path: str) -> None:
-    if not os.path.isdir(path):
-        make_folder(os.path.dirname(path))
-        os.makedirs(path, mode=0o700, exist_ok=True)

@@ -1,10 +1,11 @@
 """What is remembered about one agent session in one worktree. It is working state, not evidence."""
 
-import fcntl
 import os
 
+from truegreen.files import locks
+from truegreen.files.writing import make_folder
 from truegreen.hooks.dialects import Payload
-from truegreen.hooks.locations import Worktree, home, make_folder, read_json, short_hash, worktree_at, write_json
+from truegreen.hooks.locations import Worktree, home, read_json, short_hash, worktree_at, write_json
 
 _FORMAT = 1
 
@@ -71,7 +72,6 @@ class Session:
         # The hooks' environment, for the MCP server. Secrets are withheld: only their names are kept.
         self.variables: dict[str, str] = {}
         self.withheld: list[str] = []
-        self._lock = -1
         self._load()
 
     @property
@@ -88,8 +88,7 @@ class Session:
 
     def __enter__(self) -> "Session":
         make_folder(self.folder)
-        self._lock = os.open(self.file("lock"), os.O_CREAT | os.O_RDWR, 0o600)
-        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        self._lock = locks.hold(self.file("lock"))
         self._load()
         return self
 
@@ -97,7 +96,7 @@ class Session:
         try:
             self.save()
         finally:
-            os.close(self._lock)
+            self._lock.close()
 
     def save(self) -> None:
         write_json(self.file("session.json"), {"format": _FORMAT, **self._fields()})

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from truegreen.engine.request import Request
 from truegreen.files.state_folder import home_folder
+from truegreen.files.writing import write_whole
 from truegreen.git.repository import Repository
 from truegreen.git.trees import Tree, differing
 from truegreen.hooks import red_pins
 from truegreen.hooks.checks import CheckOrder, CheckOutcome, RedPin, not_measured
-from truegreen.hooks.locations import write_whole
 from truegreen.ledger.database import Ledger
 from truegreen.records.codec import encode
 from truegreen.records.contract import CONTRACT_FILE

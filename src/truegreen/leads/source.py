@@ -7,9 +7,9 @@ from functools import cache
 from importlib import import_module
 from itertools import pairwise
 
-import tree_sitter
 from msgspec import Struct
 
+from truegreen.leads import parsing
 from truegreen.leads.inputs import language_of
 from truegreen.leads.syntax import BLOCK, Grammar, Node
 from truegreen.records.facts import LeadKind
@@ -47,8 +47,7 @@ class Source:
     def __init__(self, path: str, text: str) -> None:
         self.path, self.lines, self.language = path, _lines(text), _language(language_of(path))
         self._bytes = _encode(self.language.prepare("\n".join(self.lines)))
-        parser = tree_sitter.Parser(tree_sitter.Language(self.language.grammar(path)))
-        self.root = Node(parser.parse(self._bytes).root_node, self.language, None, BLOCK)
+        self.root = Node(parsing.parse(path, self._bytes), self.language, None, BLOCK)
 
     def line_of(self, node: Node) -> int:
         return self._bytes.count(b"\n", 0, node.raw.start_byte) + 1

@@ -36,7 +36,6 @@ class Shape(Struct, frozen=True):
 
 class Grammar(Struct, frozen=True):
     name: str
-    grammar: Callable[[str], object]  # by path
     shapes: Mapping[str, Shape]
     wrappers: frozenset[str]  # types that stand for their only child
     imports: Callable[[Node], Iterable[tuple[str, str]]]  # the local and dotted names that an import binds

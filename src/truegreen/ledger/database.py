@@ -1,6 +1,5 @@
 """The ledger's SQLite file. An entry is there whole or not at all, and each names the digest of the one before."""
 
-import fcntl
 import sqlite3
 import threading
 import time
@@ -12,6 +11,7 @@ from typing import Any, Self
 
 from msgspec import Struct
 
+from truegreen.files import locks
 from truegreen.files.state_folder import private_folder
 from truegreen.ledger.pruning import IN_USE, prune_when_due, size_limit
 from truegreen.records.codec import digest, sha256
@@ -77,8 +77,7 @@ class Ledger:
         self.file = private_folder(home) / "ledger.sqlite"
         self._lock = threading.RLock()
         self._size_limit = size_limit()
-        self._in_use = (home / IN_USE).open("ab")
-        fcntl.flock(self._in_use, fcntl.LOCK_SH)
+        self._in_use = locks.hold(home / IN_USE, shared=True)
         with self._explained():
             self._connection = sqlite3.connect(
                 self.file, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False

@@ -10,7 +10,6 @@ the hourly pruning spares what was used in the last hour, and pruning on request
 """
 
 import contextlib
-import fcntl
 import fnmatch
 import os
 import re
@@ -22,6 +21,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from truegreen.files.locks import try_lock
 from truegreen.git.object_store import OBJECTS, OPEN_LOCK, WRITING_LOCK
 from truegreen.ledger import stored_objects
 from truegreen.ledger.stored_objects import Part, StoredObjects
@@ -81,9 +81,7 @@ def prune(home: Path, limit_bytes: int, *, spare_seconds: float = 0, all_snapsho
     """None when another truegreen is at work. With nothing to spare, every snapshot that nothing needs goes."""
     with contextlib.ExitStack() as locks:
         for name in (IN_USE, WRITING_LOCK if spare_seconds else OPEN_LOCK):
-            try:
-                fcntl.flock(locks.enter_context((home / name).open("ab")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not try_lock(locks.enter_context((home / name).open("ab"))):
                 return None
         now = time.time()
 

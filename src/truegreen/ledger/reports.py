@@ -2,8 +2,6 @@
 
 import gzip
 import hashlib
-import os
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from truegreen.files.state_folder import private_folder
+from truegreen.files.writing import draft_in, publish
 from truegreen.ledger.database import Entry, Ledger
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
@@ -34,16 +32,12 @@ def log_file(home: Path, sha256: str) -> Path:
 
 def save_log(home: Path, chunks: Iterable[bytes]) -> str:
     hashed = hashlib.sha256()
-    with tempfile.NamedTemporaryFile(prefix="tmp-", dir=private_folder(home / "logs"), delete=False) as file:
-        try:
-            with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1, filename="", mtime=0) as compressed:
-                for chunk in chunks:
-                    hashed.update(chunk)
-                    compressed.write(chunk)
-            file.flush()
-            os.replace(file.name, log_file(home, hashed.hexdigest()))
-        finally:
-            Path(file.name).unlink(missing_ok=True)
+    with draft_in(home / "logs") as draft:
+        with gzip.GzipFile(fileobj=draft, mode="wb", compresslevel=1, filename="", mtime=0) as compressed:
+            for chunk in chunks:
+                hashed.update(chunk)
+                compressed.write(chunk)
+        publish(draft, log_file(home, hashed.hexdigest()))
     return hashed.hexdigest()
 
 

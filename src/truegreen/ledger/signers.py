@@ -14,11 +14,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from truegreen.contract.keys import nearest
-from truegreen.contract.text import decode
 from truegreen.files import bounded
 from truegreen.files.state_folder import private_folder
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
+from truegreen.records.text import decode
 
 # Read an OpenSSH `allowed_signers` file, and say what it allows a key to sign.
 #
@@ -71,10 +71,7 @@ def read_signers(file: Path) -> list[Signer]:
 
 def parse_signers(data: bytes, source: str) -> list[Signer]:
     """`source` names the file in errors."""
-    try:
-        text = decode(data)
-    except UnicodeDecodeError:
-        text = data.decode("latin-1")  # only names and comments can be other than ASCII
+    text = decode(data, "replace")  # only names and comments can be other than ASCII
     signers = []
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         try:

@@ -5,20 +5,17 @@ gets it and gone when the run ends, even if truegreen is killed.
 """
 
 import contextlib
-import fcntl
 import os
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
 
+from truegreen.files.locks import first_free
 from truegreen.files.state_folder import private_folder
 from truegreen.process import cleanup
-
-_POLL_SECONDS = 0.05
 
 
 class Slot(Struct, frozen=True):
@@ -65,22 +62,3 @@ def guarded(folder: Path, lock: IO[bytes]) -> Iterator[Slot]:
         cleanup.remove(cleanup.temporary_folder(run_id))
         with contextlib.suppress(BrokenPipeError):
             child.stdin.write(cleanup.DISMISSED)
-
-
-@contextlib.contextmanager
-def first_free(lock_files: list[Path], waiting: Callable[[], None]) -> Iterator[IO[bytes]]:
-    """Hold whichever lock is free first. The system releases a lock when its holder dies."""
-    with contextlib.ExitStack() as stack:
-        locks = [stack.enter_context(path.open("ab")) for path in lock_files]
-        while not (held := next(filter(_try_lock, locks), None)):
-            waiting()
-            time.sleep(_POLL_SECONDS)
-        yield held
-
-
-def _try_lock(file: IO[bytes]) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -10,13 +10,13 @@ import hashlib
 import marshal
 import os
 import tarfile
-import tempfile
 import time
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from truegreen.files.state_folder import private_folder
+from truegreen.files.writing import write_whole
 from truegreen.records.runs import AlteredFile
 
 # A second edit within one tick of the file system's clock would keep the change time.
@@ -45,9 +45,7 @@ def altered_among(files: Iterable[str], compare: Compare, cache: Path) -> tuple[
     for file in set(unknown) - {found.path for found in altered}:
         if stamps[file][0] < now - _TICK_NS:
             in_order[file] = stamps[file]
-    with tempfile.NamedTemporaryFile(dir=cache, delete=False) as draft:  # an overlapping run may be reading them
-        draft.write(marshal.dumps(in_order))
-    os.replace(draft.name, notes)
+    write_whole(notes, marshal.dumps(in_order))  # an overlapping run may be reading them
     return altered
 
 

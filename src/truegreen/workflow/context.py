@@ -1,6 +1,5 @@
 """One commit under one standard, with its repository and the ledger open."""
 
-import fcntl
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,13 +11,13 @@ from truegreen.contract.steps import steps_in_order
 from truegreen.engine.contracts import beside_the_contract, contract_in_force, is_in_the_repository, mistake
 from truegreen.engine.request import Context, Request
 from truegreen.engine.suites import Plan, plan_suites, project_folder
+from truegreen.files.locks import first_free, note_of_holder
 from truegreen.files.state_folder import home_folder, private_folder
 from truegreen.git.repository import Repository
 from truegreen.git.revisions import choose_subject
 from truegreen.git.trees import Tree, changes_between
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.signers import Signer, parse_signers, read_signers
-from truegreen.process.slots import first_free
 from truegreen.records import limits, paths
 from truegreen.records.contract import Contract, Step
 from truegreen.records.errors import CannotMeasure
@@ -158,14 +157,7 @@ def announce(case: Case, step: str) -> None:
 
 
 def running(case: Case) -> frozenset[str]:
-    try:
-        with _lock_file(case).open("rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return frozenset(_lock_file(case).read_text(encoding="utf-8").split())
-    except FileNotFoundError:
-        pass
-    return frozenset()
+    return frozenset((note_of_holder(_lock_file(case)) or "").split())
 
 
 def _lock_file(case: Case) -> Path:

@@ -4,7 +4,6 @@ The format is told from the content. Whatever is not JSON is plain text; JSON re
 are refused, because reading them as prose would find no claim and so pass.
 """
 
-import codecs
 import json
 import os
 import re
@@ -17,16 +16,11 @@ from truegreen.agents.transcripts.draft import Record
 from truegreen.files import bounded
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
+from truegreen.records.text import decode
 from truegreen.records.transcripts import Transcript
 
 _WHAT_TO_GIVE = "Give the final message as text, or the agent's JSON transcript."
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)  # as copied from a chat
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class Reader(Protocol):
@@ -70,12 +64,7 @@ def _holds_a_log(text: str) -> bool:
 
 
 def _decode(data: bytes, name: str) -> str:
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    if encoding is None and b"\0" in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    text = data.decode(encoding or "utf-8-sig", "replace")
-    if encoding is None and "\ufffd" in text and text.replace("\ufffd", "").isascii():
-        text = data.decode("cp1252", "replace")
+    text = decode(data, "replace")
     if "\0" in text[:8192] or data.startswith((b"\x28\xb5\x2f\xfd", b"\x1f\x8b")):
         problem = f"{name} is compressed, or is not text."
         raise CannotMeasure("claims.unreadable", problem, f"Unpack it first. {_WHAT_TO_GIVE}")

@@ -116,7 +116,10 @@ _WORDS = (
     " seventeen eighteen nineteen twenty"
 )
 _NUMBERS = {word: str(value) for value, word in enumerate(_WORDS.split())}
-_TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\ufe0f": "", "\u200b": "", "\u2011": "-"})
+# In a message from an old Windows editor, an apostrophe is the usual character that could not be decoded.
+_TYPOGRAPHY = str.maketrans(
+    {"’": "'", "\ufffd": "'", "‘": "'", "“": '"', "”": '"', "\ufe0f": "", "\u200b": "", "\u2011": "-"}
+)
 _SPELLINGS = tuple(
     (lazy_pattern(pattern), plain)
     for pattern, plain in (

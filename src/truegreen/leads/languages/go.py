@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import tree_sitter_go
-
 from truegreen.leads import syntax
 from truegreen.leads.syntax import Grammar, Node, Shape
 
@@ -22,7 +20,6 @@ _FUNCTION = Shape("function", ("parameters", "body"), "name")
 
 LANGUAGE = Grammar(
     name="go",
-    grammar=lambda path: tree_sitter_go.language(),
     imports=_imports,
     test_name=_test_name,
     wrappers=frozenset({"expression_statement", "parenthesized_expression", "expression_list", "literal_element"}),

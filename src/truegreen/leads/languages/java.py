@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-import tree_sitter_java
-
 from truegreen.leads import syntax
 from truegreen.leads.syntax import Grammar, Node, Shape
 
@@ -26,7 +24,6 @@ _FUNCTIONS = ("method_declaration", "constructor_declaration")
 
 LANGUAGE = Grammar(
     name="java",
-    grammar=lambda path: tree_sitter_java.language(),
     imports=_imports,
     test_name=_test_name,
     wrappers=frozenset({"expression_statement", "parenthesized_expression"}),

@@ -9,16 +9,6 @@ from truegreen.leads.syntax import Grammar, Node, Shape
 _TEST = re.compile(r"(it|test|specify)\b")
 
 
-def _grammar(path: str) -> object:
-    if path.endswith(("js", "jsx")):
-        import tree_sitter_javascript
-
-        return tree_sitter_javascript.language()
-    import tree_sitter_typescript as typescript
-
-    return typescript.language_tsx() if path.endswith("x") else typescript.language_typescript()
-
-
 def _imports(node: Node) -> Iterator[tuple[str, str]]:
     if node.kind != "import":
         return
@@ -48,7 +38,6 @@ _FUNCTIONS = ("function_declaration", "function_expression", "method_definition"
 
 LANGUAGE = Grammar(
     name="javascript",
-    grammar=_grammar,
     imports=_imports,
     test_name=_test_name,
     is_test_code=_is_test_code,

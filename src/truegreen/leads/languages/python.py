@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import tree_sitter_python
-
 from truegreen.leads import syntax
 from truegreen.leads.syntax import Grammar, Node, Shape
 
@@ -28,7 +26,6 @@ def _test_name(node: Node) -> str | None:
 
 LANGUAGE = Grammar(
     name="python",
-    grammar=lambda path: tree_sitter_python.language(),
     imports=_imports,
     test_name=_test_name,
     wrappers=frozenset({"expression_statement", "parenthesized_expression", "case_pattern", "await"}),

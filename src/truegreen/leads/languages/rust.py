@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-import tree_sitter_rust
-
 from truegreen.leads import syntax
 from truegreen.leads.syntax import Grammar, Node, Shape
 
@@ -41,7 +39,6 @@ def _is_test_code(node: Node) -> bool:
 
 LANGUAGE = Grammar(
     name="rust",
-    grammar=lambda path: tree_sitter_rust.language(),
     imports=_imports,
     test_name=_test_name,
     prepare=_prepare,

@@ -67,12 +67,12 @@ class Body:
 
 @functools.lru_cache(maxsize=64)
 def read(content: bytes) -> Body:
-    return _body(source.parse("rust", content), content, 0, len(content), 0)
+    return _body(source.parse("rs", content), content, 0, len(content), 0)
 
 
 def is_readable(content: bytes) -> bool:
     """Syntax that the grammar does not know does no harm inside an item."""
-    root = source.parse("rust", content)
+    root = source.parse("rs", content)
     depths = map(len, read(content).walk(into_tests=True))
     return not any(node.is_error for node in (root, *root.children)) and max(depths, default=0) <= _DEEPEST_NESTING
 

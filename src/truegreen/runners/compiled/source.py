@@ -1,10 +1,10 @@
-"""Parse source with tree-sitter, which is imported only when a change needs it."""
+"""Read the source of compiled languages."""
 
 import functools
-import importlib
 import textwrap
 from typing import TYPE_CHECKING
 
+from truegreen.leads import parsing
 from truegreen.records.findings import Excerpt
 
 if TYPE_CHECKING:
@@ -12,11 +12,8 @@ if TYPE_CHECKING:
 
 
 @functools.lru_cache(maxsize=64)
-def parse(language: str, content: bytes) -> "Node":
-    from tree_sitter import Language, Parser
-
-    grammar = importlib.import_module(f"tree_sitter_{language}").language()
-    return Parser(Language(grammar)).parse(content).root_node
+def parse(suffix: str, content: bytes) -> "Node":
+    return parsing.parse(suffix, content)
 
 
 def field(node: "Node", name: str) -> str:

@@ -6,31 +6,15 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 
-from tree_sitter import Language, Node, Parser, Query, QueryCursor
+from tree_sitter import Node, Query, QueryCursor
 
-# Parse JavaScript and TypeScript.
-
-
-def grammar_for(path: str) -> str:
-    return "javascript" if path.endswith(("js", "jsx")) else "tsx" if path.endswith("x") else "typescript"
+from truegreen.leads.parsing import grammar, parse
 
 
 @functools.cache
-def _language(grammar: str) -> Language:
-    if grammar == "javascript":
-        return Language(import_module("tree_sitter_javascript").language())
-    return Language(getattr(import_module("tree_sitter_typescript"), f"language_{grammar}")())
-
-
-@functools.cache
-def _query(grammar: str, kind: str) -> Query:
-    return Query(_language(grammar), f"({kind}) @found")
-
-
-def parse(path: str, source: bytes) -> Node:
-    return Parser(_language(grammar_for(path))).parse(source).root_node
+def _query(suffix: str, kind: str) -> Query:
+    return Query(grammar(suffix), f"({kind}) @found")
 
 
 def find(path: str, root: Node, kind: str) -> list[Node]:
@@ -38,7 +22,7 @@ def find(path: str, root: Node, kind: str) -> list[Node]:
     if root.has_error:  # a query takes time by the square of the brackets that were left open
         found = [node for node in _all_nodes(root) if node.type == kind]
     else:
-        found = QueryCursor(_query(grammar_for(path), kind)).captures(root).get("found", [])
+        found = QueryCursor(_query(path.rpartition(".")[2], kind)).captures(root).get("found", [])
     return sorted(found, key=lambda node: (node.start_byte, -node.end_byte))
 
 

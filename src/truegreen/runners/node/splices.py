@@ -9,7 +9,8 @@ from typing import Any
 
 from tree_sitter import Node
 
-from truegreen.runners.node.source import find, parse, text_of
+from truegreen.leads.parsing import parse
+from truegreen.runners.node.source import find, text_of
 from truegreen.runners.protocol import Split
 from truegreen.runners.splice import Crossing, splice
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from truegreen.files.stamps import file_sha256
 from truegreen.files.state_folder import private_folder
+from truegreen.files.writing import write_whole
 from truegreen.process import confinement
 from truegreen.process.variables import inherit
 from truegreen.records import paths
@@ -62,9 +63,8 @@ class BytecodeCache:
         """Remember what a whole run loaded."""
         loaded = [path for path in seen.loaded or () if path.endswith(".py") and self._is_a_file(path)]
         if not self._job.selection and (self._list.exists() or self._size(loaded) >= _WORTH_COMPILING_BYTES):
-            partial = private_folder(self._list.parent) / f"tmp-{os.urandom(4).hex()}"
-            partial.write_text(json.dumps({path: self._rewrites and path in seen.support for path in loaded}))
-            partial.replace(self._list)
+            noted = {path: self._rewrites and path in seen.support for path in loaded}
+            write_whole(self._list, json.dumps(noted).encode())
 
     def _wanted(self, packages: Collection[str]) -> dict[str, bool]:
         """Each file, and whether pytest rewrites its assertions."""
@@ -118,9 +118,7 @@ def compiled_probe(own_cache: Path, interpreter: Interpreter) -> bytes:
             command = [interpreter.executable, "-I", "-S", "-B", str(PROBE_SOURCE / "compile_probe.py")]
             answer = _ask(command)
             answer.check_returncode()
-            partial = private_folder(own_cache) / f"tmp-{os.urandom(4).hex()}"
-            partial.write_bytes(answer.stdout)
-            partial.replace(file)
+            write_whole(file, answer.stdout)
         return file.read_bytes()
     return b""
 
