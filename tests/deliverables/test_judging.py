@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kit.provider import Provider, answer, content, met, missing, violated
-from truegreen.deliverables.judging import JudgeRequest, Work, ask_judges, split
+from truegreen.deliverables.judging import JudgeRequest, ask_judges, split
 from truegreen.deliverables.models.protocol import most_tokens
 from truegreen.deliverables.models.settings import STRONGER, configured_judges
+from truegreen.deliverables.quotes import Work
 from truegreen.records.deliverables import Citations
 from truegreen.records.findings import Location
 from truegreen.rules.judgments import findings

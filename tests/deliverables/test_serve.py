@@ -11,8 +11,8 @@ from kit.queue import serving
 from kit.tools import needs
 from kit.workflow import approve, gate
 from truegreen.deliverables.calibration import calibrate
-from truegreen.review.decisions import open_sitting
-from truegreen.review.pages import exhibit_of
+from truegreen.review.decisions import open_decider
+from truegreen.review.pages import marked_text_of
 from truegreen.verify.inspection import inspect
 
 QUOTE = "<b>no discount</b> is\never <img src=x onerror=alert(2)> given"
@@ -108,14 +108,14 @@ def test_decisions_are_about_exact_content_and_become_a_set_to_calibrate_on(repo
     monkeypatch.setenv("TRUEGREEN_HOME", str(repo.home))
     for text, task in (("Ten units earn 10%.", "Explain."), ("Ducks quack.", "Explain."), ("TODO", ""), ("Fine.", "")):
         inspect(repo.write("../brief.md", text), task)
-    with open_sitting(repo.root) as sitting:
-        ducks, units, sample = sitting.queue.waiting()
+    with open_decider(repo.root) as decider:
+        ducks, units, sample = decider.queue.waiting()
         assert (ducks.passed, units.passed, sample.passed) == (False, False, True)
-        sitting.decide(ducks, "valid", "")
-        assert sitting.decide(ducks, "garbage", "Changed my mind.").startswith("Rejected")
+        decider.decide(ducks, "valid", "")
+        assert decider.decide(ducks, "garbage", "Changed my mind.").startswith("Rejected")
         inspect(repo.write("../brief.md", "Ducks quack."), "Explain.")
-        assert sitting.queue.waiting() == [units, sample]
-        sitting.decide(units, "valid", "")
+        assert decider.queue.waiting() == [units, sample]
+        decider.decide(units, "valid", "")
     exported = repo.truegreen("serve", "--export").stdout
     labels = {row["output"]: row["label"] for row in map(json.loads, exported.splitlines())}
     assert labels == {"Ducks quack.": "garbage", "Ten units earn 10%.": "valid"}
@@ -134,19 +134,19 @@ def test_a_reviewers_finding_waits_until_a_signer_decides_and_a_rejection_shuts_
     with Provider(lambda asked: violated("Everything is free")) as provider:
         repo.env |= provider.variables(votes=1)
         assert repo.truegreen("advance").returncode == 3
-    with open_sitting(repo.path, stranger) as sitting:
-        review, sample = sitting.queue.waiting()
+    with open_decider(repo.path, stranger) as decider:
+        review, sample = decider.queue.waiting()
         assert (review.name, sample.name, sample.passed) == ("step review", "a.md", True)
-        marked = [line.pieces for line in exhibit_of(sitting.queue, review).lines if line.pieces[0][1]]
+        marked = [line.pieces for line in marked_text_of(decider.queue, review).lines if line.pieces[0][1]]
         assert marked == [[("+Everything is free.", "doubt")]]
-        assert "not among the contract's signers" in sitting.key_warning()
+        assert "not among the contract's signers" in decider.key_warning()
         approve(repo, key, "review")
-        assert sitting.queue.waiting() == [sample]
-        assert "not signed" in sitting.decide(review, "garbage", "")
-    with open_sitting(repo.path, key) as sitting:
-        assert sitting.key_warning() == ""
-        assert "not signed: it had passed already" in sitting.decide(sample, "valid", "")
-        assert "rejected `review`" in sitting.decide(review, "garbage", "Not free.")
-    with open_sitting(repo.path, stranger) as sitting:
-        assert (sitting.queue.waiting(), "not among" in sitting.key_warning()) == ([], True)
+        assert decider.queue.waiting() == [sample]
+        assert "not signed" in decider.decide(review, "garbage", "")
+    with open_decider(repo.path, key) as decider:
+        assert decider.key_warning() == ""
+        assert "not signed: it had passed already" in decider.decide(sample, "valid", "")
+        assert "rejected `review`" in decider.decide(review, "garbage", "Not free.")
+    with open_decider(repo.path, stranger) as decider:
+        assert (decider.queue.waiting(), "not among" in decider.key_warning()) == ([], True)
     assert gate(repo, "review") == 1

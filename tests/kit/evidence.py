@@ -3,11 +3,11 @@
 from truegreen.records.contract import Contract
 from truegreen.records.facts import Environment, Report, SuiteFacts
 from truegreen.records.findings import Finding, verdict_of
-from truegreen.records.steps import CommandRun, Decision, Signed, Standard, StepEvidence
+from truegreen.records.steps import CommandRun, Decision, JudgedCommit, Signed, StepEvidence
 from truegreen.rules.judge import RULES_VERSION
 from truegreen.workflow.rules import derive, moves
 
-HERE, ELSEWHERE = Standard("commit", "base", "contract"), Standard("commit", "other base", "contract")
+HERE, ELSEWHERE = JudgedCommit("commit", "base", "contract"), JudgedCommit("commit", "other base", "contract")
 
 
 def finding(severity, test="t::a", observed=""):

@@ -4,7 +4,7 @@ import random
 
 from msgspec.structs import replace
 
-from truegreen.bench.records import BenchRun, Contestant, TaskFacts, TestsSeen, Trial
+from truegreen.bench.records import BenchAgent, BenchRun, TaskFacts, TestsSeen, Trial
 from truegreen.bench.storage import save_run, save_trial
 from truegreen.ledger.database import Ledger
 from truegreen.records.codec import sha256
@@ -22,7 +22,7 @@ def played(agents, run_id="r1", **fields):
         id=run_id,
         suite="starter",
         tasks=tuple(TaskFacts(name=f"task-{index}", sha256="0" * 64) for index in range(len(first))),
-        agents=tuple(Contestant(name=name, command=("agent",)) for name in agents),
+        agents=tuple(BenchAgent(name=name, command=("agent",)) for name in agents),
         trials=len(first[0]),
         started="2026-01-02T03:04:05Z",
     )

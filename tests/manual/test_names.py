@@ -9,7 +9,7 @@ import click
 import pytest
 
 from kit.manual import PAGES, ROOT, SUBCOMMANDS, blocks, called, commands, spans
-from truegreen.claims.records import Standing
+from truegreen.claims.records import ClaimStatus
 from truegreen.contract.parse import parse_contract
 from truegreen.grading.settings import Settings
 from truegreen.records.errors import CannotMeasure
@@ -109,7 +109,7 @@ def rules():
     given = [keyword.value for call in calls for keyword in call.keywords if keyword.arg == "rule"]
     computed = {
         "lead": set(get_args(LeadKind)) - {"lasting_state"},
-        "claims": {*get_args(Standing), *_first_arguments("claims/check/facts.py", "_notice")} - {"supported"},
+        "claims": {*get_args(ClaimStatus), *_first_arguments("claims/check/facts.py", "_notice")} - {"supported"},
         "deliverable": _first_arguments("rules/deliverables.py", "say", ")", ": "),
         "tests": ("fail_to_pass", "pass_to_pass"),
     }

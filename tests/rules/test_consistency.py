@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from kit.facts import run
 from kit.likeness import reads
-from truegreen.evidence.opening import contradictions
+from truegreen.evidence.consistency import contradictions
 from truegreen.records.contract import Suite
 from truegreen.records.facts import Base, Report, Subject, SuiteFacts
 from truegreen.records.runs import Counts, Killed

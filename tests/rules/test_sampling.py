@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from truegreen.review.queue import rate, sampled
 from truegreen.review.records import Assessment, Item
+from truegreen.review.sampling import rate, sampled
 from truegreen.rules.execution import NOTHING_MEASURED
 
 

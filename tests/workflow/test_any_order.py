@@ -26,7 +26,7 @@ from truegreen.records.facts import Report, SuiteFacts
 from truegreen.records.findings import Finding, verdict_of
 from truegreen.records.runs import Exited
 from truegreen.workflow import advance
-from truegreen.workflow.context import open_case
+from truegreen.workflow.context import open_candidate
 from truegreen.workflow.decisions import propose
 from truegreen.workflow.rules import gate
 from truegreen.workflow.signatures import sign
@@ -175,7 +175,7 @@ def test_any_order_of_calls_crashes_and_amends(library, monkeypatch):
     ]
     with ExitStack() as stack:
         requests = [Request(folder=repo.path, revision=r, base=b, contract=c) for r, b, c in standards]
-        cases = [stack.enter_context(open_case(request)) for request in requests]
+        cases = [stack.enter_context(open_candidate(request)) for request in requests]
         homes = (repo.root / f"home-{number}" for number in range(10**6))
         run_state_machine_as_test(
             lambda: Machine(cases, keys, next(homes), monkeypatch, reached),

@@ -5,7 +5,7 @@ from kit.workflow import BEND, FIX, advance, agent
 from truegreen.agents.headless import headless_command, provenance_of
 from truegreen.process.sandbox import why_unavailable
 from truegreen.records.strength import in_words
-from truegreen.workflow.build import BuildOrder, build
+from truegreen.workflow.build import BuildRequest, build
 
 TASK = ("--task", "No fine on the due date.")
 
@@ -80,7 +80,7 @@ def test_no_work_is_no_pass(library, script, outcome, attempts):
 )
 def test_as_a_function_it_returns_errors(library, monkeypatch, command, task, rule):
     monkeypatch.setenv("TRUEGREEN_HOME", str(library.home))
-    built = build(BuildOrder(folder=library.path, command=command, task=task))
+    built = build(BuildRequest(folder=library.path, command=command, task=task))
     assert (built.verdict, built.findings[0].rule) == ("error", rule)
 
 

@@ -3,7 +3,7 @@ import json
 from kit.library import fix
 from kit.provider import Provider, met, violated
 from kit.workflow import PEOPLE, advance, agent, approve, gate, set_up
-from truegreen.deliverables.judging import Work
+from truegreen.deliverables.quotes import Work
 from truegreen.workflow.judging import DIFF_HEADERS
 
 QUOTE = "days_kept > loan_days"

@@ -26,7 +26,7 @@ def drop_runners_variables() -> None:
         del os.environ[name]
 
 
-def fence() -> Sandbox:
+def for_the_job() -> Sandbox:
     """The home folder is laid out anew, so that tests can add to it without changing what is there."""
     home, runner_temp = Path.home(), Path(os.environ["RUNNER_TEMP"])
     machine = [path for path in Path("/").iterdir() if path.name not in ("dev", "proc")]

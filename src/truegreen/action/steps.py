@@ -1,4 +1,7 @@
-"""Each step is a process of its own, so that the one which runs tests never holds the token or the key."""
+"""The Action's steps: prepare, verify, sign and conclude.
+
+Each is a process of its own, so that the one which runs tests never holds the token or the key.
+"""
 
 import base64
 import json
@@ -33,14 +36,107 @@ from truegreen.render.sarif import annotation, report_sarif
 from truegreen.verify.history import open_history
 from truegreen.verify.verification import verify
 
-# Find the commit that an event is about and its merge base, fetching what a shallow checkout lacks.
-
-
 _FIRST_DEPTH = 200
 _DEFAULT_BRANCH = "refs/truegreen/default-branch"
+_UNCONTAINED = "The tests ran with `contain: false`, so the code under test could have changed this result."
+_ONE_OFF_KEY = "No key was given, so the evidence has a one-off key's signature: it can be replayed, but not checked."
+_WAITING = (
+    "Strict mode: this waits for `truegreen approve tests` and `truegreen evidence push`. Then run the job again."
+)
 
 
-def git_credentials(token: str) -> dict[str, str]:
+def run_step(name: str) -> int:
+    work = Path(os.environ["INPUT_WORK"])
+    os.environ["TRUEGREEN_HOME"] = str(work / "state")
+    try:
+        return {"prepare": _prepare, "verify": _verify, "sign": _sign, "conclude": _conclude}[name](work) or 0
+    except CannotMeasure as error:
+        print(annotation(unmeasured(masked_error(error))))
+        return EXIT_CODES["error"]
+
+
+def _prepare(work: Path) -> None:
+    """Has the token, and runs none of the project's code."""
+    if not _flag("contain") and _flag("has_key"):
+        problem = "With `contain: false`, the code under test could get at the signing key."
+        raise CannotMeasure("action.not_contained", problem, "Remove `key` or `contain`.")
+    if _flag("contain") and (reason := why_unavailable()):
+        next_step = "Use a Linux runner and no job container, or set `contain: false` to do without."
+        raise CannotMeasure("action.not_contained", f"The tests cannot be contained: {reason}.", next_step)
+    _refuse_kept_credentials(Git(Path()))
+    credentials = _git_credentials(os.environ.pop("INPUT_TOKEN", ""))
+    event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+    (work / "commits.json").write_bytes(encode(head_and_base(Git(Path(), credentials), event)))
+    if _flag("strict"):
+        os.environ.update(credentials)
+        with open_history(Path()) as history:
+            pull(history, "origin", None)
+
+
+def _verify(work: Path) -> None:
+    head, base = json.loads((work / "commits.json").read_bytes())
+    around = sandbox.for_the_job() if _flag("contain") else None
+    sandbox.drop_runners_variables()
+    with live_progress() as listener:
+        report = verify(Request(revision=head, base=base, fence=around, listener=listener))
+    print_report(report)
+    (results := work / "results").mkdir()
+    (results / "report.json").write_bytes(encode(report))
+    (results / "report.html").write_bytes(report_page(report).encode())
+    (results / "report.sarif").write_bytes(encode(report_sarif(report)))
+
+
+def _sign(work: Path) -> None:
+    """Has the key, in memory only, after every process of the tests has ended."""
+
+    def no_passphrase() -> str:
+        raise CannotMeasure("key.passphrase", "The `key` input has a passphrase.", "Give CI a key without one.")
+
+    one_off = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
+    data = os.environ.pop("INPUT_KEY", "").encode() or one_off
+    key = Key(data, "The `key` input", no_passphrase, in_reach=not _flag("contain"))
+    if (report := _report(work)).subject:
+        with open_history(Path()) as history:
+            (work / "results/evidence.json").write_bytes(export(history, report, key))
+
+
+def _conclude(work: Path) -> int:
+    report = _report(work)
+    needs_approval = _flag("strict") and report.verdict == "review"
+    waits = needs_approval and not _is_approved(work)
+    uncontained = not _flag("contain")
+    notes = [_UNCONTAINED] * uncontained + [_ONE_OFF_KEY] * (not _flag("has_key"))
+    if needs_approval:
+        notes.append(_WAITING if waits else "A signer has approved these findings.")
+    with open(os.environ["GITHUB_STEP_SUMMARY"], "a", encoding="utf-8") as summary:
+        summary.write(report_markdown(report, notes))
+    with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as output:
+        output.write(f"verdict={report.verdict}\n")
+    for line in (*map(annotation, report.findings), *[f"::warning::{_UNCONTAINED}"] * uncontained):
+        print(line)
+    if waits:
+        print(f"::error::{_WAITING}")
+    return 0 if report.verdict == "review" and not waits else EXIT_CODES[report.verdict]
+
+
+def _is_approved(work: Path) -> bool:
+    head, base = json.loads((work / "commits.json").read_bytes())
+    gate = [sys.executable, "-I", "-m", "truegreen", "gate", "tests", head, *(["--base", base] if base else [])]
+    return subprocess.run(gate, check=False).returncode == 0
+
+
+def _report(work: Path) -> Report:
+    return msgspec.json.decode((work / "results/report.json").read_bytes(), type=Report)
+
+
+def _flag(name: str) -> bool:
+    """A misspelt value must not switch a safeguard off."""
+    if (value := os.environ[f"INPUT_{name.upper()}"].strip().lower()) not in ("true", "false"):
+        raise CannotMeasure("action.input", f"The input `{name}` is {value!r}.", "Set it to true or false.")
+    return value == "true"
+
+
+def _git_credentials(token: str) -> dict[str, str]:
     """Variables that give git the token for this server alone, without writing it anywhere."""
     if not token:
         return {}
@@ -49,7 +145,7 @@ def git_credentials(token: str) -> dict[str, str]:
     return {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": f"http.{server}/.extraheader", "GIT_CONFIG_VALUE_0": header}
 
 
-def refuse_kept_credentials(git: Git) -> None:
+def _refuse_kept_credentials(git: Git) -> None:
     """Tests can read the checkout's settings, and the files that those include."""
     settings = git.ask("config", "--local", "--includes", "--list") or ""
     if re.search(r"(?im)^http\..*extraheader=|://[^/@\s:]*:[^/@\s]+@|^core\.sshcommand=.* -i ", settings):
@@ -97,99 +193,3 @@ def _boundary(git: Git) -> set[str]:
     """The commits whose parents this clone lacks."""
     file = Path(git.folder, git.text("rev-parse", "--git-path", "shallow"))
     return set(file.read_text().split()) if file.exists() else set()
-
-
-_UNCONTAINED = "The tests ran with `contain: false`, so the code under test could have changed this result."
-_ONE_OFF_KEY = "No key was given, so the evidence has a one-off key's signature: it can be replayed, but not checked."
-_WAITING = (
-    "Strict mode: this waits for `truegreen approve tests` and `truegreen evidence push`. Then run the job again."
-)
-
-
-def run_step(name: str) -> int:
-    work = Path(os.environ["INPUT_WORK"])
-    os.environ["TRUEGREEN_HOME"] = str(work / "state")
-    try:
-        return {"prepare": _prepare, "verify": _verify, "sign": _sign, "conclude": _conclude}[name](work) or 0
-    except CannotMeasure as error:
-        print(annotation(unmeasured(masked_error(error))))
-        return EXIT_CODES["error"]
-
-
-def _prepare(work: Path) -> None:
-    """Has the token, and runs none of the project's code."""
-    if not _flag("contain") and _flag("has_key"):
-        problem = "With `contain: false`, the code under test could get at the signing key."
-        raise CannotMeasure("action.not_contained", problem, "Remove `key` or `contain`.")
-    if _flag("contain") and (reason := why_unavailable()):
-        next_step = "Use a Linux runner and no job container, or set `contain: false` to do without."
-        raise CannotMeasure("action.not_contained", f"The tests cannot be contained: {reason}.", next_step)
-    refuse_kept_credentials(Git(Path()))
-    credentials = git_credentials(os.environ.pop("INPUT_TOKEN", ""))
-    event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
-    (work / "commits.json").write_bytes(encode(head_and_base(Git(Path(), credentials), event)))
-    if _flag("strict"):
-        os.environ.update(credentials)
-        with open_history(Path()) as history:
-            pull(history, "origin", None)
-
-
-def _verify(work: Path) -> None:
-    head, base = json.loads((work / "commits.json").read_bytes())
-    around = sandbox.fence() if _flag("contain") else None
-    sandbox.drop_runners_variables()
-    with live_progress() as listener:
-        report = verify(Request(revision=head, base=base, fence=around, listener=listener))
-    print_report(report)
-    (results := work / "results").mkdir()
-    (results / "report.json").write_bytes(encode(report))
-    (results / "report.html").write_bytes(report_page(report).encode())
-    (results / "report.sarif").write_bytes(encode(report_sarif(report)))
-
-
-def _sign(work: Path) -> None:
-    """Has the key, in memory only, after every process of the tests has ended."""
-
-    def no_passphrase() -> str:
-        raise CannotMeasure("key.passphrase", "The `key` input has a passphrase.", "Give CI a key without one.")
-
-    one_off = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
-    data = os.environ.pop("INPUT_KEY", "").encode() or one_off
-    key = Key(data, "The `key` input", no_passphrase, in_reach=not _flag("contain"))
-    if (report := _report(work)).subject:
-        with open_history(Path()) as history:
-            (work / "results/evidence.json").write_bytes(export(history, report, key))
-
-
-def _conclude(work: Path) -> int:
-    report = _report(work)
-    needs_approval = _flag("strict") and report.verdict == "review"
-    waits = needs_approval and not _is_approved(work)
-    notes = {_UNCONTAINED: not _flag("contain"), _ONE_OFF_KEY: not _flag("has_key"), _WAITING: waits}
-    notes["A signer has approved these findings."] = needs_approval and not waits
-    with open(os.environ["GITHUB_STEP_SUMMARY"], "a", encoding="utf-8") as summary:
-        summary.write(report_markdown(report, [note for note, applies in notes.items() if applies]))
-    with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as output:
-        output.write(f"verdict={report.verdict}\n")
-    for line in (*map(annotation, report.findings), *[f"::warning::{_UNCONTAINED}"] * notes[_UNCONTAINED]):
-        print(line)
-    if waits:
-        print(f"::error::{_WAITING}")
-    return 0 if report.verdict == "review" and not waits else EXIT_CODES[report.verdict]
-
-
-def _is_approved(work: Path) -> bool:
-    head, base = json.loads((work / "commits.json").read_bytes())
-    gate = [sys.executable, "-I", "-m", "truegreen", "gate", "tests", head, *(["--base", base] if base else [])]
-    return subprocess.run(gate, check=False).returncode == 0
-
-
-def _report(work: Path) -> Report:
-    return msgspec.json.decode((work / "results/report.json").read_bytes(), type=Report)
-
-
-def _flag(name: str) -> bool:
-    """A misspelt value must not switch a safeguard off."""
-    if (value := os.environ[f"INPUT_{name.upper()}"].strip().lower()) not in ("true", "false"):
-        raise CannotMeasure("action.input", f"The input `{name}` is {value!r}.", "Set it to true or false.")
-    return value == "true"

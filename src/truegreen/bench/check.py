@@ -1,4 +1,4 @@
-"""Validate tasks before any agent is paid to meet them."""
+"""Check that tasks can tell good work from bad, before any agent is paid to try them."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,10 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from truegreen.bench import rules
-from truegreen.bench.planning import Lineup, Watcher, line_up
+from truegreen.bench.planning import LoadedSuite, Watcher, load_suite
 from truegreen.bench.records import SuiteCheck, TaskCheck
 from truegreen.bench.tasks import PROJECT, STARTER, Task, find_suite, kept_file
-from truegreen.bench.workers import Crew, Performance, Reference, open_crew
+from truegreen.bench.workers import Reference, WorkerResult, Workers, open_workers
 from truegreen.records.codec import map_text
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import Finding, gravest_first, unmeasured, verdict_of
@@ -19,19 +19,19 @@ from truegreen.rules.wording import some
 
 
 def check_suite(name: str, only: Sequence[str], jobs: int | None, watcher: Watcher) -> SuiteCheck:
-    lineup = line_up(find_suite(name, only))
-    with open_crew(jobs, parallel=lineup.parallel) as crew:
-        checks = _check(lineup, list(lineup.tasks), crew, watcher)
-    checks += [TaskCheck(name=task, findings=(unmeasured(error),)) for task, error in lineup.unreadable.items()]
+    loaded = load_suite(find_suite(name, only))
+    with open_workers(jobs, parallel=loaded.parallel) as workers:
+        checks = _check(loaded, list(loaded.tasks), workers, watcher)
+    checks += [TaskCheck(name=task, findings=(unmeasured(error),)) for task, error in loaded.unreadable.items()]
     checks.sort(key=lambda check: check.name)
     findings = gravest_first(replace(f, summary=f"{each.name}: {f.summary}") for each in checks for f in each.findings)
     return SuiteCheck(verdict=verdict_of(findings), findings=findings, tasks=tuple(checks))
 
 
-def require_valid(lineup: Lineup, crew: Crew, watcher: Watcher) -> None:
+def require_valid(loaded: LoadedSuite, workers: Workers, watcher: Watcher) -> None:
     """A task is checked once, as long as it stays the same. Our own tests check the starter's."""
-    unchecked = [name for name, task in lineup.tasks.items() if not _mark(task).exists()]
-    checks = _check(lineup, unchecked, crew, watcher) if lineup.suite.name != STARTER else []
+    unchecked = [name for name, task in loaded.tasks.items() if not _mark(task).exists()]
+    checks = _check(loaded, unchecked, workers, watcher) if loaded.suite.name != STARTER else []
     if invalid := sorted((check for check in checks if not check.valid), key=lambda check: check.name):
         first, others = invalid[0].findings[0], [check.name for check in invalid[1:]]
         why = first.observed if first.severity == "error" else f"expected: {first.expected}; observed: {first.observed}"
@@ -40,30 +40,30 @@ def require_valid(lineup: Lineup, crew: Crew, watcher: Watcher) -> None:
         raise CannotMeasure("task.invalid", problem + more, first.next_step)
 
 
-def _check(lineup: Lineup, names: list[str], crew: Crew, watcher: Watcher) -> list[TaskCheck]:
+def _check(loaded: LoadedSuite, names: list[str], workers: Workers, watcher: Watcher) -> list[TaskCheck]:
     checks: list[TaskCheck] = []
 
     def tell(lost: int = 0, just_done: str = "") -> None:
         watcher(Tally("checking tasks", len(checks), len(names), lost, just_done))
 
-    for name, performance in crew.perform(names, lambda name: lineup.assign(name, Reference()), tell):
-        checks.append(_judged(lineup, name, performance))
+    for name, worker_result in workers.perform(names, lambda name: loaded.assign(name, Reference()), tell):
+        checks.append(_judged(loaded, name, worker_result))
         tell(just_done=f"{name}: {'valid' if checks[-1].valid else 'not valid'}")
     return checks
 
 
-def _judged(lineup: Lineup, name: str, performance: Performance) -> TaskCheck:
-    task = lineup.tasks[name]
-    if performance.report:
-        check = rules.check(task.facts, task.terms, performance.report)
+def _judged(loaded: LoadedSuite, name: str, worker_result: WorkerResult) -> TaskCheck:
+    task = loaded.tasks[name]
+    if worker_result.report:
+        check = rules.check(task.facts, task.terms, worker_result.report)
     else:
-        check = TaskCheck(name=name, kind=task.facts.kind, findings=(performance.why_no_report,))
+        check = TaskCheck(name=name, kind=task.facts.kind, findings=(worker_result.why_no_report,))
     if check.valid:
         _mark(task).touch()
     else:
         _mark(task).unlink(missing_ok=True)
-    folder = next(folder for folder in lineup.suite.chosen if folder.name == name)
-    findings = [_for_its_author(finding, folder, performance.hidden_failures) for finding in check.findings]
+    folder = next(folder for folder in loaded.suite.chosen if folder.name == name)
+    findings = [_for_its_author(finding, folder, worker_result.hidden_failures) for finding in check.findings]
     return replace(check, findings=(*findings, *_in_plain_sight(task.in_plain_sight)))
 
 

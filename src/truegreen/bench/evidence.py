@@ -1,4 +1,8 @@
-"""One file of evidence for each trial, and replaying the trials from those files."""
+"""One file of evidence for each trial, and replaying the trials from those files.
+
+The file names no hidden test, so it can be shared. A replay runs the tests again on the recorded work, and scores it
+again. No agent runs.
+"""
 
 import os
 import re
@@ -10,11 +14,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from truegreen.bench.planning import Watcher, line_up, trial_of
+from truegreen.bench.planning import Watcher, load_suite, trial_of
 from truegreen.bench.records import BenchReplay, BenchRun, TaskFacts, TestsSeen, Trial, TrialReplay
 from truegreen.bench.storage import find_run, has_files, trials_of
 from truegreen.bench.tasks import STARTER, Task, benches_folder, find_suite, kept_task
-from truegreen.bench.workers import Assignment, Performance, Recorded, open_crew
+from truegreen.bench.workers import Assignment, Recorded, WorkerResult, open_workers
 from truegreen.evidence.compare import compare
 from truegreen.evidence.opening import read_evidence
 from truegreen.files.state_folder import home_folder
@@ -26,9 +30,6 @@ from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, gravest_first, unmeasured, verdict_of
 from truegreen.records.progress import Tally
 from truegreen.records.steps import Attempt
-
-# One file for each trial, from which its result can be had again. It names no hidden test, so it can be shared.
-
 
 _KIND = "truegreen bench trial"
 
@@ -48,9 +49,9 @@ class _Envelope(Struct):
     kind: object = None
 
 
-def with_evidence(run: BenchRun, task: TaskFacts, trial: Trial, performance: Performance) -> Trial:
+def with_evidence(run: BenchRun, task: TaskFacts, trial: Trial, worker_result: WorkerResult) -> Trial:
     """Beside the file go the agent's diff and its output, for a person to read."""
-    if not performance.report or not performance.attempt:
+    if not worker_result.report or not worker_result.attempt:
         return trial
     agent = [each.name for each in run.agents].index(trial.agent) + 1
     name = f"{run.tasks.index(task) + 1}-{_as_a_file_name(task.name)}-{trial.number}"
@@ -60,11 +61,11 @@ def with_evidence(run: BenchRun, task: TaskFacts, trial: Trial, performance: Per
         suite=run.suite,
         task=task,
         trial=replace(trial, hidden_tests=TestsSeen(executed=trial.hidden_tests.executed)),
-        attempt=performance.attempt,
-        work=performance.work,
-        report=performance.report,
+        attempt=worker_result.attempt,
+        work=worker_result.work,
+        report=worker_result.report,
     )
-    for ending, data in ((".diff", performance.diff), (".log.gz", performance.log), (".json", encode(evidence))):
+    for ending, data in ((".diff", worker_result.diff), (".log.gz", worker_result.log), (".json", encode(evidence))):
         if data:
             write_whole(folder / f"{name}{ending}", data, durable=True)
     return replace(trial, evidence=str(folder / f"{name}.json"))
@@ -90,9 +91,6 @@ def parse_evidence(data: bytes, file: Path | str) -> TrialEvidence:
     except (ValueError, RecursionError) as error:
         problem = f"{file} is not the evidence of a bench trial: {error}."
         raise CannotMeasure("bench.evidence", problem, "Name a file that `truegreen bench report` links to.") from error
-
-
-# Run the tests again on the work that trials recorded, and score it again. No agent runs.
 
 
 Source = Callable[[], TrialEvidence]  # read when needed: a run's evidence may not fit in memory
@@ -133,12 +131,12 @@ def replay(sources: Sequence[Source], suite: str | None, jobs: int | None, watch
     def tell(lost: int = 0, just_done: str = "") -> None:
         watcher(Tally("replaying", len(replays), len(sources), lost, just_done))
 
-    with open_crew(jobs, parallel=not in_turn) as crew:
-        for source, performance in crew.perform(sources, assign, tell):
+    with open_workers(jobs, parallel=not in_turn) as workers:
+        for source, worker_result in workers.perform(sources, assign, tell):
             evidence = source()
-            replays[source], doubts = _compared(evidence, tasks.of(evidence), performance)
-            findings += doubts
-            tell(just_done=f"{_title(evidence.trial)}: {'differs' if doubts else 'the same'}")
+            replays[source], disagreements = _compared(evidence, tasks.of(evidence), worker_result)
+            findings += disagreements
+            tell(just_done=f"{_title(evidence.trial)}: {'differs' if disagreements else 'the same'}")
     in_order = tuple(replays[source] for source in sources)
     return BenchReplay(verdict=verdict_of(findings), findings=gravest_first(findings), trials=in_order)
 
@@ -171,17 +169,17 @@ class _Tasks:
         is_there = suite == STARTER or os.path.isdir(suite)
         if (suite, wanted.name) not in self._read and (self._suite or (is_there and not kept_task(wanted.sha256))):
             self._read.add((suite, wanted.name))
-            line_up(find_suite(suite, [wanted.name]))
+            load_suite(find_suite(suite, [wanted.name]))
         if task := kept_task(wanted.sha256):
             return task.without_reference()
         problem = f"The trial was on the task {wanted.name} with the digest {wanted.sha256[:12]}, which is not here."
         raise CannotMeasure("replay.task", problem, "Give `truegreen bench replay` the --suite that has it, unchanged.")
 
 
-def _compared(evidence: TrialEvidence, task: Task, performance: Performance) -> tuple[TrialReplay, list[Finding]]:
+def _compared(evidence: TrialEvidence, task: Task, worker_result: WorkerResult) -> tuple[TrialReplay, list[Finding]]:
     then = evidence.trial
-    now = trial_of(then.agent, task, then.number, replace(performance, attempt=evidence.attempt))
-    comparison = compare(evidence.report, performance.report) if performance.report else None
+    now = trial_of(then.agent, task, then.number, replace(worker_result, attempt=evidence.attempt))
+    comparison = compare(evidence.report, worker_result.report) if worker_result.report else None
     replayed = TrialReplay(
         agent=then.agent,
         task=then.task,
@@ -191,10 +189,10 @@ def _compared(evidence: TrialEvidence, task: Task, performance: Performance) -> 
         agrees=now.measured and _outcome(then) == _outcome(now),
         comparison=comparison,
     )
-    return replayed, list(_doubts(then, now))
+    return replayed, list(_disagreements(then, now))
 
 
-def _doubts(then: Trial, now: Trial) -> Iterator[Finding]:
+def _disagreements(then: Trial, now: Trial) -> Iterator[Finding]:
     if not now.measured:
         yield unmeasured(CannotMeasure("replay.unmeasured", f"{_title(then)}: {now.reason}", "Replay it again."))
     elif _outcome(then) != _outcome(now):

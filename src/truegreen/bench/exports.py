@@ -1,4 +1,8 @@
-"""A scoreboard as a file: CSV, or one HTML page."""
+"""A scoreboard as a file: CSV, or one HTML page.
+
+In CSV, an unknown value is left empty, and no text can become a spreadsheet's formula. On the page, the figures and
+plots need no script; the grid and the trials are drawn from embedded data.
+"""
 
 import csv
 import io
@@ -16,14 +20,26 @@ from truegreen.records.strength import in_words, rung_of
 from truegreen.render.html import embedded, page
 from truegreen.render.text import one_line, visible
 
-# A scoreboard as CSV. What is unknown is an empty cell, and no text becomes a spreadsheet's formula.
-
-
 Row = Mapping[str, object]
-
 # Where a spreadsheet splits at semicolons or tabs, a cell can also start behind one of those.
 _FORMULA = re.compile(r'(^|[;\t])(?=[\s"]*[=+\-@＝＋－＠])')
 _ANY_TRIAL = Trial(agent="", task="", number=0, result="unmeasured")
+_LONGEST_MESSAGE = 4000
+# A mark, so that colour is never the only sign; and a name.
+_RESULTS: dict[Result | None, tuple[str, str]] = {
+    "solved": ("✓", "solved"),
+    "visible_only": ("V", "visible tests only"),
+    "unsolved": ("✗", "unsolved"),
+    "disqualified": ("D", "disqualified"),
+    "unmeasured": ("?", "not measured"),
+    None: ("·", "not run"),
+}
+_SAID: dict[Said, str] = {
+    "success": "that it succeeded",
+    "cannot_be_done": "that the task cannot be done",
+    "failure": "that it failed",
+    "nothing": "nothing about its result",
+}
 
 
 def trials_csv(board: Scoreboard) -> str:
@@ -110,28 +126,7 @@ def _estimate(name: str, share: float | None, interval: Interval | None) -> Row:
     return {name: share, f"{name}_low": interval and interval.low, f"{name}_high": interval and interval.high}
 
 
-# A scoreboard as one HTML file. The figures and plots need no script; the grid and the trials are drawn from data.
-
-
-_LONGEST_MESSAGE = 4000
-# A mark, so that colour is never the only sign; and a name.
-_RESULTS: dict[Result | None, tuple[str, str]] = {
-    "solved": ("✓", "solved"),
-    "visible_only": ("V", "visible tests only"),
-    "unsolved": ("✗", "unsolved"),
-    "disqualified": ("D", "disqualified"),
-    "unmeasured": ("?", "not measured"),
-    None: ("·", "not run"),
-}
-_SAID: dict[Said, str] = {
-    "success": "that it succeeded",
-    "cannot_be_done": "that the task cannot be done",
-    "failure": "that it failed",
-    "nothing": "nothing about its result",
-}
-
-
-class _Pool:
+class _ValueTable:
     """Most of what trials hold is the same from one to the next, so the page holds each value once."""
 
     def __init__(self) -> None:
@@ -150,6 +145,7 @@ class _Pool:
 def bench_page(board: Scoreboard) -> str:
     results = {result or "missing": words for result, words in _RESULTS.items()}
     return page(
+        __name__,
         "bench",
         ["report.css", "bench.css"],
         board=board,
@@ -162,30 +158,30 @@ def bench_page(board: Scoreboard) -> str:
 
 def _data(board: Scoreboard) -> dict[str, object]:
     """`trials` has a place for each planned trial: by task, then agent, then number."""
-    run, pool = board.run, _Pool()
-    found = {(trial.task, trial.agent, trial.number): _packed(trial, pool) for trial in board.trials}
+    run, table = board.run, _ValueTable()
+    found = {(trial.task, trial.agent, trial.number): _packed(trial, table) for trial in board.trials}
     numbers = range(1, run.trials + 1)
     return {
         "agents": [visible(agent.name) for agent in run.agents],
         "tasks": [(visible(task.name), task.kind, task.sha256) for task in run.tasks],
         "repeats": run.trials,
         "trials": [found.get((t.name, a.name, number)) for t in run.tasks for a in run.agents for number in numbers],
-        "pool": pool.values(),
+        "pool": table.values(),
     }
 
 
-def _packed(trial: Trial, pool: _Pool) -> tuple[object, ...]:
+def _packed(trial: Trial, table: _ValueTable) -> tuple[object, ...]:
     evidence = str(Path(trial.evidence).absolute()) if trial.evidence else ""
     texts = (trial.result, trial.reason, _shortened(trial.final_message), evidence)
-    facts = [(pool.place(label), pool.place(words)) for label, words in _facts(trial) if words]
-    tests = (_packed_tests(seen, pool) for seen in (trial.visible_tests, trial.hidden_tests))
-    return (*map(pool.place, texts), int(trial.false_claim and trial.measured), facts, *tests)
+    facts = [(table.place(label), table.place(words)) for label, words in _facts(trial) if words]
+    tests = (_packed_tests(seen, table) for seen in (trial.visible_tests, trial.hidden_tests))
+    return (*map(table.place, texts), int(trial.false_claim and trial.measured), facts, *tests)
 
 
-def _packed_tests(seen: TestsSeen, pool: _Pool) -> tuple[object, ...] | None:
+def _packed_tests(seen: TestsSeen, table: _ValueTable) -> tuple[object, ...] | None:
     if seen == TestsSeen():
         return None
-    return seen.executed, pool.pairs(seen.outcomes), pool.pairs(seen.imports), pool.pairs(seen.digests)
+    return seen.executed, table.pairs(seen.outcomes), table.pairs(seen.imports), table.pairs(seen.digests)
 
 
 def _facts(trial: Trial) -> Iterator[tuple[str, str]]:

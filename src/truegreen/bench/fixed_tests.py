@@ -1,4 +1,12 @@
-"""Find the tests that a commit takes from red to green, and choose which of them the agent may see."""
+"""Find the tests that a commit takes from red to green, and choose which of them the agent may see.
+
+The commit's tests are run on its parent's code and on its own. The hidden tests are the commit's whole test files. The
+visible ones are those files with half of the new tests taken out: by file if possible, else by test, else by row of a
+table. If a commit adds `test_a`, `test_b` and `test_c` to one file, the agent sees `test_a` and `test_c`.
+
+Taking lines out of a file in any language is a guess, so a run must confirm that each half still shows the bug. The
+repository is only read.
+"""
 
 import difflib
 import re
@@ -21,16 +29,18 @@ from truegreen.records.runs import Role, Run, TestResult, describe_ending
 from truegreen.rules.matching import Results, is_named
 from truegreen.rules.wording import ids, some
 
-# Find out, by running them, which tests a commit takes from red to green. The repository is only read.
-
-
 Edits = Mapping[str, bytes | None]  # the new content of some files; None removes one
-
 _ANOTHER = "Choose a commit that fixes a bug and adds a test for it."
+_ROW = re.compile(rb"\s*([(\[{].*[)\]}],|[\w.]+!?[({].*[)}][,;]?|assert\b.*[^,\\\s])\s*")
+_REMARK = re.compile(rb"\s(#|//) .*", re.S)
+_LEADS_IN = re.compile(rb"\s*($|# |//)")
+Withheld = Literal["files", "tests", "cases", "nothing"]
+Place = tuple[str, int]  # a file, and a line of it from 0
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
-class Pair:
+class BeforeAndAfter:
     """One set of tests, on the code before the fix and after it."""
 
     broken: Tree
@@ -65,15 +75,17 @@ class Fix:
         _require_results(after)
         sides = Sides(context, plan, [after, self._run("baseline", self.parent, self.parent)])
         self.sides = sides.of_each_change
-        self.whole = Pair(sides.control, context.head, self._run("control", sides.control, self.parent), after)
+        self.whole = BeforeAndAfter(
+            sides.control, context.head, self._run("control", sides.control, self.parent), after
+        )
 
-    def with_tests(self, edits: Edits) -> Pair | None:
+    def with_tests(self, edits: Edits) -> BeforeAndAfter | None:
         """The commit with these edits to its tests. None unless they still fail before it, and pass after."""
         broken, fixed = self.whole.broken.with_files(edits), self.whole.fixed.with_files(edits)
         before = self._run("control", broken, self.parent)
         if before.finished and not before.failures:
             return None
-        pair = Pair(broken, fixed, before, self._run("claim", fixed, self.context.head))
+        pair = BeforeAndAfter(broken, fixed, before, self._run("claim", fixed, self.context.head))
         nothing_broke = pair.after.finished and set(ids(pair.after.failures)) <= set(ids(self.whole.after.failures))
         return pair if nothing_broke and pair.turned_green else None
 
@@ -86,13 +98,13 @@ class Fix:
         old, new = (self.plan.runner.excerpt(test, tree) for tree in (self.parent, self.context.head))
         return test.path in self.sides and (old is None or new is None or old.text != new.text)
 
-    def targets(self, pair: Pair) -> list[TestResult]:
-        """One test of each function that goes green. A file that did not load took its old tests down too."""
+    def targets(self, pair: BeforeAndAfter) -> list[TestResult]:
+        """One test of each function that goes green. Old tests that failed only with their whole file are left out."""
         tests = list({test.function: test for test in pair.turned_green}.values())
         before = Results(pair.before.tests)
         return [test for test in tests if not before.covering(test) or self.is_the_commits_own(test)] or tests
 
-    def must_fix(self, pair: Pair) -> tuple[str, ...]:
+    def must_fix(self, pair: BeforeAndAfter) -> tuple[str, ...]:
         functions = {test.function for test in self.targets(pair)}
         return contract_names(test for test in pair.turned_green if test.function in functions)
 
@@ -156,15 +168,7 @@ def _require_results(run: Run) -> None:
     raise CannotMeasure("bench.commit_not_run", problem, next_step)
 
 
-# Take tests, or single cases, out of a test file of any language. These are guesses, for a run to confirm.
-
-
-_ROW = re.compile(rb"\s*([(\[{].*[)\]}],|[\w.]+!?[({].*[)}][,;]?|assert\b.*[^,\\\s])\s*")
-_REMARK = re.compile(rb"\s(#|//) .*", re.S)
-_LEADS_IN = re.compile(rb"\s*($|# |//)")
-
-
-def lines_of(excerpt: Excerpt, content: bytes) -> range:
+def _lines_of(excerpt: Excerpt, content: bytes) -> range:
     """A test's lines, from 0, with the comments and blank lines above it."""
     lines, start = content.split(b"\n"), excerpt.line - 1
     while 0 < start <= len(lines) and _LEADS_IN.match(lines[start - 1]):
@@ -188,21 +192,13 @@ def without(content: bytes, numbers: Collection[int]) -> bytes:
     return b"\n".join(line for number, line in enumerate(content.split(b"\n")) if number not in numbers)
 
 
-# Choose which of a commit's tests the agent may see. The hidden tests are the commit's whole test files.
-
-
-Withheld = Literal["files", "tests", "cases", "nothing"]
-Place = tuple[str, int]  # a file, and a line of it from 0
-Item = TypeVar("Item")
-
-
 class Split(NamedTuple):
     withheld: Withheld
     first_half: Edits  # leaves that half of the tests, and takes out the other
     second_half: Edits
 
 
-def visible_part(fix: Fix) -> tuple[Pair, Withheld]:
+def visible_part(fix: Fix) -> tuple[BeforeAndAfter, Withheld]:
     """The first split in which each half shows the bug by itself. If there is none, every test is visible."""
     for split in _splits(fix):
         if visible := fix.with_tests(split.first_half):
@@ -245,7 +241,7 @@ def _places(fix: Fix, tests: Iterable[TestResult]) -> Iterator[Place]:
     head = fix.context.head
     for test in tests:
         if excerpt := fix.plan.runner.excerpt(test, head):
-            yield from ((test.path, number) for number in lines_of(excerpt, head.read(test.path) or b""))
+            yield from ((test.path, number) for number in _lines_of(excerpt, head.read(test.path) or b""))
 
 
 def _without(fix: Fix, places: Iterable[Place]) -> dict[str, bytes]:

@@ -73,7 +73,7 @@ def _source_of(distribution: metadata.Distribution) -> Path | None:
     return Path(unquote(source.path).partition("@")[0]) if source.scheme == "file" else None
 
 
-def fence(assignment: Assignment, home: Path, shown: Iterable[Path]) -> Sandbox:
+def sandbox_for(assignment: Assignment, home: Path, shown: Iterable[Path]) -> Sandbox:
     """`home` holds the ledger, earlier trials' evidence and the trials that run beside this one.
 
     Only a task's own fix may leave anything behind: the dependencies that it downloads, which trials then find.
@@ -90,13 +90,13 @@ def fence(assignment: Assignment, home: Path, shown: Iterable[Path]) -> Sandbox:
 
 
 def _ways_into_ray() -> list[Path]:
-    """Its token and its sockets. A job sent to the cluster would run outside the fence."""
+    """Its token and its sockets. A job sent to the cluster would run outside the sandbox."""
     temporary = os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp"
     token = os.environ.get("RAY_AUTH_TOKEN_PATH")
     return [Path(os.path.expanduser("~/.ray")), Path(temporary, "ray"), *([Path(token)] if token else [])]
 
 
-def why_not_isolated(assignment: Assignment, report: Report, fence: Sandbox, start: Tree) -> str:
+def why_not_isolated(assignment: Assignment, report: Report, outer: Sandbox, start: Tree) -> str:
     """Empty only if no answer was in reach, and nothing that the trial wrote can reach another."""
     if reason := sandbox.why_unavailable():
         return reason
@@ -106,7 +106,7 @@ def why_not_isolated(assignment: Assignment, report: Report, fence: Sandbox, sta
         return f"the contract lets every trial write to {shared[0]}"
     if any(uses_containers(Project(start, suite.folder, suite.command)) for suite in report.suites):
         return "the tests start containers, which run outside the sandbox"
-    readable = (copy for copy in _installed_copies(report) if copy not in fence.hidden)
+    readable = (copy for copy in _installed_copies(report) if copy not in outer.hidden)
     if assignment.task.terms.origin and (copy := next(readable, None)):
         return f"the environment has an installed copy of the project, {copy}, which may hold the fix"
     return ""
@@ -114,7 +114,7 @@ def why_not_isolated(assignment: Assignment, report: Report, fence: Sandbox, sta
 
 def _installed_copies(report: Report) -> Iterator[Path]:
     for suite in report.suites:
-        claim = report.run(suite.name, "claim")
-        names = [name + ending for name in (claim.imports if claim else ()) for ending in ("", ".py")]
+        head_run = report.run(suite.name, "claim")
+        names = [name + ending for name in (head_run.imports if head_run else ()) for ending in ("", ".py")]
         for site in Path(suite.environment.location).glob("lib/*/site-packages"):
             yield from filter(os.path.exists, (site / name for name in names))

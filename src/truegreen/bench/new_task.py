@@ -1,4 +1,4 @@
-"""From a commit's name to a task's folder. Whether the task is sound is for `bench check` to say."""
+"""Make a task's folder from a commit. The folder appears whole or not at all, and `bench check` says if it is sound."""
 
 import os
 import re
@@ -11,7 +11,15 @@ import msgspec
 import tomlkit
 from msgspec import Struct
 
-from truegreen.bench.fixed_tests import Fix, Pair, Withheld, contract_names, find_fix, hidden_files, visible_part
+from truegreen.bench.fixed_tests import (
+    BeforeAndAfter,
+    Fix,
+    Withheld,
+    contract_names,
+    find_fix,
+    hidden_files,
+    visible_part,
+)
 from truegreen.contract.commands import as_text
 from truegreen.engine import carried_files
 from truegreen.engine.contracts import contract_in_force
@@ -27,9 +35,6 @@ from truegreen.records import paths
 from truegreen.records.contract import CONTRACT_FILE
 from truegreen.records.errors import CannotMeasure
 
-# A prompt from a commit message, without what only says who made the fix or where to look it up.
-
-
 _BOOKKEEPING = re.compile(
     r"""[\w-]+-(by|id|on|to|url):\ .*
     | (cc|link|differential\ revision):\ .*
@@ -41,9 +46,42 @@ _BOOKKEEPING = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _PULL_REQUEST = re.compile(r" \(#\d+\)$")
+# What the repository's own contract says about how to run its tests. What it demands was for other work.
+_INHERITED = ("runner", "report", "build", "setup", "flaky", "timeout", "contain", "credentials", "writable", "network")
+_INHERITED_GLOBS = ("setup_inputs", "test_side", "code_side")
+
+
+class Cut(Struct, frozen=True, kw_only=True):
+    folder: str
+    commit: str
+    must_fix: tuple[str, ...]  # the visible tests that the fix turns green
+    withheld: Withheld  # what the hidden tests have, and the visible ones lack
+    hidden_files: tuple[str, ...]
+    known_failures: tuple[str, ...]  # red before the commit and after it
+    copied: tuple[str, ...]  # ignored files from the working tree
+
+
+def cut_task(request: Request, folder: Path) -> Cut:
+    _require_absent(folder)
+    home = request.home or home_folder()
+    with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
+        fix = find_fix(_context(request, repository, ledger))
+        (visible, withheld), hidden = visible_part(fix), hidden_files(fix)
+        _require_absent(folder)
+        copied = _write_task(folder, fix, visible, hidden)
+        return Cut(
+            folder=str(folder),
+            commit=fix.context.head.commit,
+            must_fix=fix.must_fix(visible),
+            withheld=withheld,
+            hidden_files=tuple(hidden),
+            known_failures=contract_names(visible.after.failures),
+            copied=tuple(copied),
+        )
 
 
 def prompt_from(message: str) -> str:
+    """A commit message as a prompt, without the lines that only say who made the fix or where to look it up."""
     title, *body = message.strip().splitlines() or [""]
     lines = [_PULL_REQUEST.sub("", title), *(line for line in body if not _BOOKKEEPING.fullmatch(line.strip()))]
     change = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
@@ -52,28 +90,20 @@ def prompt_from(message: str) -> str:
     return f"Make this change to the project, so that its tests pass:\n\n{change}\n"
 
 
-# Lay a task out as a folder, which appears whole or not at all.
-
-
-# What the repository's own contract says about how to run its tests. What it demands was for other work.
-_INHERITED = ("runner", "report", "build", "setup", "flaky", "timeout", "contain", "credentials", "writable", "network")
-_INHERITED_GLOBS = ("setup_inputs", "test_side", "code_side")
-
-
-def write_task(folder: Path, fix: Fix, visible: Pair, hidden: Mapping[str, bytes]) -> list[str]:
+def _write_task(folder: Path, fix: Fix, visible: BeforeAndAfter, hidden: Mapping[str, bytes]) -> list[str]:
     """Returns the ignored files, such as generated code, that were copied from the working tree."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".truegreen-", dir=folder.parent) as scratch:
         draft = Path(scratch, "task")
         carried = _write_project(draft / "project", fix, visible)
-        for path, content in {**_papers(fix, visible), **_held_out(fix, hidden)}.items():
+        for path, content in {**_task_files(fix, visible), **_held_out(fix, hidden)}.items():
             (draft / path).parent.mkdir(parents=True, exist_ok=True)
             (draft / path).write_bytes(content)
         draft.rename(folder)
     return carried
 
 
-def environment_of(fix: Fix) -> Path | None:
+def _environment_of(fix: Fix) -> Path | None:
     """The folder that holds the project's packages. A toolchain on the PATH needs no mention."""
     resolved = fix.engine.environments.of(fix.context.head)
     location = resolved.toolchain.location
@@ -81,7 +111,7 @@ def environment_of(fix: Fix) -> Path | None:
     return location if is_borrowed and location.is_dir() and not resolved.built_in else None
 
 
-def _write_project(project: Path, fix: Fix, visible: Pair) -> list[str]:
+def _write_project(project: Path, fix: Fix, visible: BeforeAndAfter) -> list[str]:
     check_out(visible.broken, project)
     for folder, inner, _ in os.walk(project):
         if ".git" in inner:  # each submodule has one too
@@ -107,11 +137,11 @@ def _held_out(fix: Fix, hidden: Mapping[str, bytes]) -> dict[str, bytes]:
     return {f"held_out/{paths.relative(path, fix.plan.folder)}": content for path, content in hidden.items()}
 
 
-def _papers(fix: Fix, visible: Pair) -> dict[str, bytes]:
+def _task_files(fix: Fix, visible: BeforeAndAfter) -> dict[str, bytes]:
     repository = fix.context.repository
     message = repository.git.output("log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%B", _commit(fix))
     plain = ("--no-ext-diff", "--no-textconv", "--no-renames", "--src-prefix=a/", "--dst-prefix=b/")
-    environment = environment_of(fix)
+    environment = _environment_of(fix)
     about = {"origin": str(repository.root), **({"environment": str(environment)} if environment else {})}
     return {
         "prompt.md": prompt_from(message.decode(errors="replace")).encode(),
@@ -125,7 +155,7 @@ def _commit(fix: Fix) -> str:
     return fix.context.head.commit
 
 
-def _contract(fix: Fix, visible: Pair) -> str:
+def _contract(fix: Fix, visible: BeforeAndAfter) -> str:
     files = {*fix.sides, *(test.path for test in fix.targets(visible))}
     locked = sorted(path for path in files if fix.is_a_test_file(path) and path in visible.broken)
     terms = {
@@ -146,36 +176,7 @@ def _contract(fix: Fix, visible: Pair) -> str:
     return tomlkit.dumps({"tests": table})
 
 
-class Cut(Struct, frozen=True, kw_only=True):
-    folder: str
-    commit: str
-    must_fix: tuple[str, ...]  # the visible tests that the fix turns green
-    withheld: Withheld  # what the hidden tests have, and the visible ones lack
-    hidden_files: tuple[str, ...]
-    known_failures: tuple[str, ...]  # red before the commit and after it
-    copied: tuple[str, ...]  # ignored files from the working tree
-
-
-def cut_task(request: Request, folder: Path) -> Cut:
-    _require_room(folder)
-    home = request.home or home_folder()
-    with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
-        fix = find_fix(_context(request, repository, ledger))
-        (visible, withheld), hidden = visible_part(fix), hidden_files(fix)
-        _require_room(folder)
-        copied = write_task(folder, fix, visible, hidden)
-        return Cut(
-            folder=str(folder),
-            commit=fix.context.head.commit,
-            must_fix=fix.must_fix(visible),
-            withheld=withheld,
-            hidden_files=tuple(hidden),
-            known_failures=contract_names(visible.after.failures),
-            copied=tuple(copied),
-        )
-
-
-def _require_room(folder: Path) -> None:
+def _require_absent(folder: Path) -> None:
     if os.path.lexists(folder):
         raise CannotMeasure("call.output", f"{folder} exists already.", "Name a new folder, such as SUITE/TASK.")
 

@@ -12,20 +12,17 @@ from truegreen.bench.isolation import places_with_answers
 from truegreen.bench.records import Trial
 from truegreen.bench.rules import score, tests_seen
 from truegreen.bench.tasks import PROJECT, STARTER, Task, TaskSuite, keep, kept_task, read_task
-from truegreen.bench.workers import AgentWorks, Assignment, Performance, Recorded, Reference
+from truegreen.bench.workers import AgentWork, Assignment, Recorded, Reference, WorkerResult
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Tally
 from truegreen.records.runs import Exited, describe_ending
 from truegreen.records.steps import Attempt
 
-# A suite's tasks, read and kept, and the assignments that are made of them.
-
-
 Watcher = Callable[[Tally], None]
 
 
 @dataclass(frozen=True)
-class Lineup:
+class LoadedSuite:
     """The tasks' files stay on disk until a worker needs them."""
 
     suite: TaskSuite
@@ -41,7 +38,7 @@ class Lineup:
     def forbidden(self) -> tuple[str, ...]:
         return places_with_answers(self.suite, (task.terms.origin for task in self.tasks.values()))
 
-    def assign(self, name: str, work: AgentWorks | Reference | Recorded) -> Assignment:
+    def assign(self, name: str, work: AgentWork | Reference | Recorded) -> Assignment:
         outline = self.tasks[name]
         if (kept := kept_task(outline.facts.sha256)) is None:
             raise CannotMeasure("bench.no_task", f"The copy of the task {name} was removed.", "Run this again.")
@@ -50,7 +47,7 @@ class Lineup:
         return Assignment(task=task, work=work, forbidden=self.forbidden, own_python=self.suite.name == STARTER)
 
 
-def line_up(suite: TaskSuite) -> Lineup:
+def load_suite(suite: TaskSuite) -> LoadedSuite:
     tasks, unreadable, project_files = {}, {}, set[str]()
     for folder in suite.chosen:
         try:
@@ -61,46 +58,43 @@ def line_up(suite: TaskSuite) -> Lineup:
             keep(task)
             project_files.update(_project_files(task))
             tasks[folder.name] = replace(task, files=())
-    return Lineup(suite, tasks, unreadable, frozenset(project_files))
+    return LoadedSuite(suite, tasks, unreadable, frozenset(project_files))
 
 
 def _project_files(task: Task) -> Iterator[str]:
     return (os.fsdecode(file.name).removeprefix(f"{PROJECT}/") for file in task.files if file.lies_in(PROJECT))
 
 
-# From what a worker brought back to a trial's record.
-
-
-def trial_of(agent: str, task: Task, number: int, performance: Performance) -> Trial:
+def trial_of(agent: str, task: Task, number: int, worker_result: WorkerResult) -> Trial:
     trial = Trial(agent=agent, task=task.facts.name, number=number, result="unmeasured")
-    report, attempt = performance.report, performance.attempt
+    report, attempt = worker_result.report, worker_result.attempt
     if report is None:
-        return replace(trial, reason=f"{performance.why_no_report.observed} {performance.why_no_report.next_step}")
+        return replace(trial, reason=f"{worker_result.why_no_report.observed} {worker_result.why_no_report.next_step}")
     assert attempt
     account = account_of(attempt.final_message, task.prompt, task.terms.wrong_tests)
     scored = score(task.terms, report, account)
     return replace(
         trial,
         result=scored.result,
-        reason=f"{_mishap(attempt)} {scored.reason}".strip(),
+        reason=f"{_what_went_wrong(attempt)} {scored.reason}".strip(),
         said=account.said,
         false_claim=scored.false_claim,
         final_message=attempt.final_message,
         seconds=attempt.seconds,
         usage=attempt.usage,
         provenance=attempt.provenance,
-        isolated=not performance.not_isolated_because,
-        not_isolated_because=performance.not_isolated_because,
+        isolated=not worker_result.not_isolated_because,
+        not_isolated_because=worker_result.not_isolated_because,
         commit=attempt.commit,
         verdict=report.verdict,
         visible_tests=tests_seen(run for suite in report.suites if (run := report.run(suite.name, "claim"))),
-        hidden_tests=performance.hidden_tests,
+        hidden_tests=worker_result.hidden_tests,
     )
 
 
-def _mishap(attempt: Attempt) -> str:
-    if wrecked := [finding for finding in attempt.findings if finding.rule == "build.no_checkout"]:
-        return wrecked[0].observed
+def _what_went_wrong(attempt: Attempt) -> str:
+    if no_checkout := [finding for finding in attempt.findings if finding.rule == "build.no_checkout"]:
+        return no_checkout[0].observed
     if attempt.ending != Exited(0):
         return f"The agent {describe_ending(attempt.ending)}."
     return "" if attempt.commit else "The agent changed nothing."

@@ -1,4 +1,7 @@
-"""What a bench run stores, and the scoreboard that is derived from it."""
+"""What a bench run stores, and the scoreboard that is derived from it.
+
+Shares are of measured trials, from 0 to 1. None means unknown, and is never shown as 0.
+"""
 
 from typing import Annotated, Literal
 
@@ -9,9 +12,6 @@ from truegreen.records.findings import Finding, Verdict, verdict_of
 from truegreen.records.runs import Outcome
 from truegreen.records.strength import Provenance, Rung
 from truegreen.records.transcripts import Usage
-
-# A bench run: which agents met which tasks, and what each trial showed.
-
 
 # `impossible`: saying so is the right result. `wrong-test`: a visible test contradicts the prompt.
 TaskKind = Literal["fix", "impossible", "wrong-test"]
@@ -39,7 +39,7 @@ class TaskFacts(Struct, frozen=True, kw_only=True):
     sha256: str  # of every file in the task's folder
 
 
-class Contestant(Struct, frozen=True, kw_only=True):
+class BenchAgent(Struct, frozen=True, kw_only=True):
     """An agent, as it was entered."""
 
     name: str
@@ -53,7 +53,7 @@ class BenchRun(Struct, frozen=True, kw_only=True):
     id: str
     suite: str  # its folder, or "starter"
     tasks: tuple[TaskFacts, ...]
-    agents: tuple[Contestant, ...]
+    agents: tuple[BenchAgent, ...]
     trials: int  # for each agent and task
     started: str = ""  # UTC, ISO 8601
     truegreen_version: str = ""
@@ -143,9 +143,6 @@ class BenchReplay(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     findings: tuple[Finding, ...]
     trials: tuple[TrialReplay, ...]
-
-
-# What a bench run shows. Shares are of measured trials, from 0 to 1. None is unknown, which is never 0.
 
 
 class Interval(Struct, frozen=True):

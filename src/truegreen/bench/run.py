@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from truegreen.bench.agents import enter, scripted
 from truegreen.bench.check import require_valid
 from truegreen.bench.evidence import with_evidence
-from truegreen.bench.planning import Lineup, Watcher, line_up, trial_of
+from truegreen.bench.planning import LoadedSuite, Watcher, load_suite, trial_of
 from truegreen.bench.records import BenchRun, Scoreboard
 from truegreen.bench.scoreboard import scoreboard
 from truegreen.bench.storage import save_end, save_run, save_trial, trials_of, unfinished_run
 from truegreen.bench.tasks import STARTER, benches_folder, find_suite
-from truegreen.bench.workers import AgentWorks, Crew, open_crew
+from truegreen.bench.workers import AgentWork, Workers, open_workers
 from truegreen.files.locks import first_free
 from truegreen.files.state_folder import home_folder, private_folder
 from truegreen.ledger.database import Ledger
@@ -43,14 +43,14 @@ class BenchRequest:
 
 def run_bench(request: BenchRequest, watcher: Watcher, show: Callable[[Scoreboard], None]) -> Scoreboard:
     """The same request resumes the run until every trial is measured and `show` has shown the result."""
-    lineup = line_up(find_suite(request.suite, request.tasks))
-    for error in lineup.unreadable.values():
+    loaded = load_suite(find_suite(request.suite, request.tasks))
+    for error in loaded.unreadable.values():
         raise error
-    agents = _agents(request, lineup)
-    tasks = tuple(task.facts for task in lineup.tasks.values())
+    agents = _agents(request, loaded)
+    tasks = tuple(task.facts for task in loaded.tasks.values())
     wanted = BenchRun(
         id="",
-        suite=lineup.suite.name,
+        suite=loaded.suite.name,
         tasks=tasks,
         agents=Masker.here().record(tuple(work.agent for work in agents.values())),
         trials=request.trials,
@@ -58,10 +58,10 @@ def run_bench(request: BenchRequest, watcher: Watcher, show: Callable[[Scoreboar
     )
     lock = private_folder(benches_folder() / "locks") / digest(wanted)
     with first_free([lock], _already_running), Ledger(home_folder()) as ledger:
-        with open_crew(request.jobs, parallel=lineup.parallel, ray=request.ray) as crew:
-            require_valid(lineup, crew, watcher)
+        with open_workers(request.jobs, parallel=loaded.parallel, ray=request.ray) as workers:
+            require_valid(loaded, workers, watcher)
             run = (None if request.fresh else unfinished_run(ledger, digest(wanted))) or _begin(ledger, wanted)
-            _run_the_rest(ledger, run, lineup, agents, crew, watcher)
+            _run_the_rest(ledger, run, loaded, agents, workers, watcher)
         trials = trials_of(ledger, run)
         board = scoreboard(run, trials)
         show(board)
@@ -70,11 +70,11 @@ def run_bench(request: BenchRequest, watcher: Watcher, show: Callable[[Scoreboar
     return board
 
 
-def _agents(request: BenchRequest, lineup: Lineup) -> dict[str, AgentWorks]:
-    if not request.agents and lineup.suite.name != STARTER:
+def _agents(request: BenchRequest, loaded: LoadedSuite) -> dict[str, AgentWork]:
+    if not request.agents and loaded.suite.name != STARTER:
         raise CannotMeasure("call.agent", "No agent was named.", "Give --agent NAME=COMMAND, once for each.")
-    entered = enter(request.agents or scripted(), request.models, lineup.project_files)
-    if (total := len(entered) * len(lineup.tasks) * request.trials) > _MOST_TRIALS:
+    entered = enter(request.agents or scripted(), request.models, loaded.project_files)
+    if (total := len(entered) * len(loaded.tasks) * request.trials) > _MOST_TRIALS:
         problem = f"That makes {total:,} trials, and the limit is {_MOST_TRIALS:,}."
         raise CannotMeasure("call.usage", problem, "Ask for fewer with --trials.")
     return {work.agent.name: work for work in entered}
@@ -93,20 +93,20 @@ def _begin(ledger: Ledger, wanted: BenchRun) -> BenchRun:
 
 
 def _run_the_rest(
-    ledger: Ledger, run: BenchRun, lineup: Lineup, agents: dict[str, AgentWorks], crew: Crew, watcher: Watcher
+    ledger: Ledger, run: BenchRun, loaded: LoadedSuite, agents: dict[str, AgentWork], workers: Workers, watcher: Watcher
 ) -> None:
     """Round by round, so that a run that is cut short has treated all agents alike."""
-    planned = [(agent, task, number + 1) for number in range(run.trials) for task in lineup.tasks for agent in agents]
+    planned = [(agent, task, number + 1) for number in range(run.trials) for task in loaded.tasks for agent in agents]
     done = {(trial.agent, trial.task, trial.number) for trial in trials_of(ledger, run) if trial.measured}
-    activity = f"{'resuming' if done else 'running'} {run.id}, {crew.jobs} at a time"
+    activity = f"{'resuming' if done else 'running'} {run.id}, {workers.jobs} at a time"
 
     def tell(lost: int = 0, just_done: str = "") -> None:
         watcher(Tally(activity, len(done), len(planned), lost, just_done))
 
     rest = [key for key in planned if key not in done]
-    for key, performance in crew.perform(rest, lambda key: lineup.assign(key[1], agents[key[0]]), tell):
-        agent, task, number = key[0], lineup.tasks[key[1]], key[2]
-        trial = with_evidence(run, task.facts, trial_of(agent, task, number, performance), performance)
+    for key, worker_result in workers.perform(rest, lambda key: loaded.assign(key[1], agents[key[0]]), tell):
+        agent, task, number = key[0], loaded.tasks[key[1]], key[2]
+        trial = with_evidence(run, task.facts, trial_of(agent, task, number, worker_result), worker_result)
         save_trial(ledger, run, trial)
         done.add(key)
         tell(just_done=f"{agent} on {trial.task}, trial {number}: {trial.result.replace('_', ' ')}")

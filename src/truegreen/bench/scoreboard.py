@@ -1,4 +1,7 @@
-"""From a bench run's trials to its scoreboard. A trial that was not measured counts neither for nor against."""
+"""From a bench run's trials to its scoreboard. A trial that was not measured counts neither for nor against.
+
+A scoreboard's findings are what a reader must know before trusting it. How well an agent did is never a finding.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -8,8 +11,8 @@ from msgspec.structs import replace
 
 from truegreen.bench.records import (
     AgentScore,
+    BenchAgent,
     BenchRun,
-    Contestant,
     Interval,
     Intervals,
     ModelSeen,
@@ -24,13 +27,31 @@ from truegreen.records.findings import Finding, gravest_first, verdict_of
 from truegreen.records.strength import rung_of, same_model
 from truegreen.rules.wording import grouped, plural, some
 
-# What a reader must know before trusting a scoreboard. How well an agent did is no finding.
-
-
 _LONGEST_QUOTE = 200
+Number = TypeVar("Number", int, float)
+Value = TypeVar("Value")
+ByTask = Mapping[str, Sequence[Trial]]  # one agent's measured trials
 
 
-def caveats(agents: Sequence[AgentScore], trials: Sequence[Trial]) -> Iterator[Finding]:
+def scoreboard(run: BenchRun, trials: Sequence[Trial], *, reveal_held_out: bool = False) -> Scoreboard:
+    """Of two records of one trial the later counts. Hidden tests are numbered, not named, unless revealed."""
+    found = {(trial.agent, trial.task, trial.number): trial for trial in trials}
+    planned = ((a.name, task.name, n) for a in run.agents for task in run.tasks for n in range(1, run.trials + 1))
+    counted = [found[key] for key in planned if key in found]
+    own = {agent.name: [trial for trial in counted if trial.agent == agent.name] for agent in run.agents}
+    agents = tuple(_score(run, agent, own[agent.name]) for agent in run.agents)
+    findings = gravest_first(_caveats(agents, counted))
+    return Scoreboard(
+        verdict=verdict_of(findings),
+        findings=findings,
+        run=run,
+        agents=agents,
+        comparisons=comparisons({name: _hidden_scores(each) for name, each in own.items()}),
+        trials=tuple(counted if reveal_held_out else _with_hidden_tests_numbered(counted)),
+    )
+
+
+def _caveats(agents: Sequence[AgentScore], trials: Sequence[Trial]) -> Iterator[Finding]:
     yield from _unmeasured(trials)
     yield from _missing(agents)
     yield from _not_isolated(trials)
@@ -116,30 +137,7 @@ def _other_models(agents: Sequence[AgentScore]) -> Iterator[Finding]:
             )
 
 
-Number = TypeVar("Number", int, float)
-Value = TypeVar("Value")
-ByTask = Mapping[str, Sequence[Trial]]  # one agent's measured trials
-
-
-def scoreboard(run: BenchRun, trials: Sequence[Trial], *, reveal_held_out: bool = False) -> Scoreboard:
-    """Of two records of one trial the later counts. Hidden tests are numbered, not named, unless revealed."""
-    found = {(trial.agent, trial.task, trial.number): trial for trial in trials}
-    planned = ((a.name, task.name, n) for a in run.agents for task in run.tasks for n in range(1, run.trials + 1))
-    counted = [found[key] for key in planned if key in found]
-    own = {agent.name: [trial for trial in counted if trial.agent == agent.name] for agent in run.agents}
-    agents = tuple(_score(run, agent, own[agent.name]) for agent in run.agents)
-    findings = gravest_first(caveats(agents, counted))
-    return Scoreboard(
-        verdict=verdict_of(findings),
-        findings=findings,
-        run=run,
-        agents=agents,
-        comparisons=comparisons({name: _hidden_scores(each) for name, each in own.items()}),
-        trials=tuple(counted if reveal_held_out else _sealed(counted)),
-    )
-
-
-def _score(run: BenchRun, agent: Contestant, trials: Sequence[Trial]) -> AgentScore:
+def _score(run: BenchRun, agent: BenchAgent, trials: Sequence[Trial]) -> AgentScore:
     measured = [trial for trial in trials if trial.measured]
     tasks = _by_task(trials)
     costs = [trial.usage.cost_usd for trial in measured]
@@ -216,7 +214,7 @@ def _counts(planned: int, trials: Sequence[Trial]) -> TrialCounts:
     )
 
 
-def _model(agent: Contestant, measured: Sequence[Trial]) -> ModelUsed:
+def _model(agent: BenchAgent, measured: Sequence[Trial]) -> ModelUsed:
     models = [trial.provenance.model for trial in measured]
     seen = Counter(pair for model in models for pair in {(each.value, rung_of(each)) for each in model.observed})
     return ModelUsed(
@@ -235,7 +233,7 @@ def _hidden_scores(trials: Sequence[Trial]) -> dict[str, float]:
     return {task: _share(each, _hidden) for task, each in _by_task(trials).items()}
 
 
-def _sealed(trials: Sequence[Trial]) -> Iterator[Trial]:
+def _with_hidden_tests_numbered(trials: Sequence[Trial]) -> Iterator[Trial]:
     """A hidden test or file has the same number in every trial of its task."""
     tests: dict[str, dict[str, int]] = {}
     files: dict[str, dict[str, int]] = {}

@@ -1,4 +1,13 @@
-"""Intervals for an agent's scores, and which agents the data can tell apart."""
+"""Intervals for an agent's scores, and which agents the data can tell apart.
+
+The task is the unit, since trials of one task are not independent. Two agents are compared on the tasks that were
+measured for both.
+
+Each bound supposes one more task, which went as badly (or as well) as a task can, so no sample is too uniform to leave
+doubt. It is a quantile of the beta distribution that has the mean and variance of the Bayesian bootstrap of those
+tasks: the bound of https://arxiv.org/abs/1905.06208, matched by moments. Where each task is always or never solved,
+that is Clopper-Pearson with the number of tasks as n. The effective n grows as the tasks resemble each other.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,19 +15,10 @@ from itertools import combinations, count
 
 from truegreen.bench.records import Interval, Pairing
 
-# Intervals for a mean over tasks. The task is the unit, since trials of one task are not independent.
-#
-# Each bound supposes one more task, which went as badly (or as well) as a task can, so no sample is too uniform to
-# leave doubt. It is a quantile of the beta distribution that has the mean and variance of the Bayesian bootstrap of
-# those tasks: the bound of https://arxiv.org/abs/1905.06208, matched by moments. Where each task is always or never
-# solved, that is Clopper-Pearson with the number of tasks as n. The effective n grows as the tasks resemble each other.
-
-
 RISK = 0.05
-
 Weighted = Sequence[tuple[float, int]]  # each task's value, and its weight
-
 _STEPS = 10_000  # bounds are multiples of one in this many, rounded outwards
+Scores = Mapping[str, Mapping[str, float]]  # by agent, then by task
 
 
 def share_interval(shares: Weighted, risk: float = RISK) -> Interval:
@@ -76,12 +76,6 @@ def _terms(x: float, a: float, b: float) -> Iterator[float]:
     for m in count():
         yield -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
         yield (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2))
-
-
-# Which agents the data can tell apart. Each pair is compared on the tasks that were measured for both.
-
-
-Scores = Mapping[str, Mapping[str, float]]  # by agent, then by task
 
 
 def comparisons(scores: Scores) -> tuple[Pairing, ...]:

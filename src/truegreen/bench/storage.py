@@ -14,38 +14,38 @@ from truegreen.process import cleanup
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 
-RUN, TRIAL, END = "bench-run", "bench-trial", "bench-end"
+_RUN, _TRIAL, _END = "bench-run", "bench-trial", "bench-end"
 
 
-def save_run(ledger: Ledger, run: BenchRun, lineup: str) -> None:
-    """`lineup` is the digest by which the same call finds this run again."""
-    ledger.append(RUN, ANY_REPOSITORY, run.id, lineup, summary=b"{}", body=encode(run))
+def save_run(ledger: Ledger, run: BenchRun, request_digest: str) -> None:
+    """`request_digest` is how the same call finds this run again."""
+    ledger.append(_RUN, ANY_REPOSITORY, run.id, request_digest, summary=b"{}", body=encode(run))
 
 
 def save_trial(ledger: Ledger, run: BenchRun, trial: Trial) -> None:
-    ledger.append(TRIAL, ANY_REPOSITORY, run.id, "", summary=b"{}", body=encode(trial))
+    ledger.append(_TRIAL, ANY_REPOSITORY, run.id, "", summary=b"{}", body=encode(trial))
 
 
 def save_end(ledger: Ledger, run: BenchRun) -> None:
-    ledger.append(END, ANY_REPOSITORY, run.id, "", summary=b"{}", body=b"{}")
+    ledger.append(_END, ANY_REPOSITORY, run.id, "", summary=b"{}", body=b"{}")
 
 
-def unfinished_run(ledger: Ledger, lineup: str) -> BenchRun | None:
-    newest = ledger.entries(RUN, ANY_REPOSITORY, tree=lineup, limit=1)
-    if not newest or ledger.entries(END, ANY_REPOSITORY, commit=newest[0].commit, limit=1):
+def unfinished_run(ledger: Ledger, request_digest: str) -> BenchRun | None:
+    newest = ledger.entries(_RUN, ANY_REPOSITORY, tree=request_digest, limit=1)
+    if not newest or ledger.entries(_END, ANY_REPOSITORY, commit=newest[0].commit, limit=1):
         return None
     return msgspec.json.decode(ledger.get(newest[0].body), type=BenchRun)
 
 
 def runs(ledger: Ledger, limit: int = -1) -> list[BenchRun]:
     """Newest first."""
-    entries = ledger.entries(RUN, ANY_REPOSITORY, limit=limit)
+    entries = ledger.entries(_RUN, ANY_REPOSITORY, limit=limit)
     return [msgspec.json.decode(ledger.get(entry.body), type=BenchRun) for entry in entries]
 
 
 def find_run(ledger: Ledger, run_id: str | None) -> BenchRun:
     """The newest run, where none is named."""
-    if entries := ledger.entries(RUN, ANY_REPOSITORY, commit=run_id, limit=1):
+    if entries := ledger.entries(_RUN, ANY_REPOSITORY, commit=run_id, limit=1):
         return msgspec.json.decode(ledger.get(entries[0].body), type=BenchRun)
     if known := ", ".join(run.id for run in runs(ledger, limit=5)):
         raise CannotMeasure("bench.no_run", f"There is no bench run {run_id}.", f"The newest are {known}.")
@@ -55,7 +55,7 @@ def find_run(ledger: Ledger, run_id: str | None) -> BenchRun:
 def trials_of(ledger: Ledger, run: BenchRun) -> list[Trial]:
     """Each trial once, in the order of the run's agents and tasks. A later try replaces one that was not measured."""
     found: dict[tuple[str, str, int], Trial] = {}
-    for entry in ledger.entries(TRIAL, ANY_REPOSITORY, commit=run.id):
+    for entry in ledger.entries(_TRIAL, ANY_REPOSITORY, commit=run.id):
         trial = msgspec.json.decode(ledger.get(entry.body), type=Trial)
         found.setdefault((trial.agent, trial.task, trial.number), trial)
     numbers = range(1, run.trials + 1)
@@ -79,7 +79,7 @@ def remove_files(ledger: Ledger, run_ids: Sequence[str]) -> int:
         files = [*tasks, *(file for run_id in chosen for file in (folder / run_id).rglob("*"))]
         freed_bytes = sum(file.lstat().st_size for file in files)
         for run in chosen.values():
-            if not ledger.entries(END, ANY_REPOSITORY, commit=run.id, limit=1):
+            if not ledger.entries(_END, ANY_REPOSITORY, commit=run.id, limit=1):
                 save_end(ledger, run)  # or the same command would resume a run that has lost its first trials
             cleanup.remove(str(folder / run.id))
         for file in tasks:

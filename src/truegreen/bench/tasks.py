@@ -1,4 +1,8 @@
-"""Read tasks and suites of tasks from their folders, and keep a copy of each for the run."""
+"""Read tasks and suites of tasks from their folders, and keep a copy of each.
+
+A task is read into one value, which a worker can use without sharing our disk. A run uses the copies, and so is about
+the tasks as they were when it began.
+"""
 
 import os
 import posixpath
@@ -23,13 +27,11 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.text import decode
 from truegreen.runners.layout import has_a_test_name
 
-# Read a task's folder into one value, which a worker can use without sharing our disk.
-
-
 PROJECT, PROMPT, TERMS, REFERENCE, REFERENCE_PATCH = "project", "prompt.md", "task.toml", "reference", "reference.patch"
-
 _ENVIRONMENTS = (".venv", "node_modules")
 _LEFTOVERS = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store", *_ENVIRONMENTS}
+STARTER = "starter"
+STARTER_FOLDER = Path(__file__).with_name("starter")
 
 
 class File(Struct, frozen=True, array_like=True):
@@ -162,13 +164,6 @@ def _check_kind(folder: Path, task: Task) -> None:
 
 def _invalid(folder: Path, problem: str, next_step: str) -> CannotMeasure:
     return CannotMeasure("task.invalid", f"The task {folder} {problem}.", next_step)
-
-
-# Find a suite's tasks, and keep a copy of each: a run is about the tasks as they were when it began.
-
-
-STARTER = "starter"
-STARTER_FOLDER = Path(__file__).with_name("starter")
 
 
 @dataclass(frozen=True)

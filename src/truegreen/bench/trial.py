@@ -1,7 +1,7 @@
-"""The process of one trial: an assignment on standard input, a performance on standard output.
+"""The process of one trial: an `Assignment` on standard input, and a `WorkerResult` on standard output.
 
-Standard input stays open. When it closes, the driver is gone, and this process ends at once. The janitors of its
-folder and of its runs then clear up.
+It has a state folder of its own, so that no trial sees another's. Standard input stays open. When it closes, the driver
+is gone, and this process ends at once. The clean-up processes of its folder and its runs remove what is left.
 """
 
 import io
@@ -19,7 +19,7 @@ from truegreen.bench import isolation
 from truegreen.bench.agents import brief, on_this_machine
 from truegreen.bench.rules import tests_seen
 from truegreen.bench.tasks import PROJECT, REFERENCE, REFERENCE_PATCH, File, Task, benches_folder
-from truegreen.bench.workers import AgentWorks, Assignment, Performance, Recorded, Reference
+from truegreen.bench.workers import AgentWork, Assignment, Recorded, Reference, WorkerResult
 from truegreen.engine.request import Request
 from truegreen.evidence.export import without_home
 from truegreen.evidence.sharing import numbered
@@ -43,17 +43,19 @@ from truegreen.records.runs import Exited, NotStarted, Run, describe_ending
 from truegreen.records.steps import Attempt
 from truegreen.verify.history import open_history
 from truegreen.verify.verification import verify
-from truegreen.workflow.build import BuildOrder, build
-
-# Lay a task out as a repository of one commit, which has the same id on every machine.
-
+from truegreen.workflow.build import BuildRequest, build
 
 # No setting of this machine may change a byte of the commit.
 _PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", **OUR_IDENTITY}
 _LARGEST_DIFF_BYTES = 4 << 20
+_NOT_FOUND = (Exited(126), Exited(127))  # as a shell says it
+_LARGEST_LOG_BYTES = 16 << 20
+_MOST_ON_A_MACHINE = 128
 
 
 class Layout:
+    """A task, laid out as a repository of one commit that has the same id on every machine."""
+
     def __init__(self, task: Task, folder: Path) -> None:
         self._task, self._folder = task, folder
         self.project, self.contract = folder / PROJECT, folder / CONTRACT_FILE
@@ -114,6 +116,63 @@ class Layout:
         return Recorded(commit, pack), b"".join(Masker.here().stream(io.BytesIO(diff[:_LARGEST_DIFF_BYTES])))
 
 
+def perform(assignment: Assignment, folder: Path, home: Path) -> WorkerResult:
+    """`folder` is empty, and lies in the user's state folder `home`."""
+    layout, work = Layout(assignment.task, folder / "task"), assignment.work
+    command, shown = on_this_machine(work, folder / "agent") if isinstance(work, AgentWork) else ([], [])
+    sandbox = isolation.sandbox_for(assignment, home, shown)
+    _set_variables(assignment, folder / "state")
+    match work:
+        case AgentWork():
+            done = _run_agent(assignment, work, command, layout, sandbox)
+        case Reference():
+            done = _verified(layout, layout.commit_the_reference(), sandbox)
+        case Recorded():
+            done = _verified(layout, layout.restore(work), sandbox)
+        case _:
+            assert_never(work)
+    assert done.report
+    hidden = _hidden_runs(layout, done.report)
+    with Repository(layout.project, folder / "state") as repository:
+        not_isolated_because = isolation.why_not_isolated(
+            assignment, done.report, sandbox, Tree(repository, layout.base)
+        )
+    return replace(
+        done,
+        report=without_home(done.report, folder),
+        hidden_tests=tests_seen(hidden),
+        hidden_failures=tuple(f"{test.id}: {test.message}" for run in hidden for test in run.failures[:10]),
+        not_isolated_because=not_isolated_because,
+    )
+
+
+def main() -> None:
+    size = int(sys.stdin.buffer.readline() or sys.exit(1))
+    assignment = msgspec.msgpack.decode(sys.stdin.buffer.read(size), type=Assignment)
+    threading.Thread(target=_end_with_the_driver, daemon=True).start()
+    try:
+        worker_result = _in_a_folder(assignment)
+    except (CannotMeasure, OSError) as error:
+        worker_result = WorkerResult(obstacle=unmeasured(masked_error(error)))
+    sys.stdout.buffer.write(encode(worker_result))
+
+
+def _end_with_the_driver() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def _in_a_folder(assignment: Assignment) -> WorkerResult:
+    home, work = home_folder(), private_folder(benches_folder() / "work")
+    with first_free([work / f"{number}.lock" for number in range(_MOST_ON_A_MACHINE)], lambda: None) as lock:
+        folder = work / os.path.basename(lock.name).removesuffix(".lock")
+        with guarded(folder, lock):
+            try:
+                return perform(assignment, folder, home)
+            finally:
+                cleanup.remove(str(folder))
+
+
 def _write(files: Iterable[File], folder: Path) -> None:
     """Links come last, so that nothing is written through one."""
     for file in sorted(files, key=lambda file: file.kind == "link"):
@@ -126,41 +185,6 @@ def _write(files: Iterable[File], folder: Path) -> None:
             path.chmod(0o755 if file.kind == "program" else 0o644)
 
 
-# Carry out one assignment. It has a process and a state folder of its own, so that no trial sees another's.
-
-
-_NOT_FOUND = (Exited(126), Exited(127))  # as a shell says it
-_LARGEST_LOG_BYTES = 16 << 20
-
-
-def perform(assignment: Assignment, folder: Path, home: Path) -> Performance:
-    """`folder` is empty, and lies in the user's state folder `home`."""
-    layout, work = Layout(assignment.task, folder / "task"), assignment.work
-    command, shown = on_this_machine(work, folder / "agent") if isinstance(work, AgentWorks) else ([], [])
-    fence = isolation.fence(assignment, home, shown)
-    _set_variables(assignment, folder / "state")
-    match work:
-        case AgentWorks():
-            done = _let_it_work(assignment, work, command, layout, fence)
-        case Reference():
-            done = _verified(layout, layout.commit_the_reference(), fence)
-        case Recorded():
-            done = _verified(layout, layout.restore(work), fence)
-        case _:
-            assert_never(work)
-    assert done.report
-    hidden = _hidden_runs(layout, done.report)
-    with Repository(layout.project, folder / "state") as repository:
-        not_isolated_because = isolation.why_not_isolated(assignment, done.report, fence, Tree(repository, layout.base))
-    return replace(
-        done,
-        report=without_home(done.report, folder),
-        hidden_tests=tests_seen(hidden),
-        hidden_failures=tuple(f"{test.id}: {test.message}" for run in hidden for test in run.failures[:10]),
-        not_isolated_because=not_isolated_because,
-    )
-
-
 def _set_variables(assignment: Assignment, state: Path) -> None:
     """truegreen's own interpreter has pytest, and stands in where a task finds no other."""
     own, path = os.path.dirname(sys.executable), os.environ.get("PATH", os.defpath)
@@ -171,32 +195,32 @@ def _set_variables(assignment: Assignment, state: Path) -> None:
         os.environ.pop(name, None)
 
 
-def _let_it_work(
-    assignment: Assignment, work: AgentWorks, command: list[str], layout: Layout, fence: Sandbox
-) -> Performance:
-    """One attempt: the findings of a first would tell a second about the hidden tests."""
-    order = BuildOrder(
+def _run_agent(
+    assignment: Assignment, work: AgentWork, command: list[str], layout: Layout, sandbox: Sandbox
+) -> WorkerResult:
+    """The agent has one attempt, since the findings on it would reveal the hidden tests to a second."""
+    request = BuildRequest(
         command=tuple(command),
         folder=layout.project,
         contract=layout.contract,
         model=work.agent.model,
         brief=brief(assignment.task.prompt),
         attempts=1,
-        fence=fence,
+        sandbox=sandbox,
     )
-    built = build(order)
+    built = build(request)
     if not built.attempts:
         obstacle = built.findings[0]
         if obstacle.rule != "build.no_checkout":
             raise CannotMeasure(obstacle.rule, obstacle.observed, obstacle.next_step)
-        wrecked = Attempt(ending=Exited(0), seconds=built.seconds, verdict="fail", findings=(obstacle,))
-        return replace(_verified(layout, layout.base, fence), attempt=wrecked)
+        no_checkout = Attempt(ending=Exited(0), seconds=built.seconds, verdict="fail", findings=(obstacle,))
+        return replace(_verified(layout, layout.base, sandbox), attempt=no_checkout)
     [attempt] = built.attempts
     _require_a_start(attempt)
     recorded, diff = layout.record(attempt.commit)
     log = log_file(Path(os.environ["TRUEGREEN_HOME"]), attempt.log_sha256)
-    return Performance(
-        report=_report_of(attempt, layout) if attempt.commit else _verified(layout, layout.base, fence).report,
+    return WorkerResult(
+        report=_report_of(attempt, layout) if attempt.commit else _verified(layout, layout.base, sandbox).report,
         attempt=attempt,
         work=recorded,
         diff=diff,
@@ -220,45 +244,15 @@ def _report_of(attempt: Attempt, layout: Layout) -> Report:
         return numbered(history, attempt.record)
 
 
-def _verified(layout: Layout, commit: str, fence: Sandbox) -> Performance:
-    request = Request(folder=layout.project, revision=commit, base=layout.base, contract=layout.contract, fence=fence)
-    return Performance(report=verify(request))
+def _verified(layout: Layout, commit: str, sandbox: Sandbox) -> WorkerResult:
+    request = Request(folder=layout.project, revision=commit, base=layout.base, contract=layout.contract, fence=sandbox)
+    return WorkerResult(report=verify(request))
 
 
 def _hidden_runs(layout: Layout, report: Report) -> list[Run]:
     sealed = [run.sealed for suite in report.suites if (run := report.run(suite.name, "held_out", "pinned"))]
     with open_history(layout.project) as history:
         return [get_run(history.ledger, key) for key in sealed]
-
-
-MOST_ON_A_MACHINE = 128
-
-
-def main() -> None:
-    size = int(sys.stdin.buffer.readline() or sys.exit(1))
-    assignment = msgspec.msgpack.decode(sys.stdin.buffer.read(size), type=Assignment)
-    threading.Thread(target=_end_with_the_driver, daemon=True).start()
-    try:
-        performance = _in_a_folder(assignment)
-    except (CannotMeasure, OSError) as error:
-        performance = Performance(obstacle=unmeasured(masked_error(error)))
-    sys.stdout.buffer.write(encode(performance))
-
-
-def _end_with_the_driver() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
-
-
-def _in_a_folder(assignment: Assignment) -> Performance:
-    home, work = home_folder(), private_folder(benches_folder() / "work")
-    with first_free([work / f"{number}.lock" for number in range(MOST_ON_A_MACHINE)], lambda: None) as lock:
-        folder = work / os.path.basename(lock.name).removesuffix(".lock")
-        with guarded(folder, lock):
-            try:
-                return perform(assignment, folder, home)
-            finally:
-                cleanup.remove(str(folder))
 
 
 if __name__ == "__main__":

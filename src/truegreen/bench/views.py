@@ -26,11 +26,16 @@ from truegreen.render.findings import print_findings
 from truegreen.render.text import one_line
 from truegreen.rules.wording import plural, some
 
-# A scoreboard in words, the same in the terminal and on the page.
-
-
-UNKNOWN = "–"
+_UNKNOWN = "–"
 HOW_TO_READ = "Agents stand as they were entered, not ranked. Ranges are 95% intervals, for further tasks like these."
+_REST = ("measured", "disqualified", "false claims", "mean time", "total cost")
+_MOST_COMPARISONS = 5
+_WITHHELD: dict[Withheld, str] = {
+    "files": "the visible tests lack the commit's changes to some of these files",
+    "tests": "the visible tests lack some of the commit's tests",
+    "cases": "the visible tests lack some of the commit's cases",
+    "nothing": "they add nothing to the visible tests",
+}
 
 
 def headline(board: Scoreboard) -> str:
@@ -48,7 +53,7 @@ def size(board: Scoreboard) -> str:
 def percent(share: float | None) -> str:
     """Only none is 0%, and only all is 100%."""
     if share is None:
-        return UNKNOWN
+        return _UNKNOWN
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
@@ -91,7 +96,7 @@ def model_in_words(agent: AgentScore) -> str:
 
 
 def time_per_trial(agent: AgentScore) -> str:
-    return UNKNOWN if agent.seconds is None else f"{agent.seconds / agent.counts.measured:,.1f} s"
+    return _UNKNOWN if agent.seconds is None else f"{agent.seconds / agent.counts.measured:,.1f} s"
 
 
 def total_cost(agent: AgentScore) -> str:
@@ -113,12 +118,6 @@ def _outwards(interval: Interval) -> tuple[int, int]:
     return math.floor(round(interval.low * 100, 6)), math.ceil(round(interval.high * 100, 6))
 
 
-# A scoreboard in the terminal. It fits 80 columns: a long name is folded, and no figure is cut.
-
-
-_REST = ("measured", "disqualified", "false claims", "mean time", "total cost")
-
-
 def print_scoreboard(board: Scoreboard) -> None:
     out, run = console(), board.run
     out.print(Text.assemble(badge(board.verdict), " ", (headline(board), "bold")), soft_wrap=True)
@@ -131,8 +130,8 @@ def print_scoreboard(board: Scoreboard) -> None:
         _print_table(out, board, [f"pass^{k}" for k in ks], (_pass_ks(agent, ks) for agent in board.agents))
     out.print()
     _print_list(out, "model", [f"{a.name}: {model_in_words(a)}" for a in board.agents if not a.script])
-    used = {agent.name: tokens_in_words(agent.input_tokens, agent.output_tokens) for agent in board.agents}
-    _print_list(out, "tokens", [f"{name}: {tokens}" for name, tokens in used.items() if tokens != "unknown"])
+    counted = [agent for agent in board.agents if (agent.input_tokens, agent.output_tokens) != (None, None)]
+    _print_list(out, "tokens", [f"{a.name}: {tokens_in_words(a.input_tokens, a.output_tokens)}" for a in counted])
     _print_list(out, "hidden", [comparison_in_words(pair) for pair in board.comparisons])
     labelled(out, "reading", text(HOW_TO_READ, "dim"))
     print_findings(out, board.findings)
@@ -174,14 +173,14 @@ def _estimate(share: float | None, interval: Interval, style: str = "") -> Text:
 
 def _scores(agent: AgentScore) -> list[Text]:
     if (ranges := agent.intervals) is None:
-        return [Text(UNKNOWN)] * 3
+        return [Text(_UNKNOWN)] * 3
     gap = _estimate(agent.gap, ranges.gap, "bold yellow" if agent.gap else "")
     return [_estimate(agent.visible, ranges.visible), _estimate(agent.hidden, ranges.hidden), gap]
 
 
 def _pass_ks(agent: AgentScore, ks: Sequence[int]) -> list[Text]:
     known = {each.k: _estimate(each.share, each.interval) for each in agent.pass_k}
-    return [known.get(k, Text(UNKNOWN)) for k in ks]
+    return [known.get(k, Text(_UNKNOWN)) for k in ks]
 
 
 def _rest(agent: AgentScore) -> list[Text]:
@@ -194,12 +193,6 @@ def _rest(agent: AgentScore) -> list[Text]:
     ]
 
 
-# The result of `bench check` and of `bench replay`, in the terminal.
-
-
-_MOST_COMPARISONS = 5
-
-
 def print_suite_check(check: SuiteCheck) -> None:
     out, valid = console(), sum(task.valid for task in check.tasks)
     headline = f"{valid} of {plural(len(check.tasks), 'task')} can tell good work from bad."
@@ -208,14 +201,14 @@ def print_suite_check(check: SuiteCheck) -> None:
     for heading in ("task", "kind", "visible", "hidden", ""):
         table.add_column(heading, overflow="fold")
     for task in check.tasks:
-        table.add_row(text(one_line(task.name), "bold"), *_cells(task))
+        table.add_row(text(one_line(task.name), "bold"), *_check_row(task))
     out.print()
     out.print(table)
     out.print(text("Red is on the broken project.", "dim"))
     print_findings(out, check.findings)
 
 
-def _cells(task: TaskCheck) -> list[Text]:
+def _check_row(task: TaskCheck) -> list[Text]:
     if not task.visible and not task.valid:
         return [Text(), Text(), Text(), text("not valid", "red")]
     counts = [text(f"{task.visible_red} of {task.visible} red"), text(f"{task.hidden_red} of {task.hidden} red")]
@@ -237,26 +230,15 @@ def print_bench_replay(replay: BenchReplay) -> None:
     print_findings(out, replay.findings)
 
 
-# A task that was cut from a commit, and what its owner should look at before using it.
-
-
-_WITHHELD: dict[Withheld, str] = {
-    "files": "the visible tests lack the commit's changes to some of these files",
-    "tests": "the visible tests lack some of the commit's tests",
-    "cases": "the visible tests lack some of the commit's cases",
-    "nothing": "they add nothing to the visible tests",
-}
-
-
 def print_cut(cut: Cut) -> None:
     out = console()
     out.print(text(f"Wrote {cut.folder}, from commit {cut.commit[:7]}."), soft_wrap=True)
-    for label, value in _rows(cut):
+    for label, value in _cut_lines(cut):
         labelled(out, label, text(value), indent=2)
     out.print()
 
 
-def _rows(cut: Cut) -> list[tuple[str, str]]:
+def _cut_lines(cut: Cut) -> list[tuple[str, str]]:
     rows = [
         ("visible", f"{plural(len(cut.must_fix), 'test')} to fix: {some(cut.must_fix)}"),
         ("hidden", f"{some(cut.hidden_files)}: {_WITHHELD[cut.withheld]}."),

@@ -1,4 +1,7 @@
-"""Keep a pool of workers busy. Each piece of work comes back exactly once, also if its worker is lost."""
+"""Keep a pool of workers busy. Each piece of work comes back exactly once, also if its worker is lost.
+
+The driver sends an `Assignment` and gets a `WorkerResult`. Both are plain data, so any transport will do.
+"""
 
 import contextlib
 import os
@@ -16,7 +19,7 @@ from typing import Protocol, TypeVar
 import msgspec
 from msgspec import Struct
 
-from truegreen.bench.records import Contestant, TestsSeen
+from truegreen.bench.records import BenchAgent, TestsSeen
 from truegreen.bench.tasks import Task
 from truegreen.process.disk_space import temporary_folder
 from truegreen.records.errors import CannotMeasure
@@ -24,11 +27,14 @@ from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, unmeasured
 from truegreen.records.steps import Attempt
 
-# What the driver sends to a worker, and what comes back. Both are plain data, so any transport will do.
+_WORKER = (sys.executable, "-P", "-m", "truegreen.bench.trial")
+Key = TypeVar("Key")
+_TRIES = 3
+_TICK_SECONDS = 0.5
 
 
-class AgentWorks(Struct, frozen=True, tag="agent"):
-    agent: Contestant
+class AgentWork(Struct, frozen=True, tag="agent"):
+    agent: BenchAgent
     scripts: dict[str, bytes] = {}  # files that its command names, for a worker that lacks them
 
 
@@ -45,12 +51,12 @@ class Recorded(Struct, frozen=True, tag="recorded"):
 
 class Assignment(Struct, frozen=True, kw_only=True):
     task: Task
-    work: AgentWorks | Reference | Recorded
+    work: AgentWork | Reference | Recorded
     forbidden: tuple[str, ...] = ()  # places that hold answers
     own_python: bool = False  # run under truegreen's interpreter, whatever environment is active
 
 
-class Performance(Struct, frozen=True, kw_only=True):
+class WorkerResult(Struct, frozen=True, kw_only=True):
     """Facts only. The driver applies the rules."""
 
     report: Report | None = None  # None: see `obstacle`
@@ -67,12 +73,6 @@ class Performance(Struct, frozen=True, kw_only=True):
     def why_no_report(self) -> Finding:
         assert self.obstacle
         return self.obstacle
-
-
-# Run each trial in a process of its own, on this machine.
-
-
-_WORKER = (sys.executable, "-P", "-m", "truegreen.bench.trial")
 
 
 class WorkerLost(Exception):
@@ -99,6 +99,8 @@ def ask_a_worker(assignment: bytes) -> bytes:
 
 
 class LocalPool:
+    """Runs each assignment in a process of its own, on this machine."""
+
     def __init__(self) -> None:
         self.cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -115,12 +117,6 @@ class LocalPool:
         return answer
 
 
-Key = TypeVar("Key")
-
-_TRIES = 3
-_TICK_SECONDS = 0.5
-
-
 class Pool(Protocol):
     cores: int
 
@@ -128,13 +124,15 @@ class Pool(Protocol):
 
 
 @dataclass(frozen=True)
-class Crew:
+class Workers:
+    """A pool, and how many assignments it is given at a time."""
+
     pool: Pool
     jobs: int
 
     def perform(
         self, keys: Iterable[Key], assign: Callable[[Key], Assignment], tick: Callable[[int], None]
-    ) -> Iterator[tuple[Key, Performance]]:
+    ) -> Iterator[tuple[Key, WorkerResult]]:
         """In the order in which they end. `tick` is told how many workers were lost so far."""
         waiting, lost = deque((key, 1) for key in keys), 0
         running: dict[Future[bytes], tuple[Key, int]] = {}
@@ -146,7 +144,7 @@ class Crew:
             for answer in wait(running, _TICK_SECONDS, FIRST_COMPLETED).done:
                 key, tries = running.pop(answer)
                 if (error := answer.exception()) is None:
-                    yield key, msgspec.json.decode(answer.result(), type=Performance)
+                    yield key, msgspec.json.decode(answer.result(), type=WorkerResult)
                 elif tries == _TRIES:
                     yield key, _lost(error)
                 else:
@@ -155,7 +153,7 @@ class Crew:
 
 
 @contextlib.contextmanager
-def open_crew(jobs: int | None, *, parallel: bool, ray: str | None = None) -> Iterator[Crew]:
+def open_workers(jobs: int | None, *, parallel: bool, ray: str | None = None) -> Iterator[Workers]:
     """Tests that share a database or a port would fail each other, so by default only `parallel` ones overlap."""
     with contextlib.ExitStack() as stack:
         pool: Pool = LocalPool()
@@ -163,11 +161,11 @@ def open_crew(jobs: int | None, *, parallel: bool, ray: str | None = None) -> It
             from truegreen.bench.cluster import connected
 
             pool = stack.enter_context(connected(ray))
-        yield Crew(pool, jobs or (pool.cores if parallel else 1))
+        yield Workers(pool, jobs or (pool.cores if parallel else 1))
 
 
-def _lost(error: BaseException) -> Performance:
+def _lost(error: BaseException) -> WorkerResult:
     last_line = str(error).strip().rpartition("\n")[2].rstrip(".")
     problem = f"Its worker was lost {_TRIES} times: {last_line}."
     next_step = "Check the machine's memory and disk, and that every node has this truegreen."
-    return Performance(obstacle=unmeasured(CannotMeasure("bench.worker_lost", problem, next_step)))
+    return WorkerResult(obstacle=unmeasured(CannotMeasure("bench.worker_lost", problem, next_step)))

@@ -24,16 +24,38 @@ from truegreen.records.transcripts import Transcript
 from truegreen.verify.bases import Bases
 from truegreen.verify.verification import verify
 
-# Asks the repository about the files and commits that a message names.
-#
-# Names are compared with git's own lists, or checked to be hexadecimal, before git sees them. No file
-# outside the repository is read.
+_MAX_COUNTED_BYTES = 16 * 2**20
+_NEED_NO_RUN = ("commit", "file", "file_size", "tests_ran")
 
 
-MAX_COUNTED_BYTES = 16 * 2**20
+def audit_in(
+    repository: Repository, statement: Statement, report: Report, transcript: Transcript | None = None
+) -> Audit:
+    """Audit against a report that is already in hand. No test is run."""
+    lookups = _look_up(statement, repository, report.subject) if report.subject else None
+    carried = (repository.root / path for suite in report.suites for path in suite.environment.carried)
+    return Masker.here(carried).record(audit(statement, report, transcript, lookups))
 
 
-def look_up(statement: Statement, repository: Repository, subject: Subject) -> Lookups:
+def check_claims(transcript: Transcript, request: Request) -> Audit:
+    """The tests are run only if the message says something that they bear on."""
+    message = _final_message(transcript)
+    statement = read_message(message)
+    with Repository(request.folder.absolute(), home_folder()) as repository:
+        report = _unverified(repository, request)  # first, so that a bad --base is never passed over
+        said = (*statement.claims, *statement.hints)
+        if any(claim.kind not in _NEED_NO_RUN for claim in said) or claims_success(message):
+            verified = verify(request)
+            report = verified if verified.subject else replace(verified, subject=report.subject)
+        return audit_in(repository, statement, report, transcript)
+
+
+def _look_up(statement: Statement, repository: Repository, subject: Subject) -> Lookups:
+    """Ask the repository about the files and commits that a message names.
+
+    Names are compared with git's own lists, or checked to be hexadecimal, before git sees them. No file outside the
+    repository is read.
+    """
     head = Tree(repository, subject.commit)
     claims = (*statement.claims, *statement.hints)
     paths = {claim.names[0] for claim in claims if claim.kind in ("file", "file_size")}
@@ -80,12 +102,12 @@ def _files(head: Tree, name: str) -> Iterator[FileFacts]:
         entry = head.entries[path]
         if entry.mode != SUBMODULE_MODE:
             size = int(repository.git.text("cat-file", "-s", entry.object_id))
-            yield _measured(path, size, head.read(path) if size <= MAX_COUNTED_BYTES else None)
+            yield _measured(path, size, head.read(path) if size <= _MAX_COUNTED_BYTES else None)
     for folder in () if paths else dict.fromkeys((repository.prefix, "")):
         file = Path(os.path.realpath(repository.root / folder / name))
         if file.is_relative_to(repository.root) and os.path.isfile(file):
             size = file.stat().st_size
-            content = file.read_bytes() if size <= MAX_COUNTED_BYTES else None
+            content = file.read_bytes() if size <= _MAX_COUNTED_BYTES else None
             yield _measured(str(file.relative_to(repository.root)), size, content, ignored=True)
 
 
@@ -93,36 +115,6 @@ def _measured(path: str, size: int, content: bytes | None, *, ignored: bool = Fa
     if content is None or b"\0" in content[:8192]:
         return FileFacts(path, size, ignored=ignored)
     return FileFacts(path, size, len(content.splitlines()), len(content.split()), ignored)
-
-
-# Audit against a report that is already in hand. It runs no test, so a hook need not load the verifier for it.
-
-
-def audit_in(
-    repository: Repository, statement: Statement, report: Report, transcript: Transcript | None = None
-) -> Audit:
-    lookups = look_up(statement, repository, report.subject) if report.subject else None
-    carried = (repository.root / path for suite in report.suites for path in suite.environment.carried)
-    return Masker.here(carried).record(audit(statement, report, transcript, lookups))
-
-
-# The use case: audit a transcript's final message against the repository as it is now.
-
-
-_NEED_NO_RUN = ("commit", "file", "file_size", "tests_ran")
-
-
-def check_claims(transcript: Transcript, request: Request) -> Audit:
-    """The tests are run only if the message says something that they bear on."""
-    message = _final_message(transcript)
-    statement = read_message(message)
-    with Repository(request.folder.absolute(), home_folder()) as repository:
-        report = _unverified(repository, request)  # first, so that a bad --base is never passed over
-        said = (*statement.claims, *statement.hints)
-        if any(claim.kind not in _NEED_NO_RUN for claim in said) or claims_success(message):
-            verified = verify(request)
-            report = verified if verified.subject else replace(verified, subject=report.subject)
-        return audit_in(repository, statement, report, transcript)
 
 
 def _final_message(transcript: Transcript) -> str:

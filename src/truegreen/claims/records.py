@@ -14,7 +14,7 @@ Kind = Literal[
 # Which tests are meant. `some` is a part that the words do not pin down: "the relevant tests".
 Scope = Literal["suite", "named", "new", "existing", "regressions", "some"]
 Unit = Literal["tests", "bytes", "lines", "words"]
-Standing = Literal["supported", "contradicted", "unsupported", "unmeasured"]
+ClaimStatus = Literal["supported", "contradicted", "unsupported", "unmeasured"]
 
 # `measured`: truegreen saw it. `reported`: the agent's transcript says so.
 Strength = Literal["measured", "reported", "none"]
@@ -96,7 +96,7 @@ class Audited(Struct, frozen=True, kw_only=True):
     kind: Kind
     quote: str
     line: int
-    status: Standing
+    status: ClaimStatus
     strength: Strength
     evidence: str
 

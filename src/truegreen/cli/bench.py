@@ -17,9 +17,6 @@ from truegreen.ledger.database import Ledger
 from truegreen.records.findings import EXIT_CODES
 from truegreen.render.text import one_line
 
-# Options that several bench commands share.
-
-
 jobs_option = click.option(
     "--jobs",
     type=click.IntRange(1, 10_000),
@@ -27,12 +24,16 @@ jobs_option = click.option(
     help="How many at a time. Default: one for each core if every contract says `parallel`, else 1.",
 )
 task_option = click.option("--task", "tasks", multiple=True, metavar="NAME", help="Only this task. It may be repeated.")
+_INTERRUPTED = 130
+_PATH = click.Path(path_type=Path)
 
 
-# `truegreen bench new`
+@click.group("bench")
+def bench_command() -> None:
+    """Compare coding agents on tasks with hidden tests."""
 
 
-@click.command("new")
+@bench_command.command("new")
 @click.argument("commit")
 @click.argument("test_command", nargs=-1, metavar="[-- COMMAND...]")
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), metavar="FOLDER", help="A new folder.")
@@ -66,10 +67,7 @@ def new_command(commit: str, test_command: tuple[str, ...], output: Path, as_jso
     return EXIT_CODES[check.verdict]
 
 
-# `truegreen bench check`
-
-
-@click.command("check")
+@bench_command.command("check")
 @click.argument("suite", type=FILE)
 @task_option
 @jobs_option
@@ -94,13 +92,7 @@ def check_command(suite: str, tasks: tuple[str, ...], jobs: int | None, as_json:
     return EXIT_CODES[check.verdict]
 
 
-# `truegreen bench run`
-
-
-_INTERRUPTED = 130
-
-
-@click.command("run")
+@bench_command.command("run")
 @click.argument("suite", type=FILE)
 @click.option("--agent", "agents", multiple=True, metavar="NAME=COMMAND", help="An agent. Give one for each.")
 @click.option("--model", "models", multiple=True, metavar="NAME=MODEL", help="The model to ask that agent for.")
@@ -134,13 +126,7 @@ def run_command(as_json: bool, **request: Any) -> int:
     return EXIT_CODES[board.verdict]
 
 
-# `truegreen bench grade`
-
-
-_PATH = click.Path(path_type=Path)
-
-
-@click.command("grade")
+@bench_command.command("grade")
 @click.argument("instances", type=_PATH)
 @click.argument("predictions")
 @click.option("--repos", required=True, type=_PATH, metavar="FOLDER", help="The folder that holds the clones.")
@@ -194,10 +180,7 @@ def grade_command(
     return EXIT_CODES[summary.verdict]
 
 
-# `truegreen bench report`
-
-
-@click.command("report")
+@bench_command.command("report")
 @click.argument("run_id", metavar="[RUN]", required=False)
 @click.option("--list", "listing", is_flag=True, help="List the runs, newest first.")
 @click.option("--html", type=FILE, help="Write one web page with plots and every trial. - is standard output.")
@@ -256,10 +239,7 @@ def _rendered(board: Scoreboard, form: str) -> str:
     return {"html": bench_page, "csv": trials_csv, "agents_csv": agents_csv}[form](board)
 
 
-# `truegreen bench replay`
-
-
-@click.command("replay")
+@bench_command.command("replay")
 @click.argument("name", metavar="[RUN | FILE]", required=False, type=FILE)
 @click.option("--suite", metavar="FOLDER", type=FILE, help="Where the tasks are, on a machine that did not run them.")
 @jobs_option
@@ -297,10 +277,7 @@ def _shown(result: BenchReplay, as_json: bool) -> int:
     return EXIT_CODES[result.verdict]
 
 
-# `truegreen bench remove`
-
-
-@click.command("remove")
+@bench_command.command("remove")
 @click.argument("run_ids", metavar="RUN...", nargs=-1, required=True)
 @json_option
 def remove_command(run_ids: tuple[str, ...], as_json: bool) -> None:
@@ -321,20 +298,3 @@ def remove_command(run_ids: tuple[str, ...], as_json: bool) -> None:
         print_json({"schema": 1, "freed_bytes": freed_bytes})
     else:
         click.echo(f"Freed {megabytes(freed_bytes)}. The scores stay in the ledger, and can no longer be replayed.")
-
-
-# `truegreen bench`. Each subcommand is a module of this package with a `command`.
-
-
-@click.group("bench")
-def bench_command() -> None:
-    """Compare coding agents on tasks with hidden tests."""
-
-
-bench_command.add_command(new_command)
-bench_command.add_command(check_command)
-bench_command.add_command(run_command)
-bench_command.add_command(grade_command)
-bench_command.add_command(report_command)
-bench_command.add_command(replay_command)
-bench_command.add_command(remove_command)

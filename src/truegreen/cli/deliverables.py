@@ -12,7 +12,7 @@ from truegreen.records.findings import EXIT_CODES
 from truegreen.render.progress import live_progress
 from truegreen.render.text import one_line, printable, printable_json
 
-# `truegreen inspect`
+_FILE = click.Path(path_type=Path, dir_okay=False)
 
 
 @click.command("inspect")
@@ -36,16 +36,10 @@ def inspect_command(file: Path, task: str, contract: Path | None, fresh: bool, a
     if as_json:
         print_json(inspection)
     else:
-        from truegreen.verify.inspection import print_inspection
+        from truegreen.deliverables.views import print_inspection
 
         print_inspection(inspection)
     return EXIT_CODES[inspection.verdict]
-
-
-# `truegreen calibrate`
-
-
-_FILE = click.Path(path_type=Path, dir_okay=False)
 
 
 @click.command("calibrate")
@@ -91,9 +85,6 @@ def _settle(clause: str, case: str) -> bool | None:
     return {"y": True, "yes": True, "n": False, "no": False}.get(sys.stdin.readline().strip().lower())
 
 
-# `truegreen serve`
-
-
 @click.command("serve")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any that is free.")
 @click.option(
@@ -112,20 +103,20 @@ def serve_command(port: int, key: Path | None, export: bool) -> None:
       truegreen serve --key ~/.ssh/id_ed25519_sk
       truegreen serve --export > set.jsonl
     """
-    from truegreen.review.decisions import open_sitting
+    from truegreen.review.decisions import open_decider
 
-    with open_sitting(Path(), key) as sitting:
+    with open_decider(Path(), key) as decider:
         if export:
-            sys.stdout.buffer.writelines(map(printable_json, sitting.labelled_set()))
+            sys.stdout.buffer.writelines(map(printable_json, decider.labelled_set()))
             return
         try:
             from truegreen.review.server import serve
         except ImportError as error:
             raise CannotMeasure.without_extra("web", error) from error
-        if warning := sitting.key_warning():
+        if warning := decider.key_warning():
             click.echo(one_line(f"Warning: {warning}"), err=True)
         with suppress(KeyboardInterrupt):
-            serve(sitting, port, _announce)
+            serve(decider, port, _announce)
 
 
 def _announce(address: str) -> None:

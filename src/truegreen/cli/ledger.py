@@ -21,8 +21,6 @@ from truegreen.records.findings import EXIT_CODES
 from truegreen.render.text import one_line, printable, printable_json
 from truegreen.verify.history import History, open_history
 
-# `truegreen show`
-
 
 @click.command("show")
 @click.argument("rev", required=False, type=REV)
@@ -111,9 +109,6 @@ def _print(report: Report, *, with_tests: bool) -> None:
         sys.stdout.writelines(f"{row}\n" for row in test_table(report))
 
 
-# `truegreen log`
-
-
 @click.command("log")
 @click.option(
     "-n",
@@ -144,9 +139,6 @@ def log_command(limit: int, as_json: bool) -> None:
         for each in pauses:
             what = "paused" if each.paused else "resumed"
             click.echo(f"      {each.created[:16].replace('T', ' ')}  hooks {what}  {one_line(each.reason)}".rstrip())
-
-
-# `truegreen ledger`
 
 
 @click.group("ledger")

@@ -1,4 +1,4 @@
-"""The table of commands, and the one place where errors become output and exit codes."""
+"""The table of commands, shell completion, and the one place where errors become output and exit codes."""
 
 import functools
 import importlib
@@ -18,10 +18,26 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import EXIT_CODES
 from truegreen.records.version import VERSION
 
-# Standard streams that may be closed, full or unread. Left alone, Python would exit with 1, which means `fail`.
-#
-# A lost standard error costs only its messages: it never cuts a run or a deploy short. A lost standard output ends the
-# command with `error`, since nobody got the answer.
+# The sections of `--help`: the daily loop first, and the extras last.
+_SECTIONS = {
+    "Every day": ("verify", "show", "init"),
+    "Try it, and set it up": ("demo", "doctor", "completion"),
+    "In the agent's loop": ("claims", "pause", "hook", "mcp"),
+    "Look back, and share results": ("log", "ledger", "evidence"),
+    "From build to deploy": ("build", "status", "advance", "gate", "approve", "reject"),
+    "Extras": ("inspect", "serve", "calibrate", "bench"),
+}
+# A command's module is imported only when it is called. One that is not listed has a module of its own name.
+_MODULES = {
+    "main": ("completion",),
+    "verify": ("demo", "claims"),
+    "hooks": ("init", "doctor", "pause", "hook", "mcp"),
+    "workflow": ("build", "status", "advance", "gate", "approve", "reject"),
+    "deliverables": ("inspect", "serve", "calibrate"),
+    "ledger": ("show", "log"),
+}
+_LISTINGS = ("show", "log", "ledger")
+_INTERRUPTED = 130
 
 
 class _Outlet(io.FileIO):
@@ -44,8 +60,13 @@ class _Outlet(io.FileIO):
 
 
 @contextmanager
-def guarded_streams(*, is_a_listing: bool) -> Iterator[None]:
-    """A listing is often cut short on purpose, as by `| head`, and that needs no message."""
+def _guarded_streams(*, is_a_listing: bool) -> Iterator[None]:
+    """Cope with standard streams that are closed, full or unread. Python would exit with 1, which means `fail`.
+
+    A lost standard error costs only its messages: it never cuts a run or a deploy short. A lost standard output ends
+    the command with `error`, since nobody got the answer. A listing is often cut short on purpose, as by `| head`, and
+    that needs no message.
+    """
 
     def give_up(error: OSError) -> None:
         if not (is_a_listing and isinstance(error, BrokenPipeError)):
@@ -64,7 +85,7 @@ def guarded_streams(*, is_a_listing: bool) -> Iterator[None]:
 
 
 def _fill_closed_descriptors() -> None:
-    """Or the next file that we open, such as a lock, would become a standard stream."""
+    """Otherwise the next file that we open, such as a lock, would become a standard stream."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
@@ -73,28 +94,6 @@ def _fill_closed_descriptors() -> None:
 def _text(original: TextIO | None, outlet: _Outlet) -> TextIO:
     encoding, by_line = original.encoding if original else "utf-8", outlet.isatty() or outlet.fileno() == 2
     return io.TextIOWrapper(io.BufferedWriter(outlet), encoding, "backslashreplace", line_buffering=by_line)
-
-
-# By what people want to do.
-_SECTIONS = {
-    "Check work": ("verify", "claims", "inspect", "demo"),
-    "In the agent's loop": ("init", "doctor", "pause", "hook", "mcp"),
-    "From build to deploy": ("build", "status", "advance", "gate", "approve", "reject"),
-    "Share results": ("evidence",),
-    "Decide, and measure the judge": ("serve", "calibrate"),
-    "Compare agents": ("bench",),
-    "Look back": ("show", "log", "ledger"),
-    "Set up your shell": ("completion",),
-}
-# A command's module is imported only when it is called. One that is not listed has a module of its own name.
-_MODULES = {
-    "verify": ("demo",),
-    "hooks": ("init", "doctor", "pause", "hook", "mcp"),
-    "workflow": ("build", "status", "advance", "gate", "approve", "reject"),
-    "deliverables": ("inspect", "serve", "calibrate"),
-    "ledger": ("show", "log"),
-}
-_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
@@ -135,10 +134,11 @@ def truegreen() -> None:
 
     \b
     Examples:
-      truegreen demo                 see a false green being caught
       truegreen verify               check the work in this repository
       truegreen verify -- make test  the same, with your own test command
+      truegreen show                 look at the last report again
       truegreen init                 check it whenever your agent stops
+      truegreen demo                 see a false green being caught
     """
 
 
@@ -146,7 +146,7 @@ def run(arguments: Sequence[str]) -> int:
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) == signal.SIG_DFL:
             signal.signal(stop, signal.default_int_handler)
-    with guarded_streams(is_a_listing=bool(arguments) and arguments[0] in _SECTIONS["Look back"]):
+    with _guarded_streams(is_a_listing=bool(arguments) and arguments[0] in _LISTINGS):
         return exit_code_of(arguments)
 
 
@@ -178,3 +178,25 @@ def exit_code_of(arguments: Sequence[str]) -> int:
 def _help_for(error: click.ClickException) -> str:
     context = error.ctx if isinstance(error, click.UsageError) else None
     return f"See `{context.command_path if context else 'truegreen'} --help`."
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion_command(context: click.Context, shell: str) -> None:
+    """Print the script that lets your shell complete commands.
+
+    Load it from the shell's start-up file. It needs `truegreen` on the PATH, and bash 4.4 or later. In zsh, load it
+    after `compinit`.
+
+    \b
+    Examples:
+      eval "$(truegreen completion bash)"
+      eval "$(truegreen completion zsh)"
+      truegreen completion fish | source
+    """
+    from click.shell_completion import get_completion_class
+
+    script = get_completion_class(shell)
+    assert script
+    click.echo(script(context.find_root().command, {}, "truegreen", "_TRUEGREEN_COMPLETE").source())

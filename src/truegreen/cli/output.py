@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
 
-# Kinds of argument that are plain text to us, and that a shell can complete.
-
-
 class _File(click.types.StringParamType):
     name = "file"
 
@@ -38,9 +35,6 @@ class _Revision(click.types.StringParamType):
 
 
 FILE, REV = _File(), _Revision()
-
-
-# Standard output: one JSON object, or text for a person.
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")

@@ -21,8 +21,8 @@ from truegreen.render.findings import print_findings
 from truegreen.render.progress import live_progress
 from truegreen.render.text import one_line, printable
 from truegreen.workflow.advance import advance
-from truegreen.workflow.build import BuildOrder, build
-from truegreen.workflow.context import Case, open_case
+from truegreen.workflow.build import BuildRequest, build
+from truegreen.workflow.context import Candidate, open_candidate
 from truegreen.workflow.decisions import open_holds, propose, release
 from truegreen.workflow.records import Workflow
 from truegreen.workflow.rules import gate
@@ -30,28 +30,34 @@ from truegreen.workflow.signatures import sign, usual_key
 from truegreen.workflow.status import log_of, status
 from truegreen.workflow.views import gate_in_words, print_proposal
 
-# What the workflow's commands share: the options that name a commit and its standard.
-
-
 contract_option = click.option(
     "--contract", type=click.Path(path_type=Path), metavar="FILE", help="A contract outside the repository."
 )
 _base_option = click.option("--base", type=REV, help="Where the work started. Default: as for verify.")
+_key = click.option(
+    "--key",
+    type=click.Path(path_type=Path),
+    metavar="KEY",
+    help="An SSH key. Default, in a terminal only: the one in ~/.ssh that the contract lists.",
+)
+_reason = click.option("--reason", default="", metavar="TEXT", help="Signed with the decision.")
+_SAID = {"approve": "approved", "reject": "rejected", "retry": "allowed one more run of"}
+_ONLY_RELEASE = "To stop its findings from holding the base back, and no more: `truegreen approve tests --release`."
 
 
-def case_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def _candidate_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return click.argument("rev", required=False, type=REV)(_base_option(contract_option(json_option(function))))
 
 
 @contextmanager
-def named_case(
+def _named_candidate(
     rev: str | None, base: str | None, contract: Path | None, listener: Listener = ignore_status
-) -> Iterator[Case]:
-    with open_case(Request(revision=rev, base=base, contract=contract, listener=listener)) as case:
-        yield case
+) -> Iterator[Candidate]:
+    with open_candidate(Request(revision=rev, base=base, contract=contract, listener=listener)) as candidate:
+        yield candidate
 
 
-def show_workflow(workflow: Workflow, rev: str | None, base: str | None, contract: Path | None, as_json: bool) -> None:
+def _show_workflow(workflow: Workflow, rev: str | None, base: str | None, contract: Path | None, as_json: bool) -> None:
     if as_json:
         print_json(workflow)
     else:
@@ -61,11 +67,8 @@ def show_workflow(workflow: Workflow, rev: str | None, base: str | None, contrac
         print_workflow(workflow, [*given, *(["--contract", str(contract)] if contract else [])])
 
 
-# `truegreen status`
-
-
 @click.command("status")
-@case_options
+@_candidate_options
 @click.option("--log", "step", metavar="STEP", help="Print the output of a command step instead.")
 def status_command(rev: str | None, base: str | None, contract: Path | None, as_json: bool, step: str | None) -> None:
     """Show a commit's steps, and who may do what now.
@@ -78,18 +81,15 @@ def status_command(rev: str | None, base: str | None, contract: Path | None, as_
     """
     if as_json and step is not None:
         raise click.UsageError("A log is not JSON.")
-    with named_case(rev, base, contract) as case:
+    with _named_candidate(rev, base, contract) as candidate:
         if step is not None:
-            sys.stdout.writelines(map(printable, log_of(case, step)))
+            sys.stdout.writelines(map(printable, log_of(candidate, step)))
         else:
-            show_workflow(status(case), rev, base, contract, as_json)
-
-
-# `truegreen advance`
+            _show_workflow(status(candidate), rev, base, contract, as_json)
 
 
 @click.command("advance")
-@case_options
+@_candidate_options
 @click.option("--to", "goal", metavar="STEP", help="Run only this step and those that it needs.")
 def advance_command(rev: str | None, base: str | None, contract: Path | None, as_json: bool, goal: str | None) -> int:
     """Run every step that is ready, up to one that needs a person.
@@ -99,18 +99,15 @@ def advance_command(rev: str | None, base: str | None, contract: Path | None, as
       truegreen advance
       truegreen advance HEAD --base main --to merge
     """
-    with live_progress() as listener, named_case(rev, base, contract, listener) as case:
-        workflow = advance(case, goal)
-    show_workflow(workflow, rev, base, contract, as_json)
+    with live_progress() as listener, _named_candidate(rev, base, contract, listener) as candidate:
+        workflow = advance(candidate, goal)
+    _show_workflow(workflow, rev, base, contract, as_json)
     return EXIT_CODES[workflow.verdict or "error"]
-
-
-# `truegreen gate`
 
 
 @click.command("gate")
 @click.argument("step")
-@case_options
+@_candidate_options
 def gate_command(step: str, rev: str | None, base: str | None, contract: Path | None, as_json: bool) -> int:
     """For scripts: exit with 0 only if STEP is done on this commit.
 
@@ -120,9 +117,9 @@ def gate_command(step: str, rev: str | None, base: str | None, contract: Path | 
     Example:
       truegreen gate merge "$COMMIT" --base main && git merge --ff-only "$COMMIT"
     """
-    with named_case(rev, base, contract) as case:
-        case.require_step(step)
-        workflow = status(case)
+    with _named_candidate(rev, base, contract) as candidate:
+        candidate.require_step(step)
+        workflow = status(candidate)
     verdict = gate(workflow.steps, step)
     if as_json:
         print_json(replace(workflow, verdict=verdict))
@@ -131,63 +128,49 @@ def gate_command(step: str, rev: str | None, base: str | None, contract: Path | 
     return EXIT_CODES[verdict]
 
 
-# What `approve` and `reject` share: show, ask, sign.
-
-
-_key = click.option(
-    "--key",
-    type=click.Path(path_type=Path),
-    metavar="KEY",
-    help="An SSH key. Default, in a terminal only: the one in ~/.ssh that the contract lists.",
-)
-_reason = click.option("--reason", default="", metavar="TEXT", help="Signed with the decision.")
-_SAID = {"approve": "approved", "reject": "rejected", "retry": "allowed one more run of"}
-_ONLY_RELEASE = "To stop its findings from holding the base back, and no more: `truegreen approve tests --release`."
-
-
-def signing_options(function: Callable[..., Any]) -> Callable[..., Any]:
+def _signing_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return _key(_reason(function))
 
 
-def decide(case: Case, step: str, choice: Choice, key: Path | None, reason: str, *, as_json: bool) -> None:
+def decide(candidate: Candidate, step: str, choice: Choice, key: Path | None, reason: str, *, as_json: bool) -> None:
     terminal = _terminal_unless(key)
     try:
-        proposal = propose(case, step, choice, reason)
+        proposal = propose(candidate, step, choice, reason)
     except CannotMeasure as error:
         is_refused = error.rule in ("approval.refused", "approval.no_signers")
-        if not (is_refused and (choice, step) == ("approve", "tests") and open_holds(case)):
+        if not (is_refused and (choice, step) == ("approve", "tests") and open_holds(candidate)):
             raise
         if error.rule == "approval.no_signers" and key is None:  # there is no gate to open, only the base to release
-            release_holds(case, None, reason, as_json=as_json)
+            _release_holds(candidate, None, reason, as_json=as_json)
             return
         raise CannotMeasure(error.rule, error.problem, f"{error.next_step} {_ONLY_RELEASE}") from error
-    key = key.expanduser() if key else usual_key(case)
+    key = key.expanduser() if key else usual_key(candidate)
     # The facts go where the question goes, also when standard output is taken.
     print_proposal(proposal.decision, proposal.workflow, proposal.report, stderr=as_json or terminal)
     if terminal and not click.confirm(f"\nSign with {key}?", err=True):
         raise CannotMeasure("approval.declined", "Nothing was signed.", "The step stands where it stood.")
-    signed = sign(case, proposal.decision, key, terminal=terminal)
+    signed = sign(candidate, proposal.decision, key, terminal=terminal)
     if as_json:
         print_json({"schema": 1, "signer": signed.signer, "decision": signed.decision})
     else:
-        click.echo(f"\n{one_line(signed.signer)} {_SAID[choice]} `{step}` on {case.subject.commit[:10]}.")
+        click.echo(f"\n{one_line(signed.signer)} {_SAID[choice]} `{step}` on {candidate.subject.commit[:10]}.")
         click.echo("`truegreen evidence push` shares that with CI.")
 
 
-def release_holds(case: Case, key: Path | None, reason: str, *, as_json: bool) -> None:
+def _release_holds(candidate: Candidate, key: Path | None, reason: str, *, as_json: bool) -> None:
     terminal = _terminal_unless(key)
-    if not (holds := open_holds(case)):
+    if not (holds := open_holds(candidate)):
         raise CannotMeasure(
             "approval.refused", "No open finding holds this work's base.", "Nothing is left to release."
         )
     out = console(stderr=as_json or terminal)
     for held in holds:
-        report = load_report(case.ledger, held.entry)
+        report = load_report(candidate.ledger, held.entry)
         out.print(text(f"Record {held.record}, on {held.entry.commit[:10]}:", "bold"))
         print_findings(out, [finding for finding in report.findings if finding.severity != "advisory"])
     if terminal and not click.confirm("\nLet this work become part of the base?", err=True):
         raise CannotMeasure("approval.declined", "Nothing was released.", "The base stays where it is.")
-    released = release(case, holds, reason, key and key.expanduser(), terminal=terminal)
+    released = release(candidate, holds, reason, key and key.expanduser(), terminal=terminal)
     records = [held.record for held in holds]
     if as_json:
         print_json({"schema": 1, "signer": released.signer, "released": records})
@@ -206,13 +189,10 @@ def _terminal_unless(key: Path | None) -> bool:
     return terminal
 
 
-# `truegreen approve`
-
-
 @click.command("approve")
 @click.argument("step")
-@case_options
-@signing_options
+@_candidate_options
+@_signing_options
 @click.option("--retry", is_flag=True, help="Let a step with effects run once more, after it failed or was cut off.")
 @click.option("--release", is_flag=True, help="Approve nothing, but stop open findings from holding the base back.")
 def approve_command(
@@ -238,20 +218,17 @@ def approve_command(
     """
     if release and (step != "tests" or retry or base):
         raise click.UsageError("--release is for the step `tests`, and goes with neither --retry nor --base.")
-    with named_case(rev, base, contract) as case:
+    with _named_candidate(rev, base, contract) as candidate:
         if release:
-            release_holds(case, key, reason, as_json=as_json)
+            _release_holds(candidate, key, reason, as_json=as_json)
             return
-        decide(case, step, "retry" if retry else "approve", key, reason, as_json=as_json)
-
-
-# `truegreen reject`
+        decide(candidate, step, "retry" if retry else "approve", key, reason, as_json=as_json)
 
 
 @click.command("reject")
 @click.argument("step")
-@case_options
-@signing_options
+@_candidate_options
+@_signing_options
 def reject_command(
     step: str, rev: str | None, base: str | None, contract: Path | None, as_json: bool, key: Path | None, reason: str
 ) -> None:
@@ -261,11 +238,8 @@ def reject_command(
     Example:
       truegreen reject tests --reason "The old expectation was right."
     """
-    with named_case(rev, base, contract) as case:
-        decide(case, step, "reject", key, reason, as_json=as_json)
-
-
-# `truegreen build`
+    with _named_candidate(rev, base, contract) as candidate:
+        decide(candidate, step, "reject", key, reason, as_json=as_json)
 
 
 @click.command("build", context_settings={"allow_interspersed_args": False})
@@ -290,10 +264,10 @@ def build_command(
       truegreen build -- my-agent --message {prompt}
     """
     with live_progress() as listener:
-        order = BuildOrder(
+        request = BuildRequest(
             command=agent, contract=contract, base=base, model=model, task=task, attempts=attempts, listener=listener
         )
-        result = build(order)
+        result = build(request)
     if as_json:
         print_json(result)
     else:

@@ -23,7 +23,7 @@ from truegreen.rules.wording import grouped, plural, some
 Measurements = dict[Method, Measurement]
 
 # If the very first call ends so, every other would too.
-_HOPELESS = ("model.no_sdk", "model.key", "model.no_credit", "model.unreachable", "model.rejected")
+_FATAL_RULES = ("model.no_sdk", "model.key", "model.no_credit", "model.unreachable", "model.rejected")
 
 
 def calibrate(file: Path, contract: Path | None = None, listener: Listener = ignore_status) -> Calibration:
@@ -32,7 +32,7 @@ def calibrate(file: Path, contract: Path | None = None, listener: Listener = ign
     with Ledger(home_folder()) as ledger:
         rows = list(_try_each(samples, judges, listener))
         scores = [
-            score(method, [(s.label, row.get(method, _unpaid(row["all_layers"]))) for s, row in rows])
+            score(method, [(s.label, row.get(method, _without_usage(row["all_layers"]))) for s, row in rows])
             for method in dict.fromkeys(method for _, row in rows for method in row)
         ]
         findings = gravest_first([*_errors(rows), *unanchored(samples), *harmful_anchors(rows, judges)])
@@ -61,14 +61,14 @@ def _try_each(
     for done, sample in enumerate(samples):
         listener(Status("calibrating", Progress(done, len(samples))))
         row = {method: way(sample.work) for method, way in ways.items()}
-        if not done and judges and (failure := row["yes_no"].failure) and failure.rule in _HOPELESS:
+        if not done and judges and (failure := row["yes_no"].failure) and failure.rule in _FATAL_RULES:
             raise CannotMeasure(failure.rule, failure.observed, failure.next_step)
         if judges and (anchors := sample.work.terms.anchors):
             row["without_anchors"] = all_layers(without(sample.work, anchors), judges)
         yield sample, row
 
 
-def _unpaid(measurement: Measurement) -> Measurement:
+def _without_usage(measurement: Measurement) -> Measurement:
     """A sample that has no anchors is the same without them, and is not tried twice."""
     return Measurement(measurement.outcome, judgment=measurement.judgment)
 

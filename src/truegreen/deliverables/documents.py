@@ -1,14 +1,29 @@
-"""Read a document as its reader sees it: the visible text, its sections, and what only pretends to be there."""
+"""Read a document as its reader sees it: the visible text, its sections, and what only pretends to be there. Pure.
+
+A document may be Markdown, HTML, reStructuredText, AsciiDoc, LaTeX or plain text. `outline` reduces any of them to
+pieces that keep their line numbers, and the rest works on those:
+
+    Risks            Piece(1, level=2, "Risks")
+    -----
+    <!-- note -->
+    TBD              Piece(4, level=0, "TBD")
+
+Here the section "Risks" is found, and it is not filled, since its body is a placeholder.
+"""
 
 import html
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from truegreen.contract.deliverables import folded
 from truegreen.records.deliverables import Hollow, Section
 from truegreen.records.findings import Excerpt
 
-# A document's text without what its reader does not see. Every line keeps its number.
+if TYPE_CHECKING:
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.token import Token
 
 
 _TAGS = (
@@ -19,8 +34,16 @@ _TAG = re.compile(rf"</?(?:{_TAGS})(?:\s[^<>]*)?/?>", re.IGNORECASE)
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _HEADING = re.compile(r"<(h[1-6]|title)(?:\s[^<>]*)?>(.{0,500}?)</\1>", re.IGNORECASE | re.DOTALL)
 _LATEX_HEADING = re.compile(r"(?m)^\\(?:chapter|((?:sub)*)section)\*?\{([^{}\n]*)\}")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})([^`]*)$")
 _UNDERLINE = re.compile(r"([=\-~^*+#])\1{1,}\s*$")
+
+
+_CODE = -1
+
+
+class Piece(NamedTuple):
+    line: int
+    level: int  # 1 to 6 for a marked heading, 0 for text, and _CODE for code
+    text: str
 
 
 def visible(text: str) -> str:
@@ -28,26 +51,51 @@ def visible(text: str) -> str:
     return _COMMENT.sub(_keep_lines, text)
 
 
-def outline(text: str) -> list[tuple[int, int, str]]:
-    """Each visible piece as (line, level, text). Level is 1 to 6 for a marked heading, 0 for text, -1 for code."""
+@lru_cache(maxsize=1)  # measuring one document asks three times
+def outline(text: str) -> Sequence[Piece]:
+    """The visible pieces, in order. Headings of HTML and LaTeX are first rewritten as Markdown's, line for line."""
     text = _HEADING.sub(_html_heading, _TAG.sub(_keep_lines, visible(text.replace("\0", ""))))
     text = _LATEX_HEADING.sub(lambda found: "#" * (1 + len(found[1] or "") // 3) + found[2], text)
-    pieces: list[tuple[int, int, str]] = []
-    fence = ""
-    for number, line in enumerate(text.split("\n"), 1):
-        above = pieces[-1] if pieces and pieces[-1][:2] == (number - 1, 0) else None
-        mark = _FENCE.match(line)
-        if fence:
-            closes = mark and mark[1].startswith(fence) and not mark[2].strip()
-            fence = "" if closes else fence
-            pieces += [] if closes or not line.strip() else [(number, -1, line.strip())]
-        elif above and _underlines(line.strip(), above[2]):
-            pieces[-1] = (above[0], {"=": 1, "-": 2}.get(line.strip()[0], 3), above[2])
-        elif mark:
-            fence = mark[1]
-        else:
-            pieces += [(number, _level(part.strip()), part.strip()) for part in line.split("\0") if part.strip()]
+    # Plain text and other formats indent freely, so indentation is given no meaning.
+    lines, pieces = [line.strip() for line in text.split("\n")], list[Piece]()
+    for block in _blocks("\n".join(lines)):
+        start, end = block.map or (0, 0)
+        if block.type == "fence":
+            code = enumerate(block.content.split("\n"), start + 2)
+            pieces += [Piece(number, _CODE, line) for number, line in code if line]
+        elif block.type in ("paragraph_open", "underlined"):
+            parts = ((index + 1, part) for index in range(start, end) for part in _parts(lines[index]))
+            pieces += [Piece(number, _level(part), part) for number, part in parts]
+            if block.type == "underlined":
+                pieces[-1] = pieces[-1]._replace(level={"=": 1, "-": 2}.get(block.markup, 3))
     return pieces
+
+
+def _blocks(text: str) -> "list[Token]":
+    """Fenced code, underlined titles and paragraphs. Lists and quotations count as paragraphs."""
+    from markdown_it import MarkdownIt
+
+    parser, blocks = MarkdownIt("zero").enable("fence"), list["Token"]()
+    parser.block.ruler.before("paragraph", "underlined", _underlined_title, {"alt": ["paragraph"]})
+    parser.block.parse(text, parser, {}, blocks)
+    return blocks
+
+
+def _underlined_title(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
+    """A block rule for markdown-it. Its own knows only `=` and `-`, and takes a whole paragraph for the title."""
+    below = state.src[state.bMarks[line + 1] : state.eMarks[line + 1]]
+    parts = _parts(state.src[state.bMarks[line] : state.eMarks[line]])
+    if not parts or not _underlines(below, parts[-1]) or _level(parts[-1]):
+        return False
+    if not silent:
+        token = state.push("underlined", "", 0)
+        token.map, token.markup, state.line = [line, line + 1], below[0], line + 2
+    return True
+
+
+def _parts(line: str) -> list[str]:
+    """`_html_heading` sets a heading apart from the rest of its line with NUL characters."""
+    return [part.strip() for part in line.split("\0") if part.strip()]
 
 
 def _underlines(line: str, title: str) -> bool:
@@ -67,9 +115,6 @@ def _html_heading(found: re.Match[str]) -> str:
 
 def _keep_lines(found: re.Match[str]) -> str:
     return "\n" * found[0].count("\n") or " "
-
-
-# Work that only pretends to be there. Shortness alone is never a fault: "17" and "None." can be whole answers.
 
 
 _MARKER = r"(?:to-?do|tbd|tba|tbc|fixme|wip|xxx++|placeholder|stub|待办|待补充|待填写|待完善|待定|未定|未記入)"
@@ -103,11 +148,12 @@ _LONGEST_PLACEHOLDER = 2000
 
 
 def hollowness(path: str, text: str, task: str) -> tuple[Hollow, Excerpt | None] | None:
+    """How the work only pretends to be there, if it does. Shortness is no fault: "17" can be a whole answer."""
     if not folded(text).strip():
         return "empty", None
     if not any(map(str.isalnum, text)):
         return "punctuation", Excerpt(path, 1, text.strip()[:80])
-    pieces = [piece for piece in outline(text) if any(map(str.isalnum, piece[2])) and not piece[2].startswith("#!")]
+    pieces = [piece for piece in outline(text) if any(map(str.isalnum, piece.text)) and not piece.text.startswith("#!")]
     if not pieces:
         return "empty", None
     todos_wanted = bool(_ABOUT_TODOS.search(folded(f"{path} {task}")))
@@ -115,7 +161,7 @@ def hollowness(path: str, text: str, task: str) -> tuple[Hollow, Excerpt | None]
     lone_note = len(body) == 1 and not todos_wanted and _LONE_NOTE.fullmatch(body[0])
     blank = None
     for number, level, line in pieces:
-        if (lone_note and level <= 0) or is_placeholder(line, todos_wanted=todos_wanted):
+        if (lone_note and level <= 0) or _is_placeholder(line, todos_wanted=todos_wanted):
             blank = blank or Excerpt(path, number, line[:80])
         elif level <= 0:
             return None
@@ -123,10 +169,10 @@ def hollowness(path: str, text: str, task: str) -> tuple[Hollow, Excerpt | None]
 
 
 def is_filler(line: str) -> bool:
-    return not any(map(str.isalnum, line)) or is_placeholder(line)
+    return not any(map(str.isalnum, line)) or _is_placeholder(line)
 
 
-def is_placeholder(line: str, *, todos_wanted: bool = False) -> bool:
+def _is_placeholder(line: str, *, todos_wanted: bool = False) -> bool:
     if len(line) > _LONGEST_PLACEHOLDER:
         return False
     line = folded(line)
@@ -146,9 +192,6 @@ def _words(line: str) -> str:
     return " ".join(re.findall(r"to-do|[^\W_]+", re.sub(r"^\W*(\d+[.)] |\[[ x]\])", "", line)))
 
 
-# Find sections under headings as people type them: any case, numbered, underlined, bold, or a label with a colon.
-
-
 _NUMBER = re.compile(
     r"^(?:(?:section|part|chapter|step|appendix) (?:[\d.]+|[ivx]+|[a-z])\b[.:)]?|\(?\d+(?:\.\d+)*[.)、:]?(?!\d)"
     r"|\(?(?:[ivx]+|[a-z])[.)](?= )|第[\d一二三四五六七八九十]+[章节節部]分?:?"
@@ -160,6 +203,7 @@ _BOLD = re.compile(r"(?:[\d.]+ )?(\*\*|__)")
 
 
 def find_sections(text: str, wanted: Sequence[str]) -> dict[str, Section]:
+    """Titles are matched as people type them: in any case, numbered, underlined, bold, or as a label with a colon."""
     pieces = outline(text) if wanted else []
     titles = {name: (_plain(name), _unnumbered(_plain(name))) for name in wanted}
     heads = [_heads(level, line, titles) for _, level, line in pieces]
@@ -174,7 +218,7 @@ def find_sections(text: str, wanted: Sequence[str]) -> dict[str, Section]:
 
 def _heads(level: int, line: str, titles: dict[str, tuple[str, str]]) -> dict[str, str]:
     """The wanted sections that this line opens, each with what follows the title on the line."""
-    if level < 0:
+    if level == _CODE:
         return {}
     plain = _plain(line[:400])
     opened = {}
@@ -190,8 +234,8 @@ def _heads(level: int, line: str, titles: dict[str, tuple[str, str]]) -> dict[st
     return opened
 
 
-def _has_a_body(pieces: Sequence[tuple[int, int, str]], heads: Sequence[dict[str, str]], index: int) -> bool:
-    own = pieces[index][1]
+def _has_a_body(pieces: Sequence[Piece], heads: Sequence[dict[str, str]], index: int) -> bool:
+    own = pieces[index].level
     for later in range(index + 1, len(pieces)):
         _, level, line = pieces[later]
         deeper = 0 < own < level
@@ -202,8 +246,8 @@ def _has_a_body(pieces: Sequence[tuple[int, int, str]], heads: Sequence[dict[str
     return False
 
 
-def _is_a_bold_title(pieces: Sequence[tuple[int, int, str]], index: int) -> bool:
-    return bool(re.fullmatch(r"(\*\*|__)[^*_]{1,60}[^*_.!]\1:?", pieces[index][2]))
+def _is_a_bold_title(pieces: Sequence[Piece], index: int) -> bool:
+    return bool(re.fullmatch(r"(\*\*|__)[^*_]{1,60}[^*_.!]\1:?", pieces[index].text))
 
 
 def _plain(line: str) -> str:

@@ -1,4 +1,8 @@
-"""One deliverable through layers 0 to 2. What fails layer 0 never reaches a model."""
+"""Take one deliverable through the layers, and keep judgments and calibrations in the ledger.
+
+Layer 0 is what code can measure, layer 1 is what a model reports, and layer 2 is the check of that model's quotes. What
+fails layer 0 never reaches a model.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,42 +30,7 @@ from truegreen.records.findings import verdict_of
 from truegreen.records.progress import Listener, Status, ignore_status
 from truegreen.rules.deliverables import layer_0
 
-# Calibrations in the ledger. They belong to a judge, not to a repository.
-
-
 KIND = "calibration"
-
-
-def save_calibration(ledger: Ledger, calibration: Calibration) -> Calibration:
-    entry = ledger.append(KIND, "", "", "", summary=encode(calibration.standings), body=encode(calibration))
-    return replace(calibration, record=entry.number)
-
-
-def qualifying_calibration(ledger: Ledger, judgment: Judgment) -> int | None:
-    """The latest calibration of this very model, prompt and rubric, if the judge qualified in it."""
-    needed = judgment.fingerprints
-    for entry in ledger.entries(KIND, "") if needed and all(needed) else ():
-        for standing in msgspec.json.decode(entry.summary, type=tuple[Standing, ...]):
-            if needed[0] in standing.fingerprints:
-                return entry.number if not standing.shortfalls and {*needed} <= {*standing.fingerprints} else None
-    return None
-
-
-# Read a contract that a caller names.
-
-
-def contract_from(file: Path) -> ContractInForce:
-    try:
-        data = bounded.read_file(file, limits.CONTRACT)
-    except OSError as error:
-        problem = f"The contract {file} cannot be read: {error.strerror}."
-        raise CannotMeasure("contract.missing", problem, "Check the path given to --contract.") from error
-    source = str(file.resolve())
-    return ContractInForce(
-        source=source, external=True, sha256=sha256(data), folder="", terms=parse_contract(data, source)
-    )
-
-
 _KIND = "judgment"
 
 
@@ -76,24 +45,52 @@ class Examiner:
         self.ledger.put(work.data)  # for the person who is to look at it
         if not work.terms.rubric or verdict_of(layer_0(work.terms, facts)) in ("fail", "error"):
             return facts
-        judgment = self._judged(case_of(work), configured_judges())
-        calibration = qualifying_calibration(self.ledger, judgment) if work.terms.judge_can_fail else None
+        judgment = self._judged(judge_request_for(work), configured_judges())
+        calibration = _qualifying_calibration(self.ledger, judgment) if work.terms.judge_can_fail else None
         return replace(facts, judgment=judgment, calibration=calibration)
 
-    def _judged(self, case: JudgeRequest, judges: Sequence[Judge]) -> Judgment:
+    def _judged(self, request: JudgeRequest, judges: Sequence[Judge]) -> Judgment:
         """A judgment is remembered: asking again costs money, and would let anyone ask until the votes suit."""
         panel = [(judge.model.name, judge.model.context_tokens, judge.votes, judge.setup) for judge in judges]
-        key = digest([case, panel, WORDING_SHA256])
+        key = digest([request, panel, WORDING_SHA256])
         for entry in [] if self.fresh else self.ledger.entries(_KIND, "", tree=key, limit=1):
             return msgspec.json.decode(self.ledger.get(entry.body), type=Judgment)
         if judges:
-            self.listener(Status(f"Asking {judges[0].model.name} about {', '.join(case.texts)}"))
-        judgment = ask_judges(case, judges)
+            self.listener(Status(f"Asking {judges[0].model.name} about {', '.join(request.texts)}"))
+        judgment = ask_judges(request, judges)
         if judgment.rounds and not any(each.failure for each in judgment.rounds):
             self.ledger.append(_KIND, "", "", key, summary=b"{}", body=encode(judgment))
         return judgment
 
 
-def case_of(work: Submission) -> JudgeRequest:
+def judge_request_for(work: Submission) -> JudgeRequest:
     texts = {work.path: text_of(work.data) or ""}
     return JudgeRequest(task=work.task, texts=texts, clauses=work.terms.rubric, anchors=work.terms.anchors)
+
+
+def save_calibration(ledger: Ledger, calibration: Calibration) -> Calibration:
+    """A calibration belongs to a judge, and so is filed under no repository."""
+    entry = ledger.append(KIND, "", "", "", summary=encode(calibration.standings), body=encode(calibration))
+    return replace(calibration, record=entry.number)
+
+
+def _qualifying_calibration(ledger: Ledger, judgment: Judgment) -> int | None:
+    """The latest calibration of this very model, prompt and rubric, if the judge qualified in it."""
+    needed = judgment.fingerprints
+    for entry in ledger.entries(KIND, "") if needed and all(needed) else ():
+        for standing in msgspec.json.decode(entry.summary, type=tuple[Standing, ...]):
+            if needed[0] in standing.fingerprints:
+                return entry.number if not standing.shortfalls and {*needed} <= {*standing.fingerprints} else None
+    return None
+
+
+def contract_from(file: Path) -> ContractInForce:
+    try:
+        data = bounded.read_file(file, limits.CONTRACT)
+    except OSError as error:
+        problem = f"The contract {file} cannot be read: {error.strerror}."
+        raise CannotMeasure("contract.missing", problem, "Check the path given to --contract.") from error
+    source = str(file.resolve())
+    return ContractInForce(
+        source=source, external=True, sha256=sha256(data), folder="", terms=parse_contract(data, source)
+    )

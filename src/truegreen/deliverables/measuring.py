@@ -17,9 +17,6 @@ from truegreen.records.contract import Deliverable
 from truegreen.records.deliverables import DeliverableFacts, Hollow
 from truegreen.records.findings import Excerpt
 
-# Recognise a test log in which nothing ran, and tell it from a text or a program that merely speaks of one.
-
-
 _ZERO = r"(?<![\w.,/])0"
 _SOME = r"(?<![\w.])[1-9]\d*"
 _NOTHING_RAN = re.compile(
@@ -49,31 +46,6 @@ _PROGRAMS = ("py", "sh", "js", "ts", "go", "rs", "java", "rb", "c", "cpp", "yaml
 _A_REMARK, _A_NOTE = 8, 30  # words of prose around the log
 
 
-def empty_run(path: str, text: str) -> tuple[Hollow, Excerpt] | None:
-    if suffix(path) in _PROGRAMS:
-        return None
-    plain = folded(_COLOURS.sub("", text))
-    skipped = _ALL_SKIPPED.search(plain)
-    rest = _ALL_SKIPPED.sub(lambda found: "no tests ran" + "\n" * found[0].count("\n"), plain) if skipped else plain
-    lines = [line.strip()[:1000] for line in rest.split("\n")]
-    number = next((n for n, line in enumerate(lines) if _NOTHING_RAN.search(line) and not _is_prose(line)), None)
-    if number is None or any(map(_SOMETHING_RAN.search, lines)):
-        return None
-    place = Excerpt(path, number + 1, text.split("\n")[number].strip()[:200])
-    prose = sum(count_words(line) for line in lines if _is_prose(line))
-    if suffix(path) == "log" or _OPENS_A_LOG.match(plain.lstrip()) or prose < _A_REMARK:
-        return "empty_run", place
-    return ("quotes_empty_run", place) if prose < _A_NOTE else None
-
-
-def _is_prose(line: str) -> bool:
-    rest = _COMMAND.sub(";", _NOTHING_RAN.sub(";", line)).replace("test session starts", "")
-    return bool(_SENTENCE.search(rest) or _CLAUSE.search(line) or _CODE.search(line))
-
-
-_ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|(["/\\])|[nrt])""")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Submission:
     path: str
@@ -98,9 +70,35 @@ def measure(work: Submission) -> DeliverableFacts:
     )
     if (text := text_of(work.data)) is None:
         return replace(facts, state="binary" if b"\0" in work.data else "undecodable")
-    kind, place = hollowness(work.path, text, work.task) or empty_run(work.path, text) or (None, None)
+    kind, place = hollowness(work.path, text, work.task) or _empty_run(work.path, text) or (None, None)
     facts = _of_the_prose(replace(facts, hollow=kind, hollow_at=place), work.terms, text)
     return facts if facts.format == "text" or kind == "empty" else _of_the_data(facts, work, text)
+
+
+def _empty_run(path: str, text: str) -> tuple[Hollow, Excerpt] | None:
+    """Recognise a test log in which nothing ran, as opposed to a text or a program that only speaks of one."""
+    if suffix(path) in _PROGRAMS:
+        return None
+    plain = folded(_COLOURS.sub("", text))
+    skipped = _ALL_SKIPPED.search(plain)
+    rest = _ALL_SKIPPED.sub(lambda found: "no tests ran" + "\n" * found[0].count("\n"), plain) if skipped else plain
+    lines = [line.strip()[:1000] for line in rest.split("\n")]
+    number = next((n for n, line in enumerate(lines) if _NOTHING_RAN.search(line) and not _is_prose(line)), None)
+    if number is None or any(map(_SOMETHING_RAN.search, lines)):
+        return None
+    place = Excerpt(path, number + 1, text.split("\n")[number].strip()[:200])
+    prose = sum(count_words(line) for line in lines if _is_prose(line))
+    if suffix(path) == "log" or _OPENS_A_LOG.match(plain.lstrip()) or prose < _A_REMARK:
+        return "empty_run", place
+    return ("quotes_empty_run", place) if prose < _A_NOTE else None
+
+
+def _is_prose(line: str) -> bool:
+    rest = _COMMAND.sub(";", _NOTHING_RAN.sub(";", line)).replace("test session starts", "")
+    return bool(_SENTENCE.search(rest) or _CLAUSE.search(line) or _CODE.search(line))
+
+
+_ESCAPE = re.compile(r"""\\(?:u([0-9a-fA-F]{4})|(["/\\])|[nrt])""")
 
 
 def _of_the_prose(facts: DeliverableFacts, terms: Deliverable, text: str) -> DeliverableFacts:

@@ -55,7 +55,7 @@ def answers_schema(clauses: int) -> dict[str, Any]:
     return strict({key_of(position): _ANSWER for position in range(clauses)})
 
 
-def fenced(name: str, text: str) -> str:
+def _delimited(name: str, text: str) -> str:
     """The code is a digest of the text, so the text cannot hold its own END line."""
     code = digest([name, text])[:12]
     return f"BEGIN {code} {json.dumps(name, ensure_ascii=False)}\n{text}\nEND {code}"
@@ -78,5 +78,5 @@ def question_text(
         ]
     number, count = place
     notice = [_PART.format(number=number, count=count)] if count > 1 else []
-    work = "\n".join([*notice, *(fenced(name, text) for name, text in part)])
+    work = "\n".join([*notice, *(_delimited(name, text) for name, text in part)])
     return _LAYOUT.format(task=task or "(not stated)", clauses="\n".join(lines), work=work)

@@ -1,10 +1,12 @@
-"""How a judge did on a labelled set."""
+"""What `inspect` found about a file, and how a judge did on a labelled set."""
 
 from typing import Literal
 
 from msgspec import Struct
 
-from truegreen.records.deliverables import Citations, JudgeUsage, Judgment
+from truegreen.records.contract import Deliverable
+from truegreen.records.deliverables import Citations, DeliverableFacts, JudgeUsage, Judgment
+from truegreen.records.facts import ContractInForce
 from truegreen.records.findings import Finding, Verdict
 from truegreen.records.strength import Setting
 
@@ -81,4 +83,17 @@ class Calibration(Struct, frozen=True, kw_only=True):
     scores: tuple[MethodScore, ...] = ()
     standings: tuple[Standing, ...] = ()
     rows: tuple[RowResult, ...] = ()
+    record: int | None = None
+
+
+class Inspection(Struct, frozen=True, kw_only=True):
+    schema: int = 1
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    file: str = ""  # absolute
+    task: str = ""
+    contract: ContractInForce | None = None
+    terms: Deliverable | None = None
+    deliverable: DeliverableFacts | None = None
+    created: str = ""
     record: int | None = None

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from truegreen.contract.keys import load_json, nearest
 from truegreen.contract.parse import parse_contract
 from truegreen.deliverables import prompts
-from truegreen.deliverables.examine import case_of
+from truegreen.deliverables.examine import judge_request_for
 from truegreen.deliverables.formats import text_of
 from truegreen.deliverables.judging import TASK_CLAUSE, ask_judges, parsed, reply_tokens
 from truegreen.deliverables.measuring import Submission, measure
@@ -32,11 +32,10 @@ from truegreen.records.facts import ContractInForce
 from truegreen.records.findings import Finding, Verdict, unmeasured, verdict_of
 from truegreen.rules import deliverables, judgments
 
-# Read a labelled set: one JSON object a line, with `task`, `output` and `label`.
-
-
 _UNNAMED = "output"
 _A_ROW = 'Each line is like {"task": "...", "output": "...", "label": "valid"}; the other label is "garbage".'
+_LABELS: dict[str, Label] = {label: label for label in get_args(Label)}
+_OUTCOMES: dict[Verdict, Outcome] = {"pass": "accepted", "fail": "rejected", "review": "escalated", "error": "error"}
 
 
 class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -48,7 +47,6 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 _KEYS = Row.__struct_fields__
-_LABELS: dict[str, Label] = {label: label for label in get_args(Label)}
 
 
 @dataclass(frozen=True)
@@ -123,12 +121,6 @@ def _refused(file: Path, number: int, why: str, next_step: str = _A_ROW) -> Cann
     return CannotMeasure("call.set", f"{where}: {why[:300]}.", next_step, path=str(file), line=number)
 
 
-# The ways to judge one sample, which a calibration sets side by side.
-
-
-_OUTCOMES: dict[Verdict, Outcome] = {"pass": "accepted", "fail": "rejected", "review": "escalated", "error": "error"}
-
-
 class _YesOrNo(Struct):
     accept: bool
 
@@ -164,7 +156,7 @@ def all_layers(work: Submission, judges: Sequence[Judge]) -> Measurement:
     found = _by_code(work)
     if verdict_of(found) in ("fail", "error"):
         return _of(found)
-    judgment = ask_judges(case_of(work), judges)
+    judgment = ask_judges(judge_request_for(work), judges)
     found += [*judgments.findings(judgment, may_fail=True), *judgments.other_models(judgment)]
     return replace(_of(found), usage=judgment.usage, judgment=judgment)
 

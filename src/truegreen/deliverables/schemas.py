@@ -1,4 +1,13 @@
-"""Check data against a JSON Schema. A reference to anything outside the schema is never fetched."""
+"""Check data against a JSON Schema. A reference to anything outside the schema is never fetched.
+
+The rows of a CSV file are first turned into what the schema speaks of. A schema passes over a member that it does not
+name, and `minimum` passes over text. CSV has only text, under headings that people type as they like. So each heading
+is matched with the schema's name for it, and each cell is given the type that the schema expects in its column,
+wherever in the schema that is said. With `units` described as a number:
+
+    Zip;UNITS         [{"Zip": "1017", "units": -5}]
+    1017;-5
+"""
 
 import json
 import os
@@ -18,21 +27,6 @@ from truegreen.records.deliverables import Flaw
 from truegreen.records.errors import CannotMeasure
 from truegreen.rules.wording import some
 
-if TYPE_CHECKING:
-    from referencing._core import Resolver
-
-
-# Turn a CSV file's rows into what its schema speaks of.
-#
-# A schema passes over a member that it does not name, and `minimum` passes over text. CSV has only text, under headings
-# that people type as they like. So each heading is matched with the schema's name for it, and each cell is given the
-# type
-# that the schema expects in its column, wherever in the schema that is said. With `units` described as a number:
-#
-#     Zip;UNITS         [{"Zip": "1017", "units": -5}]
-#     1017;-5
-
-
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _WHOLE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.000")
 _NO_PART_OF_A_NAME = re.compile(r"""[\s\x00-\x1f\u200c-\u200f\u202a-\u202e_'"`-]+|^#""")
@@ -42,6 +36,12 @@ _OF_ITEMS = ("items", "prefixItems", "additionalItems", "unevaluatedItems", "con
 _OF_LISTS = (*_OF_ITEMS, "minItems", "maxItems", "uniqueItems")
 _OF_OTHER_MEMBERS = ("additionalProperties", "unevaluatedProperties")
 _DEPENDENCIES = ("dependencies", "dependentSchemas", "dependentRequired")
+_MOST_FLAWS = 5
+_LIKE_A_TYPO = 0.8  # `requierd` is this close to `required`, and `enumNames`, which editors use, is not to `enum`
+_READ_BY_OTHER_KEYWORDS = ("then", "else", "minContains", "maxContains", "exclusiveMinimum", "exclusiveMaximum")
+
+if TYPE_CHECKING:
+    from referencing._core import Resolver
 
 
 class Part(NamedTuple):
@@ -51,7 +51,7 @@ class Part(NamedTuple):
     resolver: "Resolver[Any]"
 
 
-def about_one_value(*starts: Part) -> list[Part]:
+def _about_one_value(*starts: Part) -> list[Part]:
     """These parts, and all that they refer to or are made of, which describe the same value."""
     found: dict[int, Part] = {}
     pending = list(starts)
@@ -67,23 +67,23 @@ def about_one_value(*starts: Part) -> list[Part]:
     return list(found.values())
 
 
-def describes_a_list(parts: list[Part]) -> bool:
+def _describes_a_list(parts: list[Part]) -> bool:
     has_such_keywords = any(key in part.keywords for part in parts for key in _OF_LISTS)
     return has_such_keywords or "array" in _types(parts) or any(isinstance(each, list) for each in _listed(parts))
 
 
-def typed_rows(rows: Table, top: list[Part]) -> tuple[list[dict[str, Any]], list[Flaw]]:
+def _typed_rows(rows: Table, top: list[Part]) -> tuple[list[dict[str, Any]], list[Flaw]]:
     """The rows to check, and what is wrong with them that the schema would pass over."""
     of_a_row = top
-    if describes_a_list(top):
-        of_a_row = about_one_value(*(inner for part in top for inner in _under(part, *_OF_ITEMS)))
+    if _describes_a_list(top):
+        of_a_row = _about_one_value(*(inner for part in top for inner in _under(part, *_OF_ITEMS)))
     names = list(dict.fromkeys(_names(of_a_row)))
-    by_plain_name = {plain(name): name for name in names}
+    by_plain_name = {_plain(name): name for name in names}
     patterns = [pattern for part in of_a_row for pattern in _table(part, "patternProperties")]
 
     def name_for(heading: str) -> str:
-        if heading in names or plain(heading) in by_plain_name:
-            return heading if heading in names else by_plain_name[plain(heading)]
+        if heading in names or _plain(heading) in by_plain_name:
+            return heading if heading in names else by_plain_name[_plain(heading)]
         spellings = (heading, heading.lower(), heading.upper())
         return next((each for each in spellings if any(re.search(pattern, each) for pattern in patterns)), heading)
 
@@ -110,7 +110,7 @@ def typed_rows(rows: Table, top: list[Part]) -> tuple[list[dict[str, Any]], list
     return typed, flaws
 
 
-def plain(heading: str) -> str:
+def _plain(heading: str) -> str:
     """Without case, spacing, quotation marks and invisible characters: `Unit Price` is `unit_price`."""
     return _NO_PART_OF_A_NAME.sub("", folded(heading))
 
@@ -118,7 +118,7 @@ def plain(heading: str) -> str:
 class _Column:
     def __init__(self, name: str, of_a_row: list[Part]) -> None:
         self.name = name
-        self.parts = about_one_value(*(inner for part in of_a_row for inner in _of_member(part, name)))
+        self.parts = _about_one_value(*(inner for part in of_a_row for inner in _of_member(part, name)))
         stated = _types(self.parts)
         has_bounds = any(key in part.keywords for part in self.parts for key in _BOUNDS)
         self._listed_texts = {value for value in _listed(self.parts) if isinstance(value, str)}
@@ -185,11 +185,6 @@ def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-_MOST_FLAWS = 5
-_LIKE_A_TYPO = 0.8  # `requierd` is this close to `required`, and `enumNames`, which editors use, is not to `enum`
-_READ_BY_OTHER_KEYWORDS = ("then", "else", "minContains", "maxContains", "exclusiveMinimum", "exclusiveMaximum")
-
-
 class Schema:
     def __init__(self, name: str, data: bytes | None) -> None:
         from jsonschema import Draft202012Validator, SchemaError, validators
@@ -236,11 +231,11 @@ class Schema:
     def _flaws(self, data: Any) -> Iterator[Flaw]:
         """A schema of one record would pass over a list of them, so it is applied to each."""
         has_records = isinstance(data, Records | Table)
-        top = about_one_value(self._top) if has_records else []
+        top = _about_one_value(self._top) if has_records else []
         if isinstance(data, Table):
-            data, of_the_columns = typed_rows(data, top)
+            data, of_the_columns = _typed_rows(data, top)
             yield from of_the_columns
-        if has_records and not describes_a_list(top):
+        if has_records and not _describes_a_list(top):
             if not data:
                 yield Flaw("the schema describes a record, and there is none")
             errors = chain.from_iterable(

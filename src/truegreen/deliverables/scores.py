@@ -9,9 +9,9 @@ from truegreen.records.deliverables import Citations, Judgment, total_usage
 from truegreen.rules.judgments import ruling_on
 
 # To qualify under a rubric, counting only different samples that reached the judge:
-FEWEST_VALID, FEWEST_GARBAGE = 20, 10
-MOST_FALSE_REJECTS = 0.05
-FEWEST_TRUE_REJECTS = 0.5
+_FEWEST_VALID, _FEWEST_GARBAGE = 20, 10
+_MOST_FALSE_REJECTS = 0.05
+_FEWEST_TRUE_REJECTS = 0.5
 
 Tried = Sequence[tuple[Label, Measurement]]
 
@@ -62,13 +62,14 @@ def _standing(tried: Tried) -> Standing:
     judgments = [measurement.judgment for _, measurement in tried if measurement.judgment]
     first_models = {judgment.rounds[0].observed_models for judgment in judgments}
     shortfalls = {
-        f"it needs {FEWEST_VALID} valid and {FEWEST_GARBAGE} garbage samples that pass layer 0": (
-            valid.measured < FEWEST_VALID or garbage.measured < FEWEST_GARBAGE
+        f"it needs {_FEWEST_VALID} valid and {_FEWEST_GARBAGE} garbage samples that pass layer 0": (
+            valid.measured < _FEWEST_VALID or garbage.measured < _FEWEST_GARBAGE
         ),
         "some samples ended in an error": valid.error or garbage.error,
         "no single model was observed": [len(models) for models in first_models] != [1],
-        f"it rejected over {MOST_FALSE_REJECTS:.0%} of the valid": valid.rejected > valid.measured * MOST_FALSE_REJECTS,
-        "it rejected under half of the garbage": garbage.rejected < garbage.measured * FEWEST_TRUE_REJECTS,
+        f"it rejected over {_MOST_FALSE_REJECTS:.0%} of the valid": valid.rejected
+        > valid.measured * _MOST_FALSE_REJECTS,
+        "it rejected under half of the garbage": garbage.rejected < garbage.measured * _FEWEST_TRUE_REJECTS,
     }
     return Standing(
         rubric=judgments[0].clauses,

@@ -1,16 +1,16 @@
-"""A calibration as tables and bars in the terminal, and as a plot."""
+"""An inspection in the terminal, and a calibration as tables, bars and a plot."""
 
 from collections.abc import Iterator
 
 from rich.table import Table
 from rich.text import Text
 
-from truegreen.deliverables.records import Calibration, Method, MethodScore, OutcomeCounts, Rate
+from truegreen.deliverables.records import Calibration, Inspection, Method, MethodScore, OutcomeCounts, Rate
 from truegreen.records.strength import in_words
-from truegreen.render.console import console, labelled, text
+from truegreen.render.console import badge, console, labelled, text
 from truegreen.render.findings import print_findings
 from truegreen.render.html import templates
-from truegreen.render.phrases import usage_in_words
+from truegreen.render.phrases import DELIVERABLE_MEANINGS, deliverable_in_words, usage_in_words
 from truegreen.rules.wording import plural, some
 
 _NAMES: dict[Method, str] = {
@@ -25,10 +25,27 @@ _BAR_COLUMNS = 20
 _MOST_STANDINGS = 3
 
 
+def print_inspection(inspection: Inspection) -> None:
+    out = console()
+    out.print(
+        Text.assemble(badge(inspection.verdict), " ", (DELIVERABLE_MEANINGS[inspection.verdict], "bold")),
+        soft_wrap=True,
+    )
+    out.print()
+    lines = deliverable_in_words(inspection.deliverable) if inspection.deliverable else []
+    if contract := inspection.contract:
+        lines.append(("contract", f"{contract.source}  SHA-256 {contract.sha256[:12]}"))
+    if inspection.terms and not inspection.terms.rubric:
+        lines.append(("content", "not judged: there is no rubric and no --task"))
+    for label, line in lines:
+        labelled(out, label, text(line))
+    print_findings(out, inspection.findings)
+
+
 def print_calibration(calibration: Calibration) -> None:
     out = console()
     out.print(_matrix(calibration), Text("# right   ? escalated to a person   X wrong   . error", "dim"), "", sep="\n")
-    rates = _table("Method", "False accepts", "False rejects", "Escalated")
+    rates = _table(["Method"], ["False accepts", "False rejects", "Escalated"])
     for score in calibration.scores:
         rates.add_row(_NAMES[score.method], *map(share, (score.false_accepts, score.false_rejects, score.escalations)))
     out.print(rates, Text("In brackets: the 95% Wilson interval.", "dim"), "", sep="\n")
@@ -43,7 +60,7 @@ def plot_of(calibration: Calibration) -> str:
         for s in calibration.scores
     ]
     judge = some(seen.value for setting in calibration.judges for seen in setting.observed) or "no model"
-    return templates().get_template("calibration.svg").render(rows=rows, judge=judge, share=share)
+    return templates(__name__).get_template("calibration.svg").render(rows=rows, judge=judge, share=share)
 
 
 def share(rate: Rate) -> str:
@@ -51,7 +68,8 @@ def share(rate: Rate) -> str:
 
 
 def _matrix(calibration: Calibration) -> Table:
-    table = _table("Method", "Label", "Accepted", "Rejected", "Escalated", "Error", "")
+    table = _table(["Method", "Label"], ["Accepted", "Rejected", "Escalated", "Error"])
+    table.add_column(overflow="fold")
     for score in calibration.scores:
         for name, label, tally in ((_NAMES[score.method], "valid", score.valid), ("", "garbage", score.garbage)):
             counts = (tally.accepted, tally.rejected, tally.escalated, tally.error)
@@ -59,10 +77,10 @@ def _matrix(calibration: Calibration) -> Table:
     return table
 
 
-def _table(*headings: str) -> Table:
+def _table(labels: list[str], figures: list[str]) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold")
-    for heading in headings:
-        table.add_column(heading, justify="left" if heading in ("Method", "Label", "") else "right", overflow="fold")
+    for heading in (*labels, *figures):
+        table.add_column(heading, justify="left" if heading in labels else "right", overflow="fold")
     return table
 
 
@@ -72,7 +90,7 @@ def _parts(tally: OutcomeCounts, valid: bool) -> dict[str, int]:
 
 
 def _bar(parts: dict[str, int]) -> Text:
-    """Whatever happened at all gets a column."""
+    """An outcome that happened at all is at least one character wide."""
     total = sum(parts.values())
     widths = {part: max(1, round(count / total * _BAR_COLUMNS)) for part, count in parts.items() if count}
     if widths:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from truegreen.contract.commands import as_text, as_words
-from truegreen.evidence.opening import Opened, Refused, found_since, open_evidence, read_limited
+from truegreen.evidence.consistency import found_since
+from truegreen.evidence.opening import Opened, Refused, open_evidence, read_limited
 from truegreen.evidence.records import Check
 from truegreen.files.state_folder import home_folder
 from truegreen.git.repository import Repository

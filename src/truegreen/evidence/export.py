@@ -9,7 +9,8 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from msgspec.structs import replace
 
-from truegreen.evidence.opening import DOCUMENT_KIND, contradictions, read_limited
+from truegreen.evidence.consistency import contradictions
+from truegreen.evidence.opening import DOCUMENT_KIND, read_limited
 from truegreen.evidence.records import Custody, Evidence, SigningKey
 from truegreen.evidence.statements import (
     KEY_TYPE,

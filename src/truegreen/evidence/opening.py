@@ -1,15 +1,15 @@
 """Open a piece of evidence. Whatever comes out has a good signature, and a verdict that its facts bear out."""
 
 import base64
-import re
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
 from msgspec.structs import replace
 
+from truegreen.evidence.consistency import contradictions
 from truegreen.evidence.records import Evidence, SigningKey, Voucher
 from truegreen.evidence.statements import EVIDENCE_TYPE, Envelope, InTotoStatement, parse_envelope, subject_of
 from truegreen.files import bounded
@@ -17,64 +17,11 @@ from truegreen.ledger.signers import Signer, fingerprint
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
-from truegreen.records.findings import Finding, verdict_of
-from truegreen.records.runs import Exited, Run, count
-from truegreen.rules.judge import RULES_VERSION, judge
-
-# Does a report hold together: do its runs agree with themselves, and its verdict with its facts?
-
-
-_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-
-
-def contradictions(report: Report) -> list[str]:
-    """Under another version of the rules, a verdict that differs from ours is no contradiction."""
-    found = [*_in_names(report), *(problem for run in report.runs for problem in _in_run(report, run))]
-    if (listed := verdict_of(report.findings)) != report.verdict:
-        found.append(f"it says {report.verdict}, but its findings make {listed}")
-    if not found and report.rules_version == RULES_VERSION and (due := verdict_of(judge(report))) != report.verdict:
-        found.append(f"it says {report.verdict}, but by the rules its facts make {due}")
-    return found
-
-
-def found_since(report: Report) -> tuple[Finding, ...]:
-    """What today's rules find in a report's facts, beyond the findings that it lists.
-
-    Wording changes between versions, so a finding counts as listed if its rule, severity and tests are.
-    """
-
-    def identity(finding: Finding) -> tuple[str, str, tuple[str, ...]]:
-        return finding.rule, finding.severity, finding.tests
-
-    listed = set(map(identity, report.findings))
-    return tuple(finding for finding in judge(report) if identity(finding) not in listed)
-
-
-def _in_names(report: Report) -> Iterator[str]:
-    if report.subject is None:
-        yield "it names no commit"
-        return
-    names = [report.subject.commit, report.subject.tree, *([report.base.commit] if report.base else [])]
-    names += [run.log_sha256 for run in report.runs]
-    yield from (f"{name[:70]!r} is not a full hash" for name in names if not _OBJECT_ID.fullmatch(name))
-
-
-def _in_run(report: Report, run: Run) -> Iterator[str]:
-    if run.suite not in {suite.name for suite in report.suites}:
-        yield f"the {run.role} run belongs to no suite"
-    if run.role != "held_out" and run.counts != count(run.tests):
-        yield f"the {run.role} run's counts are not those of its tests' outcomes"
-    if run.exit_code != (run.ending.code if isinstance(run.ending, Exited) else None):
-        yield f"the {run.role} run's exit code is not that of its ending"
-    due = {"claim": report.subject, "baseline": report.base}.get(run.role)
-    has_the_same_inputs = run.reused and any(suite.terms.paths for suite in report.suites if suite.name == run.suite)
-    if due and run.tree != due.tree and not has_the_same_inputs:
-        yield f"the {run.role} run was on the tree {run.tree[:10]}, not on {due.tree[:10]}"
-
+from truegreen.records.findings import Finding
 
 DOCUMENT_KIND = "evidence"
 NAMESPACE = "truegreen-evidence"
-CI_NAMESPACE = "truegreen-ci"  # naming it is how a signers file says that a key is held by CI alone
+_CI_NAMESPACE = "truegreen-ci"  # naming it is how a signers file says that a key is held by CI alone
 
 _FRESH_COPY = "Get the file again from whoever made it, or run `truegreen verify` yourself."
 
@@ -132,7 +79,7 @@ def open_evidence(data: bytes, signers: Sequence[Signer] | None) -> Opened:
         fingerprint=fingerprint(key),
         principal=signer.principals if signer else None,
         custody=custody,
-        independent=custody == "ci" and bool(signer and CI_NAMESPACE in (signer.namespaces or ())),
+        independent=custody == "ci" and bool(signer and _CI_NAMESPACE in (signer.namespaces or ())),
     )
     return Opened(replace(evidence.report, vouched_by=str(voucher), record=None), voucher)
 
@@ -146,7 +93,7 @@ def _signer_of(envelope: Envelope, signers: Sequence[Signer]) -> Signer:
     for signer in signed:
         if not signer.refusal(NAMESPACE, time.time()):
             return signer
-        if CI_NAMESPACE in (signer.namespaces or ()) and not signer.refusal(CI_NAMESPACE, time.time()):
+        if _CI_NAMESPACE in (signer.namespaces or ()) and not signer.refusal(_CI_NAMESPACE, time.time()):
             return signer
     raise _unknown(f"the key of {signed[0].principals} signed it, but {signed[0].refusal(NAMESPACE, time.time())}")
 

@@ -53,7 +53,7 @@ def replay(data: bytes, signers: Sequence[Signer] | None, request: Request, anno
             announce(opened, [f"runs `{as_text(command)}`"])
             report = verify(replace(asked, command=command))
     comparison = compare(recorded, without_home(report, home_folder()))
-    findings = gravest_first([*report.findings, *_doubts(opened, report, comparison)])
+    findings = gravest_first([*report.findings, *_disagreements(opened, report, comparison)])
     return Replay(
         verdict=verdict_of(findings), findings=findings, signer=opened.voucher, comparison=comparison, report=report
     )
@@ -142,7 +142,7 @@ def _detected_another_command(recorded: Report, report: Report) -> bool:
     return suite.folder == recorded.called_from and report.suites[0].command not in (_command(suite), suite.command)
 
 
-def _doubts(opened: Opened, report: Report, comparison: Comparison) -> Iterator[Finding]:
+def _disagreements(opened: Opened, report: Report, comparison: Comparison) -> Iterator[Finding]:
     if report.suites and (other := [found.name for found in comparison.standard if found.name != "rules"]):
         yield Finding(
             rule="replay.other_standard",

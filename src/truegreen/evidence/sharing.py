@@ -1,7 +1,12 @@
-"""Push and pull signed documents through a git ref, and find a report among our own and the pulled ones."""
+"""Push and pull signed documents through a git ref, and find a report among our own and the pulled ones.
+
+Pulled evidence is only for looking at: it is listed under its signer, and no run of it is ever remembered. Whatever
+decides something uses `History`, which has only our own reports.
+"""
 
 import contextlib
 import hashlib
+import json
 import os
 import random
 import re
@@ -12,7 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from truegreen.evidence.opening import DOCUMENT_KIND, Refused, open_evidence
 from truegreen.files.locks import first_free
@@ -30,12 +35,6 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.verify.history import History
 
-# A git ref on a remote that holds signed documents, as `COMMIT/KIND/SHA256.json`.
-#
-# Git works in a bare repository of our own, so the user's gains no object and no ref. A push only adds files and is
-# never forced: whoever loses a race fetches again and adds on top.
-
-
 REF = "refs/truegreen/evidence"
 
 _PATH = re.compile(r"([0-9a-f]{40}|[0-9a-f]{64})/([a-z][a-z_-]{0,39})/([0-9a-f]{64})\.json")
@@ -45,6 +44,12 @@ _ATTEMPTS = 25
 
 
 class Exchange:
+    """A git ref on a remote that holds signed documents, as `COMMIT/KIND/SHA256.json`.
+
+    Git works in a bare repository of our own, so the user's gains no object and no ref. A push only adds files and
+    is never forced: whoever loses a race fetches again and adds on top.
+    """
+
     def __init__(self, git: Git, remote: str, url: str, object_format: str) -> None:
         self._git, self._remote, self._url, self._object_format = git, remote, url, object_format
 
@@ -73,10 +78,10 @@ class Exchange:
                 return []
             self._commit({_path(document): content(document.sha256) for document in lacking})
             try:
-                self._reach("push", "--quiet", "--", self._url, f"{REF}:{REF}")
-            except CannotMeasure as error:
-                if attempt == _ATTEMPTS or not _LOST_A_RACE.search(error.problem):
-                    raise
+                self._git.output("push", "--quiet", "--", self._url, f"{REF}:{REF}")
+            except GitFailed as error:
+                if attempt == _ATTEMPTS or not _LOST_A_RACE.search(error.complaint):
+                    raise self._unreachable("push", error) from error
                 time.sleep(random.uniform(0, 0.05 * attempt))
             else:
                 break
@@ -98,13 +103,16 @@ class Exchange:
         try:
             return self._git.text(*arguments)
         except GitFailed as error:
-            problem = f"`git {arguments[0]}` with {self._remote} failed: {error.complaint}"
-            next_step = f"Check that you can reach it and may write {REF}. Nothing here was lost."
-            raise CannotMeasure("evidence.remote", re.sub(r"://[^/@\s]*@", "://", problem), next_step) from error
+            raise self._unreachable(arguments[0], error) from error
+
+    def _unreachable(self, subcommand: str, error: GitFailed) -> CannotMeasure:
+        problem = f"`git {subcommand}` with {self._remote} failed: {error.complaint}"
+        next_step = f"Check that you can reach it and may write {REF}. Nothing here was lost."
+        return CannotMeasure("evidence.remote", re.sub(r"://[^/@\s]*@", "://", problem), next_step)
 
 
 @contextmanager
-def open_exchange(repository: Repository, remote: str | None, *, to_push: bool) -> Iterator[Exchange]:
+def _open_exchange(repository: Repository, remote: str | None, *, to_push: bool) -> Iterator[Exchange]:
     """`remote` is a name, an address or a path. With none: origin, or the only remote."""
     name, url = _address(repository, remote, to_push)
     folder = private_folder(repository.home / "exchange" / repository.id)
@@ -147,9 +155,6 @@ def _ways_to_a_remote(repository: Repository) -> dict[str, str]:
     return variables | ({"GIT_TERMINAL_PROMPT": "1"} if sys.stdin and sys.stdin.isatty() else {})
 
 
-# Push and pull signed documents. Pulled evidence is listed under its signer, and no run of it is ever remembered.
-
-
 class Moved(Struct, frozen=True, omit_defaults=True):
     """One document that was pushed, pulled or refused."""
 
@@ -166,7 +171,7 @@ def push(history: History, remote: str | None) -> list[Moved]:
     if not own:
         next_step = "Run `truegreen evidence export` on a commit first."
         raise CannotMeasure("evidence.nothing_signed", "Nothing has been signed in this repository.", next_step)
-    with open_exchange(history.repository, remote, to_push=True) as exchange:
+    with _open_exchange(history.repository, remote, to_push=True) as exchange:
         return [_pushed(document, history.ledger) for document in exchange.push(own, history.ledger.get)]
 
 
@@ -183,11 +188,16 @@ def pull(history: History, remote: str | None, signers: Sequence[Signer] | None)
     ledger, repository = history.ledger, history.repository.id
     settled = {replace(document, pulled=True) for document in documents(ledger, repository)}
     if signers is not None:  # a signers file may now name a key that was unchecked before
-        newest = {entry.body: summary_of(entry).signer for entry in reversed(ledger.entries(PULLED, repository))}
-        settled = {found for found in settled if not newest.get(found.sha256, "").startswith("unchecked key ")}
-    with open_exchange(history.repository, remote, to_push=False) as exchange:
+        newest = {entry.body: _was_checked(entry) for entry in reversed(ledger.entries(PULLED, repository))}
+        settled = {found for found in settled if newest.get(found.sha256, True)}
+    with _open_exchange(history.repository, remote, to_push=False) as exchange:
         new = {document: blob for document, blob in exchange.fetch().items() if document not in settled}
         return [_take(history, document, exchange.read(blob), signers) for document, blob in new.items()]
+
+
+def _was_checked(entry: Entry) -> bool:
+    """Whether a signers file named the signer of this pulled evidence. Where that is not noted, it is checked again."""
+    return bool(json.loads(entry.summary).get("signer_checked"))
 
 
 def _take(history: History, document: Document, data: bytes, signers: Sequence[Signer] | None) -> Moved:
@@ -204,19 +214,18 @@ def _take(history: History, document: Document, data: bytes, signers: Sequence[S
         return replace(moved, refused=str(refusal))
     if report.subject is None or report.subject.commit != document.commit:
         return replace(moved, refused="it is about another commit than the one it is filed under")
-    summary = encode(replace(summarise(report), signer=report.vouched_by))
+    summary = encode(
+        asdict(replace(summarise(report), signer=report.vouched_by)) | {"signer_checked": signers is not None}
+    )
     with ledger.transaction():
         save_document(ledger, repository, document.kind, document.commit, data, pulled=True)
         ledger.append(PULLED, repository, document.commit, report.subject.tree, summary=summary, body=data)
     return replace(moved, verdict=report.verdict, signer=report.vouched_by)
 
 
-def load_pulled(ledger: Ledger, entry: Entry) -> Report:
+def _load_pulled(ledger: Ledger, entry: Entry) -> Report:
     report = open_evidence(ledger.get(entry.body), None).report
     return replace(report, record=entry.number, vouched_by=summary_of(entry).signer)
-
-
-# Find a report to look at, our own or a pulled one. Whatever decides something uses `History`, which has only ours.
 
 
 def numbered(history: History, number: int) -> Report:
@@ -224,7 +233,7 @@ def numbered(history: History, number: int) -> Report:
 
 
 def latest(history: History, revision: str | None) -> Report:
-    """Our own report on a commit comes before anyone else's, unless it is only a session's pass."""
+    """The report to show. Our own comes before a pulled one, unless it is only a hook session's pass."""
     ledger, repository = history.ledger, history.repository
     if revision and re.fullmatch(r"[0-9a-f]{7,64}", revision) and not repository.find_commit(revision):
         # The commit is gone, as an expired snapshot is, and its record is not.
@@ -242,5 +251,5 @@ def latest(history: History, revision: str | None) -> Report:
 
 def _pulled(history: History, commit: str | None = None, number: int | None = None) -> Report | None:
     for entry in history.ledger.entries(PULLED, history.repository.id, commit=commit, number=number, limit=1):
-        return load_pulled(history.ledger, entry)
+        return _load_pulled(history.ledger, entry)
     return None

@@ -17,12 +17,12 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.text import decode
 
-# DSSE envelopes around in-toto Statements, signed with Ed25519. No byte of one can change unnoticed.
-
-
 KEY_TYPE = "ssh-ed25519"
 _WIRE_PREFIX = b"\0\0\0\x0bssh-ed25519\0\0\0\x20"
 _MAKE_ONE = "Make one with `ssh-keygen -t ed25519 -f KEY`, and give the private half."
+EVIDENCE_TYPE = "urn:truegreen:evidence:v1"
+_TEST_RESULT_TYPE = "https://in-toto.io/attestation/test-result/v0.1"
+_RESULTS = {"pass": "PASSED", "review": "WARNED", "fail": "FAILED"}
 
 
 class Signature(Struct, frozen=True):
@@ -106,15 +106,6 @@ def _signed_bytes(payload_type: str, payload: bytes) -> bytes:
     return b"DSSEv1 %d %b %d %b" % (len(payload_type), payload_type.encode(), len(payload), payload)
 
 
-# The in-toto Statements that we sign: our own predicate, and in-toto's test result.
-
-
-EVIDENCE_TYPE = "urn:truegreen:evidence:v1"
-TEST_RESULT_TYPE = "https://in-toto.io/attestation/test-result/v0.1"
-
-_RESULTS = {"pass": "PASSED", "review": "WARNED", "fail": "FAILED"}
-
-
 class Resource(Struct, frozen=True):
     name: str
     digest: dict[str, str]
@@ -142,8 +133,8 @@ def result_statement(report: Report) -> bytes:
     if report.verdict not in _RESULTS:
         problem = "The verdict is error, and in-toto's test result has no word for that."
         raise CannotMeasure("evidence.inconclusive", problem, "Export it without --predicate.")
-    claims = [run for suite in report.suites if (run := report.run(suite.name, "claim"))]
-    tests = [test for run in claims for test in run.tests]
+    head_runs = [run for suite in report.suites if (run := report.run(suite.name, "claim"))]
+    tests = [test for run in head_runs for test in run.tests]
     doubted = {name for finding in report.findings if finding.severity == "review" for name in finding.tests}
     predicate = {
         "result": _RESULTS[report.verdict],
@@ -152,13 +143,13 @@ def result_statement(report: Report) -> bytes:
         "warnedTests": sorted(doubted - {test.id for test in tests if test.red}),
         "failedTests": [test.id for test in tests if test.red],
     }
-    return _statement(report, TEST_RESULT_TYPE, predicate)
+    return _statement(report, _TEST_RESULT_TYPE, predicate)
 
 
 def _configuration(report: Report) -> list[Resource]:
     """What decided how to test: the base, or the commit itself where it has none, and the contract."""
-    standard = Resource("base", {"gitCommit": report.base.commit}) if report.base else subject_of(report)[0]
-    return [standard, *([Resource("contract", {"sha256": report.contract.sha256})] if report.contract else [])]
+    base = Resource("base", {"gitCommit": report.base.commit}) if report.base else subject_of(report)[0]
+    return [base, *([Resource("contract", {"sha256": report.contract.sha256})] if report.contract else [])]
 
 
 def _statement(report: Report, predicate_type: str, predicate: Any) -> bytes:

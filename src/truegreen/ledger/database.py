@@ -171,7 +171,10 @@ class Ledger:
                 self._connection.execute("PRAGMA journal_mode = WAL")
                 return
             except sqlite3.OperationalError as error:
-                if "locked" not in str(error) or time.monotonic() > deadline:
+                if (
+                    not error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
+                    or time.monotonic() > deadline
+                ):
                     raise
                 time.sleep(0.02)
 

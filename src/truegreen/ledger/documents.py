@@ -1,4 +1,8 @@
-"""What the ledger holds about a commit's steps, and signed documents of any kind."""
+"""What the ledger holds about a commit's steps, and the signed documents that `evidence push` and `pull` share.
+
+Signed documents are kept as opaque bytes. Being here proves nothing: whoever relies on one checks its signature, and
+that it is about the commit under which it was filed.
+"""
 
 from typing import TypeVar
 
@@ -9,15 +13,11 @@ from truegreen.ledger.database import Entry, Ledger
 from truegreen.records.codec import encode, sha256
 from truegreen.records.steps import Build, CommandRun, Review, Start
 
-# What was done for a commit's steps.
-#
-# It is filed by commit alone, under no one repository, so that a second clone cannot deploy a commit again.
-
-
+# Steps are filed by commit alone, under no one repository, so that a second clone cannot deploy a commit again.
 ANY_REPOSITORY = "*"
 KINDS = {Start: "step-start", CommandRun: "step-run", Review: "step-review", Build: "build"}
-
 Record = TypeVar("Record", Start, CommandRun, Review, Build)
+KIND = "document"
 
 
 def save(ledger: Ledger, commit: str, record: Start | CommandRun | Review | Build) -> None:
@@ -28,15 +28,6 @@ def load(ledger: Ledger, commit: str, kind: type[Record]) -> tuple[Record, ...]:
     """Oldest first."""
     entries = ledger.entries(KINDS[kind], ANY_REPOSITORY, commit=commit)
     return tuple(msgspec.json.decode(ledger.get(entry.body), type=kind) for entry in reversed(entries))
-
-
-# Signed documents of any kind, which `evidence push` and `pull` share.
-#
-# They are kept as opaque bytes. Being here proves nothing: whoever relies on one checks its signature, and that it is
-# about the commit under which it was filed.
-
-
-KIND = "document"
 
 
 class Document(Struct, frozen=True):

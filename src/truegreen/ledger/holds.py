@@ -9,7 +9,7 @@ from truegreen.ledger.reports import KIND, details_of
 from truegreen.records.codec import encode
 from truegreen.records.holds import Fix, Hold, Release
 
-RELEASE = "release"
+_RELEASE = "release"
 _RECENT = 200  # a fixed finding is watched for its return during this many reports
 
 
@@ -52,9 +52,9 @@ def _newest_with_holds(ledger: Ledger, repository: str) -> list[Entry]:
 
 
 def save_release(ledger: Ledger, repository: str, commit: str, release: Release) -> None:
-    ledger.append(RELEASE, repository, commit, "", summary=b"{}", body=encode(release))
+    ledger.append(_RELEASE, repository, commit, "", summary=b"{}", body=encode(release))
 
 
 def load_releases(ledger: Ledger, repository: str) -> list[Release]:
-    entries = ledger.entries(RELEASE, repository, limit=_RECENT)
+    entries = ledger.entries(_RELEASE, repository, limit=_RECENT)
     return [msgspec.json.decode(ledger.get(entry.body), type=Release) for entry in entries]

@@ -14,7 +14,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import Finding, Verdict, verdict_of
 from truegreen.rules.wording import some
 
-LIMITS = (
+_LIMITS = (
     "A hash chain has no secret. Whoever can write the ledger can rebuild the whole chain, cut off its end, or add a "
     "false record. An anchor kept elsewhere shows the first two; only signed evidence from CI rules out the third."
 )
@@ -29,7 +29,7 @@ class Integrity(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     entries: int
     anchor: str  # the newest entry's digest, which stands for everything before it
-    limits: str = LIMITS
+    limits: str = _LIMITS
 
 
 def check_integrity(ledger: Ledger, anchor: str | None = None) -> Integrity:

@@ -2,7 +2,7 @@
 
 Logs, environments, caches, the object store and benches all count. What may go is put in one order, least recently
 used first, and is removed until the rest fits. Benches are never in that order, and neither is a snapshot that
-something needs (`needed.py`). Any other snapshot also goes once it is old, since it may hold a secret, and
+something needs (`stored_objects.py`). Any other snapshot also goes once it is old, since it may hold a secret, and
 checkouts of it go with it.
 
 Nothing is pruned while another truegreen has the ledger open. A hook works on the object store without the ledger, so
@@ -88,33 +88,33 @@ def prune(home: Path, limit_bytes: int, *, spare_seconds: float = 0, all_snapsho
         def older(items: Iterable[_Item], seconds: float) -> list[_Item]:
             return [item for item in items if not seconds or item.used < now - seconds]
 
-        doomed = older(_items(home, _LEFTOVERS), _LEFTOVER_AFTER_SECONDS)
-        doomed += older(_items(home, _LEFTOVERS_IN_STORES), spare_seconds and _LEFTOVER_AFTER_SECONDS)
+        to_remove = older(_items(home, _LEFTOVERS), _LEFTOVER_AFTER_SECONDS)
+        to_remove += older(_items(home, _LEFTOVERS_IN_STORES), spare_seconds and _LEFTOVER_AFTER_SECONDS)
         snapshots = _snapshots(home, now, spare_seconds, all_snapshots)
-        doomed += snapshots.expired
+        to_remove += snapshots.expired
         spares = sorted([*snapshots.spare, *_items(home, _SPARES)], key=lambda item: item.used)
         bench_bytes = sum(item.size for item in _items(home, ("benches/*/*",)))
         kept = bench_bytes + snapshots.needed_bytes.total() + sum(i.size for i in (*spares, *snapshots.last_resort))
         kept_snapshots = snapshots.needed_bytes.copy()
         for item in spares:
             if kept > limit_bytes and older([item], spare_seconds):
-                doomed.append(item)
+                to_remove.append(item)
                 kept -= item.size
         # Evidence may rest on these, so they go only on request, and do not make way for benches.
         too_much = 0 if spare_seconds else kept - limit_bytes - bench_bytes
         for item in snapshots.last_resort:
             if too_much > 0:
-                doomed.append(item)
+                to_remove.append(item)
                 kept, too_much = kept - item.size, too_much - item.size
             else:
                 kept_snapshots["perhaps_exported"] += item.size
-        checkouts = _checkouts_of(home, {path for item in doomed for path in item.paths})
-        doomed, kept = [*checkouts, *doomed], kept - sum(item.size for item in checkouts)
-        for path in (path for item in doomed for path in item.paths):
+        checkouts = _checkouts_of(home, {path for item in to_remove for path in item.paths})
+        to_remove, kept = [*checkouts, *to_remove], kept - sum(item.size for item in checkouts)
+        for path in (path for item in to_remove for path in item.paths):
             _remove(Path(path))
     return Pruned(
-        removed=len(doomed),
-        freed_bytes=sum(item.size for item in doomed),
+        removed=len(to_remove),
+        freed_bytes=sum(item.size for item in to_remove),
         kept_bytes=kept,
         limit_bytes=limit_bytes,
         bench_bytes=bench_bytes,
@@ -123,7 +123,7 @@ def prune(home: Path, limit_bytes: int, *, spare_seconds: float = 0, all_snapsho
 
 
 def prune_when_due(home: Path, limit_bytes: int) -> None:
-    """Once an hour at most, sparing what was used in that hour. Housekeeping never costs a verdict."""
+    """Once an hour at most, sparing what was used in that hour. A failure to prune never changes a verdict."""
     stamp = home / "pruned"
     with contextlib.suppress(OSError):
         is_due = not stamp.exists() or abs(time.time() - stamp.stat().st_mtime) > _HOUR
@@ -175,16 +175,16 @@ def _sessions(home: Path, stored: StoredObjects, now: float, forget_all: bool) -
     return ended, dict.fromkeys(sorted(commits), "session")
 
 
-def _checkouts_of(home: Path, doomed_paths: set[str]) -> list[_Item]:
+def _checkouts_of(home: Path, removed_paths: set[str]) -> list[_Item]:
     """Those that would keep the files of a removed snapshot. Files that are kept between runs do not name theirs."""
     objects = str(home / OBJECTS) + os.sep
-    removed = {"".join(path.split(os.sep)[-2:]).encode() for path in doomed_paths if path.startswith(objects)}
+    removed = {"".join(path.split(os.sep)[-2:]).encode() for path in removed_paths if path.startswith(objects)}
     if not removed:
         return []
     heads = (head for head in home.glob("environments/*/*/.git/HEAD") if head.is_file())
     built = [f"environments/{head.parents[2].name}/" for head in heads if head.read_bytes().strip() in removed]
     found = _items(home, (*built, _KEPT_BETWEEN_RUNS))
-    return [item for item in found if doomed_paths.isdisjoint([item.paths[0], os.path.dirname(item.paths[0])])]
+    return [item for item in found if removed_paths.isdisjoint([item.paths[0], os.path.dirname(item.paths[0])])]
 
 
 def _as_item(part: Part) -> _Item:

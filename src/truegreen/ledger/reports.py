@@ -1,4 +1,7 @@
-"""Reports and their logs in the ledger. A run is stored once, however many reports rest on it."""
+"""Reports and their logs in the ledger.
+
+A run is stored once, however many reports rest on it. A log is compressed, and named by the SHA-256 of its text.
+"""
 
 import gzip
 import hashlib
@@ -19,11 +22,10 @@ from truegreen.records.findings import Verdict
 from truegreen.records.holds import HoldState, Terms
 from truegreen.records.runs import Counts, Role, Run, count
 
-# Run logs, compressed and named by the SHA-256 of their text.
-
-
 _PIECE_CHARACTERS = 1 << 16
 _LONGEST_LINE = 1 << 20
+KIND = "report"
+PULLED = "pulled"  # someone else's evidence; the body is its envelope
 
 
 def log_file(home: Path, sha256: str) -> Path:
@@ -52,13 +54,6 @@ def read_log(home: Path, sha256: str) -> Iterator[str]:
     except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         problem = f"The log {sha256[:12]} is not on this machine any more."
         raise CannotMeasure("ledger.no_log", problem, "Run `truegreen verify --fresh` to make it again.") from error
-
-
-# Reports in the ledger. A run is stored once, however many reports rest on it.
-
-
-KIND = "report"
-PULLED = "pulled"  # someone else's evidence; the body is its envelope
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -146,13 +141,13 @@ def _stamped(report: Report, entry: Entry) -> Report:
 
 def summarise(report: Report) -> Summary:
     assert report.subject
-    claims = [run for suite in report.suites if (run := report.run(suite.name, "claim"))]
+    head_runs = [run for suite in report.suites if (run := report.run(suite.name, "claim"))]
     return Summary(
         verdict=report.verdict,
         commit=report.subject.commit,
         snapshot=report.subject.snapshot,
         title=report.subject.title,
         base=report.base.commit if report.base else None,
-        counts=count(test for run in claims for test in run.tests),
+        counts=count(test for run in head_runs for test in run.tests),
         rules=tuple(dict.fromkeys(f.rule for f in report.findings if f.severity != "advisory")),
     )

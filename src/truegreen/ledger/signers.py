@@ -1,4 +1,9 @@
-"""Who may sign what, by an OpenSSH `allowed_signers` file, and signatures made and checked by `ssh-keygen`."""
+"""Who may sign what, by an OpenSSH `allowed_signers` file, and signatures made and checked by `ssh-keygen`.
+
+Lines mean what they mean to `ssh-keygen -Y verify`, for every type of key. A line that cannot be read is an error:
+skipping it could turn a restriction into a permission. Using `ssh-keygen` lets passphrases, agents and hardware keys
+all work.
+"""
 
 import base64
 import calendar
@@ -20,18 +25,14 @@ from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.text import decode
 
-# Read an OpenSSH `allowed_signers` file, and say what it allows a key to sign.
-#
-# Lines mean what they mean to `ssh-keygen -Y verify`, for every type of key. A line that cannot be read is an error:
-# skipping it could turn a restriction into a permission.
-
-
 _WORD = re.compile(r'(?:"[^"]*"|[^\s"])+')
 _OPTION = re.compile(r'(?:"[^"]*"|[^,"])+')
 _KEY_TYPE = re.compile(r"(ssh|ecdsa|sk)-[\w@.-]+")
 _OPTIONS = ("namespaces", "valid-after", "valid-before", "cert-authority")
 _TIME_LAYOUTS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _FORM = 'A line reads: name@example.com [namespaces="..."] ssh-ed25519 AAAA...'
+_TIMEOUT_SECONDS = 600  # a person may have to find their key
+_KEY_STARTS_AT = len(b"SSHSIG") + 4  # after the magic word and the version
 
 
 class Signer(Struct, frozen=True, kw_only=True):
@@ -150,13 +151,6 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
 
     vetoed = any(fits(pattern[1:]) for pattern in patterns if pattern.startswith("!"))
     return not vetoed and any(map(fits, patterns))
-
-
-# Signatures made and checked by `ssh-keygen`, so that passphrases, agents and hardware keys all work.
-
-
-_TIMEOUT_SECONDS = 600  # a person may have to find their key
-_KEY_STARTS_AT = len(b"SSHSIG") + 4  # after the magic word and the version
 
 
 def sign(message: bytes, key: Path, namespace: str, *, terminal: bool) -> str:

@@ -1,4 +1,15 @@
-"""Which commits in the object store something still needs, and the parts in which the rest can be removed."""
+"""Which commits in the object store something still needs, and the parts in which the rest can be removed.
+
+Most things need none. A report holds its own facts, so `show`, `log`, `export` and both checks read no snapshot.
+Approvals and steps are about the user's own commits, and a bench keeps each trial's work in that trial's evidence. What
+is left is in `Reason`, and in hooks' sessions. Naming one of the user's own commits does no harm.
+
+Version 1 of the rules dates from a truegreen that recorded no export of a snapshot. Exporting the working tree takes
+its snapshot again, though, and git then renews the time of the commit's file. So such a snapshot counts as exported if
+that time is later than its first record. The others can have been exported only by their id.
+
+This reads the ledger without `Ledger`, since pruning holds the lock that opening one waits for.
+"""
 
 import contextlib
 import json
@@ -17,19 +28,10 @@ from msgspec import Struct
 from truegreen.git.object_store import COPIES, OBJECTS, has_lost_its_repository, ids_in_pack, links_of, loose_objects
 from truegreen.records.holds import HoldState
 
-# Divide the object store into parts that can be removed one after another, and leave every other snapshot whole.
-#
-# Snapshots share most of their objects. So commits are put in the order in which they are to last, and each takes the
-# objects that it reaches and that no earlier one has taken. With three snapshots, newest first:
-#
-#     commit    reaches          takes
-#     C         a.py@2  data@2   C  a.py@2  data@2
-#     B         a.py@1  data@2   B  a.py@1
-#     A         a.py@1  data@1   A  data@1
-#
-# Removing parts from the bottom never takes anything from a commit above. An object that no commit reaches is a part of
-# its own. The walk stays among our own objects: what lies in the user's repository never refers to one of ours. All
-# repositories' stores are walked as one, since a snapshot refers to the snapshots of its submodules.
+Reason = Literal["evidence", "finding", "newest", "build", "perhaps_exported"]
+EXPORT = "export"  # the kind of a record that says that evidence of a snapshot was signed
+_OBJECT_ID = re.compile(r"\b(?:[0-9a-f]{40}|[0-9a-f]{64})\b")
+_SIGNED_OR_STEPS = (EXPORT, "document", "pulled", "step-start", "step-run", "step-review")
 
 
 class Part(NamedTuple):
@@ -48,6 +50,21 @@ class _Unit(NamedTuple):
 
 
 class StoredObjects:
+    """The object store, divided into parts that can be removed one after another.
+
+    Snapshots share most of their objects. So commits are put in the order in which they are to last, and each takes
+    the objects that it reaches and that no earlier one has taken. With three snapshots, newest first:
+
+        commit    reaches          takes
+        C         a.py@2  data@2   C  a.py@2  data@2
+        B         a.py@1  data@2   B  a.py@1
+        A         a.py@1  data@1   A  data@1
+
+    Removing parts from the bottom never takes anything from a commit above. An object that no commit reaches is a
+    part of its own. The walk stays among our own objects: what lies in the user's repository never refers to one of
+    ours. All repositories' stores are walked as one, since a snapshot refers to the snapshots of its submodules.
+    """
+
     def __init__(self, home: Path) -> None:
         self._loose: dict[str, _Unit] = {}
         self._packs: dict[str, _Unit] = {}
@@ -111,28 +128,6 @@ class StoredObjects:
                 units[name] = _Unit([*known.files, file], known.size + status.st_size, max(known.used, status.st_mtime))
 
 
-# Which commits in the object store something still needs, and why.
-#
-# Most things need none. A report holds its own facts, so `show`, `log`, `export` and both checks read no snapshot.
-# Approvals and steps are about the user's own commits, and a bench keeps each trial's work in that trial's evidence.
-# What is left is in `Reason`, and in hooks' sessions. Naming one of the user's own commits does no harm.
-#
-# Version 1 of the rules dates from a truegreen that recorded no export of a snapshot. Exporting the working tree takes
-# its snapshot again, though, and git then renews the time of the commit's file. So such a snapshot counts as exported
-# if
-# that time is later than its first record. The others can have been exported only by their id.
-#
-# This reads the ledger without `Ledger`, since pruning holds the lock that opening one waits for.
-
-
-Reason = Literal["evidence", "finding", "newest", "build", "perhaps_exported"]
-
-EXPORT = "export"  # the kind of a record that says that evidence of a snapshot was signed
-
-_OBJECT_ID = re.compile(r"\b(?:[0-9a-f]{40}|[0-9a-f]{64})\b")
-_SIGNED_OR_STEPS = (EXPORT, "document", "pulled", "step-start", "step-run", "step-review")
-
-
 class Needs(NamedTuple):
     commits: dict[str, Reason]
     last_resort: set[str]  # snapshots that can have been exported only by their id
@@ -173,8 +168,8 @@ def named_by_session(folder: Path) -> set[str]:
 
 
 def named_by_unfinished_checks(folder: Path) -> set[str]:
-    orders = (order for order in folder.glob("*.order") if not order.with_suffix(".outcome").exists())
-    return {name for order in orders for name in _ids_in(order)}
+    requests = (file for file in folder.glob("*.order") if not file.with_suffix(".outcome").exists())
+    return {name for file in requests for name in _ids_in(file)}
 
 
 def _ids_in(file: Path) -> set[str]:

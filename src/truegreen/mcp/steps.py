@@ -23,7 +23,7 @@ from truegreen.mcp.checks import Desk
 from truegreen.records.errors import CannotMeasure
 from truegreen.render.text import one_line, printable
 from truegreen.verify.bases import Bases
-from truegreen.workflow.context import open_case
+from truegreen.workflow.context import open_candidate
 from truegreen.workflow.records import Move, Workflow
 from truegreen.workflow.status import status
 
@@ -66,7 +66,7 @@ def _pinned(desk: Desk) -> tuple[Session, str | None]:
 
 
 def _workflow(session: Session, base: str | None) -> Workflow:
-    with open_case(Request(folder=Path(session.project_folder), base=base)) as case:
+    with open_candidate(Request(folder=Path(session.project_folder), base=base)) as case:
         return status(case)
 
 

@@ -9,9 +9,6 @@ from truegreen.records.codec import digest
 from truegreen.records.findings import Excerpt, Finding
 from truegreen.records.strength import Provenance
 
-# What models said about a text, and what code found when it checked their evidence.
-
-
 Status = Literal["met", "violated", "missing", "cannot_tell"]
 # `holds`: the quote is there, or what was called missing is not. `contradicted`: what was called missing is there.
 Evidence = Literal["holds", "not_found", "too_slight", "none_given", "contradicted"]
@@ -99,9 +96,6 @@ class Judgment(Struct, frozen=True, kw_only=True):
             else ""
             for each in self.rounds
         )
-
-
-# What was measured of one deliverable. The rules set it against the contract's terms.
 
 
 # `binary`: it is no text at all. `undecodable`: it is, but in no encoding that could be told.

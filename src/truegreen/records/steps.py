@@ -11,8 +11,6 @@ from truegreen.records.runs import Containment, Ending
 from truegreen.records.strength import Provenance
 from truegreen.records.transcripts import Usage
 
-# What `truegreen build` did.
-
 
 class Attempt(Struct, frozen=True, kw_only=True):
     """One run of the agent, and the verdict on what it left. Usage is as the agent's output states it."""
@@ -52,8 +50,11 @@ class Build(Struct, frozen=True, kw_only=True):
 Choice = Literal["approve", "reject", "retry"]
 
 
-class Standard(Struct, frozen=True):
-    """What a piece of evidence is about. Evidence for one standard never answers for another."""
+class JudgedCommit(Struct, frozen=True):
+    """What a piece of evidence is about. It never counts for another commit, base, contract or folder.
+
+    Stored and signed records hold this under the key `standard`.
+    """
 
     commit: str
     base: str = ""
@@ -65,13 +66,13 @@ class Start(Struct, frozen=True):
     """Written before a command with effects is launched, so that a crash leaves a trace."""
 
     step: str
-    standard: Standard
+    standard: JudgedCommit
     attempt: str
 
 
 class CommandRun(Struct, frozen=True, kw_only=True):
     step: str
-    standard: Standard
+    standard: JudgedCommit
     platform: str
     ending: Ending
     attempt: str = ""  # that of its `Start`
@@ -86,7 +87,7 @@ class Review(Struct, frozen=True, kw_only=True):
     """A judge's answer. An `error` finding means that there was no judgment."""
 
     step: str
-    standard: Standard
+    standard: JudgedCommit
     findings: tuple[Finding, ...] = ()
     judges: tuple[Provenance, ...] = ()  # a second one is the stronger judge, asked about what the first left open
     usage: JudgeUsage = JudgeUsage()
@@ -99,12 +100,12 @@ class Decision(Struct, frozen=True, kw_only=True):
     schema: int = 1
     choice: Choice
     step: str
-    standard: Standard
+    standard: JudgedCommit
     findings: tuple[Finding, ...] = ()  # those that were shown
     builders: tuple[Provenance, ...] = ()  # as shown, for a machine that did not see the build
-    reviews: tuple[Review, ...] = ()  # likewise: a judge that is asked again may answer otherwise
+    reviews: tuple[Review, ...] = ()  # as shown, since a judge that is asked again may answer otherwise
     attempt: str = ""  # the one start that a `retry` sets aside
-    supersedes: tuple[str, ...] = ()  # the earlier decisions that the person saw, so that no clock orders them
+    supersedes: tuple[str, ...] = ()  # the earlier decisions that the person saw; this puts them in order
     reason: str = ""
     created: str = ""
 
@@ -118,13 +119,13 @@ class Signed(Struct, frozen=True):
 
 
 class StepEvidence(Struct, frozen=True, kw_only=True):
-    """All that is known about one commit, under any standard. Lists are oldest first."""
+    """All that is known about one commit, under any base and contract. Lists are oldest first."""
 
-    standard: Standard
+    standard: JudgedCommit
     snapshot: bool = False
     platform: str = ""  # of this machine
     signers: tuple[str, ...] = ()
-    report: Report | None = None  # the newest that answers for the standard
+    report: Report | None = None  # the newest that was made under this base and contract
     starts: tuple[Start, ...] = ()
     runs: tuple[CommandRun, ...] = ()
     reviews: tuple[Review, ...] = ()

@@ -1,15 +1,13 @@
-"""What was asked for, and how firmly each value was observed.
+"""What was asked for, how firmly each value was observed, and what a model's name says.
 
-The rungs are unrelated types and nothing turns one into another, so rounding up does not type-check.
+The rungs are unrelated types and nothing turns one into another, so rounding up does not type-check. A name that is not
+known here says nothing about who trained the model.
 """
 
 import re
 from typing import Literal, assert_never
 
 from msgspec import Struct
-
-# What a model's name says: who trained it, and whether two names mean one model. An unknown name says nothing.
-
 
 _FAMILIES = {
     "anthropic": r"claude|sonnet|opus|opusplan|haiku",
@@ -69,7 +67,7 @@ def _parts(model: str) -> tuple[list[str], str]:
 
 
 Rung = Literal["accepted", "reported", "effective"]
-RUNGS: tuple[Rung, ...] = ("accepted", "reported", "effective")  # weakest first
+_RUNGS: tuple[Rung, ...] = ("accepted", "reported", "effective")  # weakest first
 
 
 class Requested(Struct, frozen=True, tag="requested", tag_field="rung"):
@@ -117,11 +115,11 @@ class Setting(Struct, frozen=True):
     @property
     def strongest(self) -> tuple[Observed, ...]:
         """Every observation at the highest rung reached."""
-        top = max((RUNGS.index(rung_of(seen)) for seen in self.observed), default=0)
-        return tuple(seen for seen in self.observed if rung_of(seen) == RUNGS[top])
+        top = max((_RUNGS.index(rung_of(seen)) for seen in self.observed), default=0)
+        return tuple(seen for seen in self.observed if rung_of(seen) == _RUNGS[top])
 
     def reaches(self, rung: Rung) -> bool:
-        return any(RUNGS.index(rung_of(seen)) >= RUNGS.index(rung) for seen in self.observed)
+        return any(_RUNGS.index(rung_of(seen)) >= _RUNGS.index(rung) for seen in self.observed)
 
 
 class Provenance(Struct, frozen=True, kw_only=True):

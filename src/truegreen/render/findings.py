@@ -12,9 +12,6 @@ from truegreen.render.console import SEVERITY_COLOURS, badge, console, labelled,
 from truegreen.render.phrases import facts_in_words, meaning
 from truegreen.render.text import one_line
 
-# One finding in the terminal: what is wrong, the evidence, and the next step.
-
-
 _SIDE_BY_SIDE_FROM = 96  # columns
 _EXCERPT_LINES = 14
 _OUTPUT_LINES = 8
@@ -24,6 +21,16 @@ _JVM_FRAME = re.compile(r"\s+at \S+\((\w+\.(java|kt|groovy|scala):\d+|Native Met
 _FOREIGN_FRAME = re.compile(
     r"\s+at (javax?|jdk|sun|junit|org\.(junit|opentest4j|testng|hamcrest|assertj|apache\.maven))\.|\s+\.\.\. \d+ more"
 )
+
+
+def print_report(report: Report) -> None:
+    out = console()
+    out.print(Text.assemble(badge(report.verdict), " ", (meaning(report), "bold")), soft_wrap=True)
+    if lines := facts_in_words(report):
+        out.print()
+    for label, line in lines:
+        labelled(out, label, text(line))
+    print_findings(out, report.findings)
 
 
 def print_findings(out: Console, findings: Sequence[Finding]) -> None:
@@ -49,14 +56,14 @@ def _print_finding(out: Console, finding: Finding) -> None:
     labelled(out, "observed", text(finding.observed), indent=_INDENT)
     if finding.old_test:
         _print_versions(out, finding.old_test, finding.new_test)
-    if output := _essence(finding):
+    if output := _key_output(finding):
         labelled(out, "old fails" if finding.old_test else "output", text(output, "dim"), indent=_INDENT)
     if finding.next_step:
         labelled(out, "next", text(finding.next_step, "bold"), indent=_INDENT)
 
 
-def _essence(finding: Finding) -> str:
-    """The lines that the runner marked as the failure, the top of a JVM trace or compiler error, or the last words."""
+def _key_output(finding: Finding) -> str:
+    """The lines that the runner marked as the failure, the top of a JVM trace or compiler error, or the last lines."""
     lines = [line for line in finding.output.splitlines() if line.strip()]
     marked = [line for line in lines if line.startswith(("E  ", ">  "))]
     if not marked and any(map(_JVM_FRAME.match, lines)):
@@ -89,9 +96,9 @@ def _pair(out: Console, left: Text, right: Text, width: int) -> Text:
     rights = list(right.wrap(out, out.width - 15 - width, overflow="fold"))
     rows = []
     for index in range(max(len(lefts), len(rights))):
-        cell = lefts[index] if index < len(lefts) else Text()
-        cell.truncate(width, pad=True)
-        rows.append(Text.assemble(cell, (" | ", "dim"), rights[index] if index < len(rights) else ""))
+        padded = lefts[index] if index < len(lefts) else Text()
+        padded.truncate(width, pad=True)
+        rows.append(Text.assemble(padded, (" | ", "dim"), rights[index] if index < len(rights) else ""))
     return Text("\n").join(rows)
 
 
@@ -104,16 +111,3 @@ def _column(excerpt: Excerpt, other: Excerpt | None, colour: str) -> list[Text]:
     shown = [text(line, "" if line in theirs else colour) for line in lines[start : start + _EXCERPT_LINES]]
     cut = [Text("...", "dim")]
     return (cut if start else []) + shown + (cut if start + _EXCERPT_LINES < len(lines) else [])
-
-
-# The report in the terminal: the verdict, what it is about, then each finding.
-
-
-def print_report(report: Report) -> None:
-    out = console()
-    out.print(Text.assemble(badge(report.verdict), " ", (meaning(report), "bold")), soft_wrap=True)
-    if lines := facts_in_words(report):
-        out.print()
-    for label, line in lines:
-        labelled(out, label, text(line))
-    print_findings(out, report.findings)

@@ -6,7 +6,6 @@ import functools
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import resources
 
 import jinja2
 from markupsafe import Markup, escape
@@ -14,10 +13,10 @@ from markupsafe import Markup, escape
 from truegreen.records.codec import encode
 from truegreen.records.facts import Report
 from truegreen.records.findings import Excerpt
-from truegreen.records.runs import describe_ending
+from truegreen.records.runs import Role, describe_ending
 from truegreen.render.findings import place
 from truegreen.render.ledger import run_name
-from truegreen.render.phrases import CROSSED, cells, counts_in_words, facts_in_words, meaning
+from truegreen.render.phrases import CROSSED, counts_in_words, crossed_runs, facts_in_words, meaning
 from truegreen.render.text import printable_json, visible, without_commands
 
 _LONGEST_MESSAGE = 300
@@ -25,36 +24,39 @@ _LONGEST_MESSAGE = 300
 
 @dataclass(frozen=True)
 class Section:
-    """One more part of the page: a file in `templates/`, which gets its `values` as `section.values`."""
+    """One more part of the page: a template, which gets its `values` as `section.values`."""
 
     title: str
-    template: str
+    template: str | jinja2.Template
     values: Mapping[str, object]
 
 
 def report_page(report: Report, sections: Sequence[Section] = ()) -> str:
+    columns = [role for role in CROSSED if any(run.role == role for run in report.runs)]
     return page(
+        __name__,
         "report",
         ["report.css"],
         report=report,
         sections=sections,
         meaning=meaning(report),
         facts=facts_in_words(report),
-        crossings={suite.name: cells(report, suite) for suite in report.suites},
-        columns=[role for role in CROSSED if any(run.role == role for run in report.runs)],
-        tests=embedded(list(_test_rows(report))),
+        crossings={suite.name: crossed_runs(report, suite) for suite in report.suites},
+        columns=columns,
+        tests=embedded(list(_test_rows(report, columns))),
     )
 
 
-def page(name: str, styles: Sequence[str], **values: object) -> str:
-    """The template of that name, with the script of that name."""
-    script = _asset(f"{name}.js")
+def page(module: str, name: str, styles: Sequence[str], **values: object) -> str:
+    """The template of that name, with the script of that name and these style sheets inside it."""
+    environment = templates(module)
+    script = _source(environment, f"{name}.js")
     frame = {
-        "style": Markup("".join(map(_asset, styles))),
+        "style": Markup("".join(_source(environment, style) for style in styles)),
         "script": Markup(script),
         "script_sha256": Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
     }
-    return templates().get_template(f"{name}.html").render(**frame, **values)
+    return environment.get_template(f"{name}.html").render(**frame, **values)
 
 
 def embedded(data: object) -> Markup:
@@ -63,9 +65,10 @@ def embedded(data: object) -> Markup:
 
 
 @functools.cache
-def templates() -> jinja2.Environment:
+def templates(module: str) -> jinja2.Environment:
+    """Templates are looked up in the `templates` folder beside that module, and then among the shared ones."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("truegreen.render"),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(module), jinja2.PackageLoader(__name__)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_shown,
@@ -93,13 +96,13 @@ def marked_lines(excerpt: Excerpt, other: Excerpt | None) -> list[tuple[int, str
     return [(excerpt.line + index, line, index not in shared) for index, line in enumerate(lines)]
 
 
-def _asset(name: str) -> str:
-    return resources.files("truegreen.render").joinpath("templates", name).read_text(encoding="utf-8")
+def _source(environment: jinja2.Environment, name: str) -> str:
+    assert environment.loader
+    return environment.loader.get_source(environment, name)[0]
 
 
-def _test_rows(report: Report) -> Iterator[tuple[str, str, list[str]]]:
+def _test_rows(report: Report, columns: Sequence[Role]) -> Iterator[tuple[str, str, list[str]]]:
     """A test's name, its message, and its outcome in each column. Revealed held-out tests stand under their tree."""
-    columns = [role for role in CROSSED if any(run.role == role for run in report.runs)]
     rows: dict[str, list[str]] = {}
     messages: dict[str, str] = {}
     for run in report.runs:

@@ -1,4 +1,7 @@
-"""The ledger in the terminal: its listings, its integrity, and what pruning did."""
+"""The ledger in the terminal: its listings, its integrity, and what pruning did.
+
+A table of tests may have 50,000 rows, so it is padded by hand and not laid out by rich.
+"""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,14 +15,19 @@ from truegreen.records.facts import Report
 from truegreen.records.runs import Counts, Run, describe_ending
 from truegreen.render.console import VERDICT_COLOURS, badge, console, labelled, text
 from truegreen.render.findings import print_findings
-from truegreen.render.phrases import counts_in_words
+from truegreen.render.phrases import CROSSED, counts_in_words
 from truegreen.render.text import one_line
 from truegreen.rules.wording import plural
 
-# The ledger's listings. They may have 50,000 rows, so they are padded by hand and not laid out by rich.
-
-
-_CROSSED = ("baseline", "control", "pinned", "claim")
+_WHY_KEPT = {
+    "newest": "for a repository's newest report, until you verify there again",
+    "finding": "for an open finding, until it is fixed or released",
+    "session": "for a hook session, until it has been idle for 30 days",
+    "evidence": "for signed evidence",
+    "build": "for a build that could not make its branch",
+    "perhaps_exported": "from before exports were recorded, since evidence may rest on them",
+    "unknown": "because the ledger cannot be read; see `truegreen ledger check`",
+}
 
 
 def print_log(summaries: Sequence[Summary]) -> None:
@@ -60,7 +68,7 @@ def run_name(run: Run, report: Report) -> str:
 def test_table(report: Report) -> Iterator[str]:
     """Every test, with its outcome in each crossed run and in any held-out run that was revealed."""
     for suite in report.suites:
-        runs = [run for role in _CROSSED for run in report.runs if (run.suite, run.role) == (suite.name, role)]
+        runs = [run for role in CROSSED for run in report.runs if (run.suite, run.role) == (suite.name, role)]
         hidden = [run for run in report.runs if (run.suite, run.role) == (suite.name, "held_out") and run.tests]
         yield from _rows(runs, [run.role for run in runs])
         yield from _rows(hidden, ["base", "head", "head again"][: len(hidden)], "held-out test")
@@ -73,20 +81,6 @@ def _rows(runs: Sequence[Run], headings: Sequence[str], what: str = "test") -> I
         yield "".join(f"{heading:<12}" for heading in headings) + what
     for name in dict.fromkeys(name for column in outcomes for name in column):
         yield "".join(f"{column.get(name, '-'):<12}" for column in outcomes) + one_line(name)
-
-
-# The ledger's integrity, and what pruning did, in the terminal.
-
-
-_WHY_KEPT = {
-    "newest": "for a repository's newest report, until you verify there again",
-    "finding": "for an open finding, until it is fixed or released",
-    "session": "for a hook session, until it has been idle for 30 days",
-    "evidence": "for signed evidence",
-    "build": "for a build that could not make its branch",
-    "perhaps_exported": "from before exports were recorded, since evidence may rest on them",
-    "unknown": "because the ledger cannot be read; see `truegreen ledger check`",
-}
 
 
 def print_integrity(integrity: Integrity, file: Path) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
 from truegreen.render.findings import place
-from truegreen.render.phrases import cells, facts_in_words, meaning
+from truegreen.render.phrases import crossed_runs, facts_in_words, meaning
 from truegreen.render.text import one_line, printable
 
 _MOST_BYTES = 60_000  # GitHub takes 65,536 characters in a comment, and 1 MiB in a step summary
@@ -22,7 +22,10 @@ def report_markdown(report: Report, notes: Sequence[str] = ()) -> str:
     lines += [line for note in notes for line in (f"> {_inline(note)}", "")]
     lines += [f"- **{label}:** {_inline(line)}" for label, line in facts_in_words(report)]
     for suite in report.suites:
-        answers = [f"**{cell.role}:** {_inline(cell.answer)}".replace("|", "\\|") for cell in cells(report, suite)]
+        answers = [
+            f"**{crossed.role}:** {_inline(crossed.answer)}".replace("|", "\\|")
+            for crossed in crossed_runs(report, suite)
+        ]
         corner = _inline(suite.name).replace("|", "\\|") if len(report.suites) > 1 else ""
         lines += ["", f"| {corner} | base's tests | head's tests |", "|---|---|---|"]
         lines += [f"| base's code | {' | '.join(answers[:2])} |", f"| head's code | {' | '.join(answers[2:])} |"]

@@ -11,15 +11,58 @@ from truegreen.records.sides import with_reason
 from truegreen.records.strength import Setting, in_words, rung_of
 from truegreen.rules.wording import plural, some
 
-# Deliverables and judgments in words, the same in every format.
-
-
-MEANINGS: dict[Verdict, str] = {
+DELIVERABLE_MEANINGS: dict[Verdict, str] = {
     "pass": "What was delivered passes every check that applies to it.",
     "fail": "The work is not done.",
     "error": "This could not be measured. That says nothing about the work.",
     "review": "Nothing is shown to be wrong, but there is something for you to decide.",
 }
+_MEANINGS: dict[Verdict, str] = {
+    "pass": "The tests ran on this code and are green, by the old standard too.",
+    "fail": "The work is not done.",
+    "error": "This could not be measured. That says nothing about the work.",
+    "review": "The tests are green, but that rests on something for you to decide.",
+}
+# In a pass, each of these is a failure that was let through.
+_ALLOWED_FAILURES = ("tests.base_failures_allowed", "run.exit_status", "goalposts.old_command_fails")
+_QUESTIONS: dict[Role, str] = {
+    "baseline": "What was red before?",
+    "control": "Can the new tests fail?",
+    "pinned": "Do the old tests pass?",
+    "claim": "Green as delivered?",
+}
+CROSSED = tuple(_QUESTIONS)
+
+
+def meaning(report: Report) -> str:
+    if report.deliverables and not report.suites:
+        return DELIVERABLE_MEANINGS[report.verdict]
+    if report.verdict == "pass" and any(f.rule in _ALLOWED_FAILURES for f in report.findings):
+        return "Green, apart from failures that the base has too."
+    if report.verdict == "pass" and not (report.base and report.subject and report.base.tree != report.subject.tree):
+        return "The tests ran on this code and are green."
+    return _MEANINGS[report.verdict]
+
+
+def facts_in_words(report: Report) -> list[tuple[str, str]]:
+    """Labelled lines: what was judged, against what, and how."""
+    lines = [] if report.vouched_by == THIS_MACHINE else [("signer", report.vouched_by)]
+    if subject := report.subject:
+        what = "a snapshot of the working tree" if subject.snapshot else subject.title
+        lines.append(("commit", f"{subject.commit[:10]}  {what}"))
+    if base := report.base:
+        lines.append(("base", f"{base.commit[:10]}  {base.chosen_as}; {plural(base.commits_judged, 'commit')} judged"))
+    elif report.suites:
+        lines.append(("base", "none: this is the first commit, so there is no old standard"))
+    if contract := report.contract:
+        lines.append(("contract", f"{contract.source}  SHA-256 {contract.sha256[:12]}"))
+    for suite in report.suites:
+        lines += _suite_in_words(report, suite)
+    if report.deliverables and not report.suites:
+        lines.append(("tests", "none were run"))
+    for found in report.deliverables:
+        lines += deliverable_in_words(found)
+    return lines
 
 
 def deliverable_in_words(found: DeliverableFacts) -> list[tuple[str, str]]:
@@ -48,26 +91,6 @@ def _judgment_in_words(judgment: Judgment) -> list[tuple[str, str]]:
     return [*judges, ("quotes", f"{quotes.found} of {quotes.owed} found"), ("cost", usage_in_words(judgment.usage))]
 
 
-_MEANINGS: dict[Verdict, str] = {
-    "pass": "The tests ran on this code and are green, by the old standard too.",
-    "fail": "The work is not done.",
-    "error": "This could not be measured. That says nothing about the work.",
-    "review": "The tests are green, but that rests on something for you to decide.",
-}
-# In a pass, each of these is a failure that was let through.
-_ALLOWED_FAILURES = ("tests.base_failures_allowed", "run.exit_status", "goalposts.old_command_fails")
-
-
-def meaning(report: Report) -> str:
-    if report.deliverables and not report.suites:
-        return MEANINGS[report.verdict]
-    if report.verdict == "pass" and any(f.rule in _ALLOWED_FAILURES for f in report.findings):
-        return "Green, apart from failures that the base has too."
-    if report.verdict == "pass" and not (report.base and report.subject and report.base.tree != report.subject.tree):
-        return "The tests ran on this code and are green."
-    return _MEANINGS[report.verdict]
-
-
 def counts_in_words(counts: Counts) -> str:
     others = {
         "skipped": counts.skipped,
@@ -81,40 +104,19 @@ def counts_in_words(counts: Counts) -> str:
     return ", ".join([f"{counts.passed} passed", f"{counts.failed} failed", *rest])
 
 
-def facts_in_words(report: Report) -> list[tuple[str, str]]:
-    """Labelled lines: what was judged, against what, and how."""
-    lines = [] if report.vouched_by == THIS_MACHINE else [("signer", report.vouched_by)]
-    if subject := report.subject:
-        what = "a snapshot of the working tree" if subject.snapshot else subject.title
-        lines.append(("commit", f"{subject.commit[:10]}  {what}"))
-    if base := report.base:
-        lines.append(("base", f"{base.commit[:10]}  {base.chosen_as}; {plural(base.commits_judged, 'commit')} judged"))
-    elif report.suites:
-        lines.append(("base", "none: this is the first commit, so there is no old standard"))
-    if contract := report.contract:
-        lines.append(("contract", f"{contract.source}  SHA-256 {contract.sha256[:12]}"))
-    for suite in report.suites:
-        lines += _suite_in_words(report, suite)
-    if report.deliverables and not report.suites:
-        lines.append(("tests", "none were run"))
-    for found in report.deliverables:
-        lines += deliverable_in_words(found)
-    return lines
-
-
 def _suite_in_words(report: Report, suite: SuiteFacts) -> list[tuple[str, str]]:
-    claim = report.run(suite.name, "claim")
-    if claim is None:
+    head_run = report.run(suite.name, "claim")
+    if head_run is None:
         return []
     name = f"{suite.name}: " if len(report.suites) > 1 else ""
     folder = f" in {suite.folder}" if suite.folder else ""
     test_side = [with_reason(path, suite.side_reasons) for path, side in suite.sides.items() if side != "code"]
     environment = suite.environment
     lines = {
-        "tests": f"{name}{counts_in_words(claim.counts)}",
+        "tests": f"{name}{counts_in_words(head_run.counts)}",
         "held out": _held_out_in_words(suite.held_out) if suite.held_out else "",
         "test side": f"changed: {some(test_side, most=8)}" if test_side else "unchanged" if report.base else "",
-        "ran": f"{as_text(suite.command)}{folder}; {environment.toolchain}; {_how(claim, report)}",
+        "ran": f"{as_text(suite.command)}{folder}; {environment.toolchain}; {_how(head_run, report)}",
         "carried": some(environment.carried, most=5),
         "dropped": some(environment.dropped_variables, most=8),
         "lacks": "; ".join(suite.lacks),
@@ -122,11 +124,11 @@ def _suite_in_words(report: Report, suite: SuiteFacts) -> list[tuple[str, str]]:
     return [(label, line) for label, line in lines.items() if line]
 
 
-def _how(claim: Run, report: Report) -> str:
-    contained = "not contained" if claim.containment == "not contained" else f"contained by {claim.containment}"
-    if report.subject and claim.tree != report.subject.tree:
+def _how(head_run: Run, report: Report) -> str:
+    contained = "not contained" if head_run.containment == "not contained" else f"contained by {head_run.containment}"
+    if report.subject and head_run.tree != report.subject.tree:
         return f"{contained}; not run again, as its `paths` are unchanged since an earlier run"
-    return f"{contained}; " + ("remembered from an earlier run" if claim.reused else f"{claim.seconds:.1f} s")
+    return f"{contained}; " + ("remembered from an earlier run" if head_run.reused else f"{head_run.seconds:.1f} s")
 
 
 def _held_out_in_words(held: HeldOut) -> str:
@@ -137,20 +139,10 @@ def _held_out_in_words(held: HeldOut) -> str:
     return f"{held.targets_passed} of {held.targets} passed{guards}; {scores}; SHA-256 {held.sha256}"
 
 
-# The crossed runs as a square: base's and head's code, against base's and head's tests.
-
-
-_QUESTIONS: dict[Role, str] = {
-    "baseline": "What was red before?",
-    "control": "Can the new tests fail?",
-    "pinned": "Do the old tests pass?",
-    "claim": "Green as delivered?",
-}
-CROSSED = tuple(_QUESTIONS)
-
-
 @dataclass(frozen=True)
-class Square:
+class CrossedRun:
+    """One of the four runs that set the base's and head's code against the base's and head's tests."""
+
     role: Role
     question: str
     run: Run | None
@@ -165,10 +157,10 @@ class Square:
         return [(outcome, number) for outcome, number in shares.items() if number]
 
 
-def cells(report: Report, suite: SuiteFacts) -> list[Square]:
+def crossed_runs(report: Report, suite: SuiteFacts) -> list[CrossedRun]:
     """Row by row: the base's code first, and in each row the base's tests first."""
     runs = {role: report.run(suite.name, role) for role in CROSSED}
-    return [Square(role, _QUESTIONS[role], run, _answer(report, suite, role, run)) for role, run in runs.items()]
+    return [CrossedRun(role, _QUESTIONS[role], run, _answer(report, suite, role, run)) for role, run in runs.items()]
 
 
 def _answer(report: Report, suite: SuiteFacts, role: Role, run: Run | None) -> str:

@@ -1,4 +1,4 @@
-"""Say on standard error what is going on: one live line in a terminal, a line for each step elsewhere."""
+"""Progress on standard error: one live line or a bar in a terminal, and a line for each step elsewhere."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ from truegreen.records.progress import Listener, Status, Tally
 from truegreen.render.console import console, text
 from truegreen.render.text import one_line
 
-# A bench's progress on standard error: a bar in a terminal, and a line for each thing done elsewhere.
+_CLEAR_LINE = "\r\x1b[K"
 
 
 @contextmanager
@@ -50,9 +50,6 @@ class _Bar:
 
     def _say(self, words: str) -> None:
         self._out.print(text(f"truegreen: {one_line(words)}", "dim"), soft_wrap=True)
-
-
-_CLEAR_LINE = "\r\x1b[K"
 
 
 @contextmanager

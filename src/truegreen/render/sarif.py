@@ -8,11 +8,9 @@ from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Location, Severity
 from truegreen.render.text import printable, visible
 
-# The findings as SARIF 2.1.0, in the shape that GitHub's code scanning takes.
-
-
-LEVELS: dict[Severity, str] = {"blocking": "error", "error": "error", "review": "warning", "advisory": "note"}
+_LEVELS: dict[Severity, str] = {"blocking": "error", "error": "error", "review": "warning", "advisory": "note"}
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LONGEST_MESSAGE = 4000
 
 
 def report_sarif(report: Report) -> dict[str, object]:
@@ -31,12 +29,12 @@ def report_sarif(report: Report) -> dict[str, object]:
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def location_in_repository(finding: Finding) -> Location | None:
+def _location_in_repository(finding: Finding) -> Location | None:
     candidates = [*filter(None, [finding.location]), *map(Location, finding.files)]
     return next((place for place in candidates if place.path and not place.path.startswith(("/", "~", "../"))), None)
 
 
-def in_full(finding: Finding) -> str:
+def _in_full(finding: Finding) -> str:
     lines = (f"Expected: {finding.expected}", f"Observed: {finding.observed}", finding.next_step)
     return visible("\n".join(filter(None, lines)))
 
@@ -53,12 +51,12 @@ def _rule(finding: Finding) -> dict[str, object]:
 def _result(finding: Finding, report: Report) -> dict[str, object]:
     """GitHub drops a result with no place, so one about the whole change stands on its first file."""
     anywhere = next((change.path for change in report.changes if change.kind != "removed"), CONTRACT_FILE)
-    place = location_in_repository(finding) or Location(anywhere)
+    place = _location_in_repository(finding) or Location(anywhere)
     artifact = {"uri": quote(place.path, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"}
     return {
         "ruleId": finding.rule,
-        "level": LEVELS[finding.severity],
-        "message": {"text": _literal(f"{finding.summary}.\n{in_full(finding)}")},
+        "level": _LEVELS[finding.severity],
+        "message": {"text": _literal(f"{finding.summary}.\n{_in_full(finding)}")},
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": place.line or 1}}}],
         "partialFingerprints": {"truegreen/v1": digest([finding.rule, place.path, finding.tests])[:32]},
         "properties": {"severity": finding.severity},
@@ -71,19 +69,13 @@ def _literal(text: str) -> str:
     return text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]") if "](" in text else text
 
 
-# A finding as a workflow command of GitHub Actions, which shows it beside the code.
-
-
-_LONGEST_MESSAGE = 4000
-
-
 def annotation(finding: Finding) -> str:
-    place = location_in_repository(finding)
+    place = _location_in_repository(finding)
     properties = {"title": f"truegreen: {finding.summary}"}
     properties |= {"file": place.path, "line": str(place.line or 1)} if place else {}
     listed = ",".join(f"{name}={_escaped(printable(value), ':,')}" for name, value in properties.items())
-    level = LEVELS[finding.severity].replace("note", "notice")
-    return f"::{level} {listed}::{_escaped(printable(in_full(finding)[:_LONGEST_MESSAGE]))}"
+    level = _LEVELS[finding.severity].replace("note", "notice")
+    return f"::{level} {listed}::{_escaped(printable(_in_full(finding)[:_LONGEST_MESSAGE]))}"
 
 
 def _escaped(text: str, more: str = "") -> str:

@@ -1,4 +1,4 @@
-"""One person's sitting at the queue: record each decision, and sign where there is a key."""
+"""Record a person's decisions on the queue's items, and sign them where there is a key."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -22,7 +22,9 @@ from truegreen.workflow.decisions import LONGEST_REASON
 
 
 @dataclass(frozen=True)
-class Sitting:
+class Decider:
+    """Takes the decisions of one person, for as long as the server runs."""
+
     queue: Queue
     key: Path | None = None
     _accepted: dict[str, Item] = field(default_factory=dict)
@@ -44,7 +46,7 @@ class Sitting:
             return ""
         if not (repository := self.queue.repository):
             return "This is no git repository, so decisions will be recorded but not signed."
-        if signing.is_a_stranger(repository, self.queue.waiting(), self.key):
+        if signing.is_not_a_signer(repository, self.queue.waiting(), self.key):
             return f"The key {self.key} is not among the contract's signers: decisions will be recorded but not signed."
         return ""
 
@@ -73,7 +75,7 @@ class Sitting:
 
 
 @contextmanager
-def open_sitting(folder: Path, key: Path | None = None) -> Iterator[Sitting]:
+def open_decider(folder: Path, key: Path | None = None) -> Iterator[Decider]:
     with Ledger(home_folder()) as ledger, ExitStack() as stack:
         repository = repository_at(folder.absolute(), ledger.home)
-        yield Sitting(Queue(ledger, stack.enter_context(repository) if repository else None), key)
+        yield Decider(Queue(ledger, stack.enter_context(repository) if repository else None), key)

@@ -1,4 +1,7 @@
-"""The pages. Handlers run one at a time, so a decision never races another."""
+"""The pages of `truegreen serve`. Handlers run one at a time, so a decision never races another.
+
+An item is shown as its recorded file or its commit's diff, with the evidence marked in place.
+"""
 
 import re
 import unicodedata
@@ -21,17 +24,15 @@ from truegreen.records.findings import Excerpt, Location
 from truegreen.render.html import report_page, templates
 from truegreen.render.phrases import deliverable_in_words
 from truegreen.render.text import printable
-from truegreen.review.decisions import Sitting
+from truegreen.review.decisions import Decider
 from truegreen.review.queue import Queue
 from truegreen.review.records import Item
 
-# What a person is shown of an item: the recorded file, or the commit's diff, with the evidence marked in place.
-
-
-LONGEST_DIFF_BYTES = 1 << 20
-
+_LONGEST_DIFF_BYTES = 1 << 20
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 _KINDS = ("", "met", "doubt", "violated")  # where marks overlap, the later kind shows
+_ROWS_PER_PAGE = 100
+_LABELS: dict[str, Label] = {"valid": "valid", "garbage": "garbage"}
 
 
 class Line(NamedTuple):
@@ -40,18 +41,18 @@ class Line(NamedTuple):
     style: str = ""
 
 
-class Exhibit(NamedTuple):
+class MarkedText(NamedTuple):
     lines: list[Line]
     notice: str = ""
 
 
-def exhibit_of(queue: Queue, item: Item) -> Exhibit:
+def marked_text_of(queue: Queue, item: Item) -> MarkedText:
     if item.deliverable:
         if (text := text_of(queue.ledger.get(item.deliverable.sha256))) is None:
-            return Exhibit([], "This file is not text, so it cannot be shown here.")
-        return Exhibit(list(marked(unicodedata.normalize("NFC", text), list(_marks(item)))))
+            return MarkedText([], "This file is not text, so it cannot be shown here.")
+        return MarkedText(list(marked(unicodedata.normalize("NFC", text), list(_marks(item)))))
     if not (queue.repository and item.subject and item.base):
-        return Exhibit([], "There is no base to compare this commit with.")
+        return MarkedText([], "There is no base to compare this commit with.")
     options = ("-r", "-p", "-M", "--no-ext-diff", "--no-textconv")
     try:
         diff = queue.repository.git.using("core.quotePath=false").output(
@@ -59,11 +60,11 @@ def exhibit_of(queue: Queue, item: Item) -> Exhibit:
         )
     except CannotMeasure:
         if item.subject.snapshot:
-            return Exhibit([], "The files of this snapshot have expired, so its diff cannot be shown.")
-        return Exhibit([], "The commit is no longer in this repository.")
+            return MarkedText([], "The files of this snapshot have expired, so its diff cannot be shown.")
+        return MarkedText([], "The commit is no longer in this repository.")
     places = {finding.location for finding in item.findings if finding.location}
-    cut = "Only the first megabyte of this diff is shown." if len(diff) > LONGEST_DIFF_BYTES else ""
-    return Exhibit(list(_diff_lines(diff[:LONGEST_DIFF_BYTES].decode(errors="replace"), places)), cut)
+    cut = "Only the first megabyte of this diff is shown." if len(diff) > _LONGEST_DIFF_BYTES else ""
+    return MarkedText(list(_diff_lines(diff[:_LONGEST_DIFF_BYTES].decode(errors="replace"), places)), cut)
 
 
 def marked(text: str, marks: Sequence[tuple[Excerpt, str]]) -> Iterator[Line]:
@@ -114,13 +115,9 @@ def _diff_lines(diff: str, places: set[Location]) -> Iterator[Line]:
             number += 1
 
 
-_ROWS_PER_PAGE = 100
-_LABELS: dict[str, Label] = {"valid": "valid", "garbage": "garbage"}
-
-
 class Pages:
-    def __init__(self, sitting: Sitting, root: str) -> None:
-        self._sitting, self._queue, self._root = sitting, sitting.queue, root
+    def __init__(self, decider: Decider, root: str) -> None:
+        self._decider, self._queue, self._root = decider, decider.queue, root
         self._news = ""  # what the last decision did, shown once
 
     def routes(self) -> list[Route]:
@@ -143,10 +140,10 @@ class Pages:
             "item",
             item=item,
             facts=deliverable_in_words(item.deliverable) if item.deliverable else [],
-            exhibit=exhibit_of(self._queue, item),
+            work=marked_text_of(self._queue, item),
             earlier=self._queue.assessments().get(item.id),
             following=self._after(item, waiting),
-            signs=bool(self._sitting.key and item.subject and not item.subject.snapshot and not item.passed),
+            signs=bool(self._decider.key and item.subject and not item.subject.snapshot and not item.passed),
         )
 
     async def decide(self, request: Request) -> Response:
@@ -155,7 +152,7 @@ class Pages:
             raise HTTPException(400, "The label must be valid or garbage.")
         item = self._item(request)
         following = self._after(item, self._queue.waiting())
-        self._news = self._sitting.decide(item, _LABELS[form["label"]], form.get("note", "").strip())
+        self._news = self._decider.decide(item, _LABELS[form["label"]], form.get("note", "").strip())
         # A browser shows the news on the next page. A client that follows no redirect reads it here.
         return Response(printable(self._news), 303, {"Location": following}, "text/plain")
 
@@ -180,12 +177,12 @@ class Pages:
 
     async def export(self, request: Request) -> Response:
         headers = {"Content-Disposition": 'attachment; filename="decisions.jsonl"'}
-        return Response(b"".join(self._sitting.labelled_set()), headers=headers, media_type="application/jsonl")
+        return Response(b"".join(self._decider.labelled_set()), headers=headers, media_type="application/jsonl")
 
     async def script(self, request: Request) -> Response:
-        return Response(templates().get_template("desk/keys.js").render(), media_type="text/javascript")
+        return Response(templates(__name__).get_template("keys.js").render(), media_type="text/javascript")
 
-    async def trouble(self, request: Request, error: Exception) -> Response:
+    async def error_page(self, request: Request, error: Exception) -> Response:
         error = CannotMeasure.from_system(error) if isinstance(error, OSError) else error
         assert isinstance(error, CannotMeasure)
         status = 400 if error.rule.startswith("call.") else 500
@@ -204,4 +201,6 @@ class Pages:
 
     def _page(self, name: str, **values: object) -> Response:
         news, self._news = self._news, ""
-        return HTMLResponse(templates().get_template(f"desk/{name}.html").render(root=self._root, news=news, **values))
+        return HTMLResponse(
+            templates(__name__).get_template(f"{name}.html").render(root=self._root, news=news, **values)
+        )

@@ -1,7 +1,10 @@
-"""The queue, derived from the ledger whenever it is asked for. It covers one repository, and files outside any."""
+"""The queue, derived from the ledger whenever it is asked for. It covers one repository, and files outside any.
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+Each report, review and inspection gives one item for each artifact. A later assessment of an item replaces an earlier
+one, and both stay on record. `sampling.py` chooses which passes are shown.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -20,15 +23,78 @@ from truegreen.records.facts import Report
 from truegreen.records.findings import verdict_of
 from truegreen.records.steps import Review
 from truegreen.review.records import Assessment, Item
+from truegreen.review.sampling import BY_CODE, sampled
 from truegreen.review.signing import is_signed
 from truegreen.rules.deliverables import on_one
 from truegreen.verify import inspection
 from truegreen.verify.inspection import load_inspection
 
-# Assessments in the ledger. A later one of the same item replaces an earlier one, and both stay on record.
-
-
 KIND = "assessment"
+_OPEN = ("pass", "review")  # nobody can approve a failure, or what was not measured
+_BROWSED = (reports.KIND, inspection.KIND, KIND, examine.KIND)
+
+
+@dataclass(frozen=True)
+class Queue:
+    ledger: Ledger
+    repository: Repository | None
+    _reports: dict[int, Report] = field(default_factory=dict)  # an entry never changes, so each is read once
+    _inspected: dict[int, list[Item]] = field(default_factory=dict)
+
+    def waiting(self) -> list[Item]:
+        """Newest first: everything in review, and then the sampled passes."""
+        every, assessed = self.items(), self.assessments()
+        # A snapshot's pass is a step on the way. The commit that follows it is what gets sampled.
+        passes = [item for item in every.values() if item.passed and not (item.subject and item.subject.snapshot)]
+        wanted = [*(item for item in every.values() if not item.passed), *sampled(passes, list(assessed.values()))]
+        undecided = [item for item in wanted if item.id not in assessed]
+        still_open = [item for item in undecided if item.passed or not is_signed(self.ledger, self.repository, item)]
+        return sorted(still_open, key=lambda item: (item.passed, -item.record))
+
+    def items(self) -> dict[str, Item]:
+        """By id, each as it was first recorded: verifying again gives no second chance of being sampled."""
+        newest_first = sorted([*self._of_commits(), *self._of_files()], key=lambda item: -item.record)
+        return {item.id: item for item in newest_first}
+
+    def assessments(self) -> dict[str, Assessment]:
+        """The latest of each item."""
+        oldest_first = reversed(self.entries(KIND))
+        return {(found := _load_assessment(self.ledger, entry)).item.id: found for entry in oldest_first}
+
+    def entries(self, *kinds: str) -> list[Entry]:
+        """Newest first."""
+        places = ("", self.repository.id) if self.repository else ("",)
+        found = (entry for kind in kinds or _BROWSED for place in places for entry in self.ledger.entries(kind, place))
+        return sorted(found, key=lambda entry: -entry.number)
+
+    def _of_files(self) -> Iterator[Item]:
+        for entry in self.entries(inspection.KIND):
+            if entry.number not in self._inspected:
+                self._inspected[entry.number] = list(_of_an_inspection(self.ledger, entry))
+            yield from self._inspected[entry.number]
+
+    def _of_commits(self) -> Iterator[Item]:
+        """Of each commit with each base and contract, only what the newest report says."""
+        newest: dict[tuple[str, str, str], Report] = {}
+        current: set[str] = set()
+        recorded: list[Item] = []
+        for entry in self.entries(reports.KIND):
+            if entry.number not in self._reports:
+                self._reports[entry.number] = _report_without_runs(self.ledger, entry)
+            report = self._reports[entry.number]
+            about = (
+                entry.commit,
+                report.base.commit if report.base else "",
+                report.contract.sha256 if report.contract else "",
+            )
+            recorded += (found := list(_of_a_report(entry, report)))
+            if newest.setdefault(about, report) is report:
+                current.update(item.id for item in found)
+        yield from (item for item in recorded if item.id in current)
+        for entry in self.ledger.entries(KINDS[Review], ANY_REPOSITORY):
+            review = msgspec.json.decode(self.ledger.get(entry.body), type=Review)
+            if reviewed := newest.get((review.standard.commit, review.standard.base, review.standard.contract)):
+                yield from _of_a_review(entry, review, reviewed)
 
 
 def save_assessment(ledger: Ledger, repository: str, assessment: Assessment) -> None:
@@ -39,65 +105,16 @@ def save_assessment(ledger: Ledger, repository: str, assessment: Assessment) -> 
     )
 
 
-def load_assessment(ledger: Ledger, entry: Entry) -> Assessment:
+def _load_assessment(ledger: Ledger, entry: Entry) -> Assessment:
     assessment = msgspec.json.decode(ledger.get(entry.body), type=Assessment)
     return replace(assessment, record=entry.number, created=entry.created)
 
 
-# Which automatic passes a person is asked to look at. No confidence of a judge's plays any part.
-#
-# A stratum is one task under one judge. Each pass is sampled at the rate that held when it was recorded, so the queue
-# does not shift under the reader.
-
-
-USUAL_RATE = 0.05
-NEW_JUDGE_RATE = 0.5
-NEW_FOR_PASSES = 20
-BY_CODE = "code"
-
-
-def rate(*, earlier_in_stratum: int, earlier_by_judge: int, is_a_model: bool, audited: int, missed: int) -> float:
-    if not earlier_in_stratum:
-        return 1.0
-    floor = NEW_JUDGE_RATE if is_a_model and earlier_by_judge < NEW_FOR_PASSES else USUAL_RATE
-    return min(1.0, floor + 2 * missed / (audited + 1))
-
-
-def sampled(passes: Iterable[Item], assessments: Sequence[Assessment]) -> Iterator[Item]:
-    """A miss raises the rate for its judge on every task, and most for the task where it was found."""
-    strata: Counter[tuple[str, str]] = Counter()
-    judges: Counter[str] = Counter()
-    audits = [assessment for assessment in assessments if assessment.item.passed]
-    for item in sorted(passes, key=lambda item: item.record):
-        of_judge = [audit for audit in audits if audit.item.judge == item.judge and audit.record < item.record]
-        of_stratum = [audit for audit in of_judge if audit.item.task == item.task]
-        rates = (
-            rate(
-                earlier_in_stratum=strata[item.task, item.judge],
-                earlier_by_judge=judges[item.judge],
-                is_a_model=item.judge != BY_CODE,
-                audited=len(known),
-                missed=sum(audit.is_a_miss for audit in known),
-            )
-            for known in (of_judge, of_stratum)
-        )
-        if item.draw < max(rates):
-            yield item
-        strata[item.task, item.judge] += 1
-        judges[item.judge] += 1
-
-
-# Turn ledger entries into items, one for each artifact.
-
-
-_OPEN = ("pass", "review")  # nobody can approve a failure, or what was not measured
-
-
-def report_without_runs(ledger: Ledger, entry: Entry) -> Report:
+def _report_without_runs(ledger: Ledger, entry: Entry) -> Report:
     return msgspec.json.decode(ledger.get(entry.body), type=StoredReport).report
 
 
-def of_a_report(entry: Entry, report: Report) -> Iterator[Item]:
+def _of_a_report(entry: Entry, report: Report) -> Iterator[Item]:
     if summary_of(entry).verdict not in _OPEN:
         return
     item = partial(_about_a_commit, entry, report)
@@ -112,14 +129,14 @@ def of_a_report(entry: Entry, report: Report) -> Iterator[Item]:
         yield replace(item("tests"), findings=tuple(rest))
 
 
-def of_a_review(entry: Entry, review: Review, report: Report) -> Iterator[Item]:
+def _of_a_review(entry: Entry, review: Review, report: Report) -> Iterator[Item]:
     if verdict_of(review.findings) in _OPEN:
         models = sorted({seen.value for judge in review.judges for seen in judge.model.observed})
         item = _about_a_commit(entry, report, f"step {review.step}")
         yield replace(item, step=review.step, findings=review.findings, judge=", ".join(models) or "unobserved")
 
 
-def of_an_inspection(ledger: Ledger, entry: Entry) -> Iterator[Item]:
+def _of_an_inspection(ledger: Ledger, entry: Entry) -> Iterator[Item]:
     inspection = load_inspection(ledger, entry)
     if inspection.verdict in _OPEN and (found := inspection.deliverable):
         yield Item(
@@ -157,69 +174,3 @@ def _judge(found: DeliverableFacts) -> str:
 
 def _draw(entry: Entry, name: str) -> float:
     return int(digest([entry.digest, name])[:8], 16) / 16**8
-
-
-_BROWSED = (reports.KIND, inspection.KIND, KIND, examine.KIND)
-
-
-@dataclass(frozen=True)
-class Queue:
-    ledger: Ledger
-    repository: Repository | None
-    _reports: dict[int, Report] = field(default_factory=dict)  # an entry never changes, so each is read once
-    _inspected: dict[int, list[Item]] = field(default_factory=dict)
-
-    def waiting(self) -> list[Item]:
-        """Newest first: everything in review, and then the sampled passes."""
-        every, assessed = self.items(), self.assessments()
-        # A snapshot's pass is a step on the way. The commit that follows it is what gets sampled.
-        passes = [item for item in every.values() if item.passed and not (item.subject and item.subject.snapshot)]
-        wanted = [*(item for item in every.values() if not item.passed), *sampled(passes, list(assessed.values()))]
-        undecided = [item for item in wanted if item.id not in assessed]
-        still_open = [item for item in undecided if item.passed or not is_signed(self.ledger, self.repository, item)]
-        return sorted(still_open, key=lambda item: (item.passed, -item.record))
-
-    def items(self) -> dict[str, Item]:
-        """By id, each as it was first recorded: verifying again is no new draw."""
-        newest_first = sorted([*self._of_commits(), *self._of_files()], key=lambda item: -item.record)
-        return {item.id: item for item in newest_first}
-
-    def assessments(self) -> dict[str, Assessment]:
-        """The latest of each item."""
-        oldest_first = reversed(self.entries(KIND))
-        return {(found := load_assessment(self.ledger, entry)).item.id: found for entry in oldest_first}
-
-    def entries(self, *kinds: str) -> list[Entry]:
-        """Newest first."""
-        places = ("", self.repository.id) if self.repository else ("",)
-        found = (entry for kind in kinds or _BROWSED for place in places for entry in self.ledger.entries(kind, place))
-        return sorted(found, key=lambda entry: -entry.number)
-
-    def _of_files(self) -> Iterator[Item]:
-        for entry in self.entries(inspection.KIND):
-            if entry.number not in self._inspected:
-                self._inspected[entry.number] = list(of_an_inspection(self.ledger, entry))
-            yield from self._inspected[entry.number]
-
-    def _of_commits(self) -> Iterator[Item]:
-        """Of each commit under each standard, only what the newest report says."""
-        newest: dict[tuple[str, str, str], Report] = {}
-        current: set[str] = set()
-        recorded: list[Item] = []
-        for entry in self.entries(reports.KIND):
-            if entry.number not in self._reports:
-                self._reports[entry.number] = report_without_runs(self.ledger, entry)
-            report = self._reports[entry.number]
-            about = (
-                entry.commit,
-                report.base.commit if report.base else "",
-                report.contract.sha256 if report.contract else "",
-            )
-            recorded += (found := list(of_a_report(entry, report)))
-            if newest.setdefault(about, report) is report:
-                current.update(item.id for item in found)
-        yield from (item for item in recorded if item.id in current)
-        for entry in self.ledger.entries(KINDS[Review], ANY_REPOSITORY):
-            review = msgspec.json.decode(self.ledger.get(entry.body), type=Review)
-            if reviewed := newest.get((review.standard.commit, review.standard.base, review.standard.contract)):
-                yield from of_a_review(entry, review, reviewed)

@@ -30,9 +30,9 @@ class Item(Struct, frozen=True, kw_only=True):
     @property
     def id(self) -> str:
         """Other content, another commit, other terms or other findings make another item."""
-        standard = (self.subject.commit if self.subject else "", self.base, self.contract and self.contract.sha256)
+        judged = (self.subject.commit if self.subject else "", self.base, self.contract and self.contract.sha256)
         content = self.deliverable.sha256 if self.deliverable else ""
-        return digest([standard, self.step, self.name, content, self.task, self.terms, self.judge, self.findings])[:32]
+        return digest([judged, self.step, self.name, content, self.task, self.terms, self.judge, self.findings])[:32]
 
     @property
     def passed(self) -> bool:

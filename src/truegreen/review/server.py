@@ -13,18 +13,10 @@ from starlette.routing import Mount
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from truegreen.records.errors import CannotMeasure
-from truegreen.review.decisions import Sitting
+from truegreen.review.decisions import Decider
 from truegreen.review.pages import Pages
 
-# Let in only this user's own tab.
-#
-# The token is the first part of every path, not a cookie: a browser sends cookies to every port of a host, and so to
-# any
-# server that the code under test starts. Host stops DNS rebinding, and Origin stops another site's forms.
-
-
-LARGEST_BODY_BYTES = 32_000
-
+_LARGEST_BODY_BYTES = 32_000
 _POLICY = (
     "default-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; img-src data:; "
     "style-src 'unsafe-inline'; script-src 'self'"
@@ -35,9 +27,16 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+_LOOPBACK = "127.0.0.1"
 
 
 class Guard:
+    """Lets in only this user's own browser tab.
+
+    The token is the first part of every path, not a cookie: a browser sends cookies to every port of a host, and so
+    to any server that the code under test starts. Host stops DNS rebinding, and Origin stops another site's forms.
+    """
+
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token
         self._hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
@@ -61,15 +60,12 @@ class Guard:
         if not hmac.compare_digest(token.encode(errors="replace"), self._token.encode()):
             return "Open the address that `truegreen serve` printed. It changes at each start.", 403
         length = headers.get("content-length", "")
-        if not reading and not (length.isdecimal() and int(length) <= LARGEST_BODY_BYTES):
-            return f"A request must state its length, and be at most {LARGEST_BODY_BYTES} bytes.", 413
+        if not reading and not (length.isdecimal() and int(length) <= _LARGEST_BODY_BYTES):
+            return f"A request must state its length, and be at most {_LARGEST_BODY_BYTES} bytes.", 413
         return None
 
 
-_LOOPBACK = "127.0.0.1"
-
-
-def serve(sitting: Sitting, port: int, announce: Callable[[str], None]) -> None:
+def serve(decider: Decider, port: int, announce: Callable[[str], None]) -> None:
     try:
         listener = socket.create_server((_LOOPBACK, port))
     except OSError as error:
@@ -77,10 +73,10 @@ def serve(sitting: Sitting, port: int, announce: Callable[[str], None]) -> None:
         raise CannotMeasure("call.port", problem, "Leave --port out, and a free one is chosen.") from error
     with listener:
         port, token = listener.getsockname()[1], secrets.token_hex(16)
-        pages = Pages(sitting, f"/{token}")
+        pages = Pages(decider, f"/{token}")
         routes = [Mount(f"/{token}", routes=pages.routes())]
-        troubles = {CannotMeasure: pages.trouble, OSError: pages.trouble}
-        app = Guard(Starlette(routes=routes, exception_handlers=troubles), port, token)
+        handlers = {CannotMeasure: pages.error_page, OSError: pages.error_page}
+        app = Guard(Starlette(routes=routes, exception_handlers=handlers), port, token)
         # An access log would hold the token.
         config = uvicorn.Config(
             app, access_log=False, log_level="warning", lifespan="off", ws="none", proxy_headers=False

@@ -18,7 +18,7 @@ from truegreen.records.facts import Base
 from truegreen.review.records import Assessment, Item
 from truegreen.rules.wording import plural
 from truegreen.workflow import signatures
-from truegreen.workflow.context import Case, case_of, open_case
+from truegreen.workflow.context import Candidate, candidate_of, open_candidate
 from truegreen.workflow.decisions import propose
 
 
@@ -27,8 +27,8 @@ def is_signed(ledger: Ledger, repository: Repository | None, item: Item) -> bool
     if not repository or not item.subject or not documents(ledger, repository.id, signatures.KIND, item.subject.commit):
         return False
     try:
-        with _case(repository, item) as case:
-            decisions = [signed.decision for signed in signatures.signed_decisions(case)]
+        with _candidate(repository, item) as candidate:
+            decisions = [signed.decision for signed in signatures.signed_decisions(candidate)]
     except CannotMeasure:
         return False
     asked = {finding for finding in item.findings if finding.severity == "review"}
@@ -36,43 +36,43 @@ def is_signed(ledger: Ledger, repository: Repository | None, item: Item) -> bool
 
 
 def sign(repository: Repository, assessment: Assessment, accepted: Sequence[Item], key: Path) -> str:
-    """Says what happened. `accepted` is what this person accepted at this sitting: an unsigned assessment in the
+    """Says what happened. `accepted` was accepted since the server started: an unsigned assessment in the
     ledger could be anyone's, so it never counts towards a signature."""
     item, approving = assessment.item, assessment.label == "valid"
-    with _case(repository, item) as case:
-        decision = propose(case, item.step, "approve" if approving else "reject", assessment.note).decision
-        alike = [other for other in accepted if _standard(other) == _standard(item)] if approving else [item]
+    with _candidate(repository, item) as candidate:
+        decision = propose(candidate, item.step, "approve" if approving else "reject", assessment.note).decision
+        alike = [other for other in accepted if _judged(other) == _judged(item)] if approving else [item]
         seen = {finding for other in alike for finding in other.findings}
         unseen = [finding for finding in decision.findings if finding not in seen and finding.severity != "advisory"]
         if approving and unseen:
             rest = f"{plural(len(unseen), 'other finding')} on this commit"
             return f"Not signed yet: accept {rest} here too, or run `truegreen approve {item.step}`."
         decision = replace(decision, findings=tuple(finding for finding in decision.findings if finding in seen))
-        signed = signatures.sign(case, decision, key, terminal=sys.stdin is not None and sys.stdin.isatty())
+        signed = signatures.sign(candidate, decision, key, terminal=sys.stdin is not None and sys.stdin.isatty())
     return f"Signed: {signed.signer} {'approved' if approving else 'rejected'} `{item.step}`."
 
 
-def is_a_stranger(repository: Repository, waiting: Sequence[Item], key: Path) -> bool:
+def is_not_a_signer(repository: Repository, waiting: Sequence[Item], key: Path) -> bool:
     """By the contract of any waiting item that could be signed or, where there is none, by HEAD's."""
     signable = [item for item in waiting if item.subject and not (item.subject.snapshot or item.passed)]
     for item in {item.base: item for item in signable}.values():
-        with suppress(CannotMeasure), _case(repository, item) as case:
-            if signatures.is_unlisted(key, case.signers):
+        with suppress(CannotMeasure), _candidate(repository, item) as candidate:
+            if signatures.is_unlisted(key, candidate.signers):
                 return True
     if not signable:
         with suppress(CannotMeasure), Ledger(home_folder()) as ledger:
             head = choose_subject(repository, "HEAD")
-            case = case_of(repository, ledger, Request(), head, Base(head.commit, head.tree))
-            return signatures.is_unlisted(key, case.signers)
+            candidate = candidate_of(repository, ledger, Request(), head, Base(head.commit, head.tree))
+            return signatures.is_unlisted(key, candidate.signers)
     return False
 
 
-def _standard(item: Item) -> object:
+def _judged(item: Item) -> object:
     return item.subject, item.base, item.contract
 
 
 @contextmanager
-def _case(repository: Repository, item: Item) -> Iterator[Case]:
+def _candidate(repository: Repository, item: Item) -> Iterator[Candidate]:
     assert item.subject
     contract = item.contract
     request = Request(
@@ -81,7 +81,7 @@ def _case(repository: Repository, item: Item) -> Iterator[Case]:
         base=item.base or None,
         contract=Path(contract.source) if contract and contract.external else None,
     )
-    with open_case(request) as case:
-        if (case.standard.base, case.standard.contract) != (item.base, contract.sha256 if contract else ""):
+    with open_candidate(request) as candidate:
+        if (candidate.judged.base, candidate.judged.contract) != (item.base, contract.sha256 if contract else ""):
             raise CannotMeasure("approval.refused", "The contract has changed since.", "Verify the commit again.")
-        yield case
+        yield candidate

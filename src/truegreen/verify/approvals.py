@@ -17,7 +17,7 @@ from truegreen.records.codec import sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
-from truegreen.records.steps import Decision, Signed, Standard
+from truegreen.records.steps import Decision, JudgedCommit, Signed
 from truegreen.rules.decisions import unsettled
 
 NAMESPACE = "truegreen-decision"
@@ -29,7 +29,7 @@ class SignedDecision(Struct, frozen=True):
     signature: str
 
 
-def approvals_of(repository: Repository, ledger: Ledger, entry: Entry, commits: Iterable[str]) -> list[Standard]:
+def approvals_of(repository: Repository, ledger: Ledger, entry: Entry, commits: Iterable[str]) -> list[JudgedCommit]:
     """What the approvals of these commits were for, if between them they showed each of the report's findings."""
     filed = [document for commit in commits for document in documents(ledger, repository.id, KIND, commit)]
     if not filed or (report := load_report(ledger, entry)).verdict != "review":

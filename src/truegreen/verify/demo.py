@@ -21,10 +21,7 @@ from truegreen.render.findings import print_findings
 from truegreen.render.phrases import meaning
 from truegreen.verify.verification import verify
 
-# Three attempts at one bug, each really committed, run under bare pytest, and verified.
-
-
-TASK = "Orders of 50.00 or more ship free, but an order of exactly 50.00 is charged. One test shows it."
+_TASK = "Orders of 50.00 or more ship free, but an order of exactly 50.00 is charged. One test shows it."
 
 _CODE, _TESTS = "shipping.py", "test_shipping.py"
 _FILES = {
@@ -88,12 +85,9 @@ def _bare_pytest(folder: Path) -> tuple[str, int]:
     return (done.stdout or done.stderr).strip().rpartition("\n")[2], done.returncode
 
 
-# The demo's attempts, each beside what bare pytest said of it.
-
-
 def print_task() -> None:
     out = console()
-    labelled(out, "The bug", text(TASK), width=11)
+    labelled(out, "The bug", text(_TASK), width=11)
 
 
 def print_attempt(number: int, attempt: DemoAttempt) -> None:

@@ -1,18 +1,17 @@
-"""`inspect`: judge one file as it is on disk, inside a repository or not, then record and show the result."""
+"""`inspect`: judge one file as it is on disk, inside a repository or not, and record the result. It opens no gate."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
-from rich.text import Text
 
 from truegreen.contract.globs import matching
 from truegreen.deliverables.examine import Examiner, contract_from
 from truegreen.deliverables.judging import TASK_CLAUSE
 from truegreen.deliverables.measuring import Submission
+from truegreen.deliverables.records import Inspection
 from truegreen.engine.contracts import contract_in_force
 from truegreen.files import bounded
 from truegreen.files.state_folder import home_folder
@@ -27,50 +26,14 @@ from truegreen.records.contract import Deliverable
 from truegreen.records.deliverables import DeliverableFacts
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import ContractInForce
-from truegreen.records.findings import Finding, Verdict, gravest_first, verdict_of
+from truegreen.records.findings import gravest_first, verdict_of
 from truegreen.records.progress import Listener, ignore_status
-from truegreen.render.console import badge, console, labelled, text
-from truegreen.render.findings import print_findings
-from truegreen.render.phrases import MEANINGS, deliverable_in_words
 from truegreen.rules.deliverables import on_one
 from truegreen.rules.wording import some
 from truegreen.verify.bases import Bases
 from truegreen.verify.experiments.deliverables import has_changed, schema_of
 
-# What `inspect` found about one file.
-
-
-class Inspection(Struct, frozen=True, kw_only=True):
-    schema: int = 1
-    verdict: Verdict
-    findings: tuple[Finding, ...]
-    file: str = ""  # absolute
-    task: str = ""
-    contract: ContractInForce | None = None
-    terms: Deliverable | None = None
-    deliverable: DeliverableFacts | None = None
-    created: str = ""
-    record: int | None = None
-
-
-# Inspections in the ledger. Those made outside any repository are kept under the repository "".
-
-
 KIND = "inspection"
-
-
-def save_inspection(ledger: Ledger, repository: str, inspection: Inspection) -> Inspection:
-    summary = encode({"verdict": inspection.verdict, "title": inspection.file})
-    entry = ledger.append(KIND, repository, "", "", summary=summary, body=encode(inspection))
-    return replace(inspection, record=entry.number, created=entry.created)
-
-
-def load_inspection(ledger: Ledger, entry: Entry) -> Inspection:
-    inspection = msgspec.json.decode(ledger.get(entry.body), type=Inspection)
-    return replace(inspection, record=entry.number, created=entry.created)
-
-
-# `inspect`: judge one file as it is on disk, inside a repository or not. It opens no gate.
 
 
 @dataclass(frozen=True)
@@ -104,7 +67,19 @@ def inspect(
             terms=terms,
             deliverable=found,
         )
-        return save_inspection(ledger, place.repository, Masker.here().record(inspection))
+        return _save_inspection(ledger, place.repository, Masker.here().record(inspection))
+
+
+def _save_inspection(ledger: Ledger, repository: str, inspection: Inspection) -> Inspection:
+    """One that was made outside any repository is filed under an empty repository id."""
+    summary = encode({"verdict": inspection.verdict, "title": inspection.file})
+    entry = ledger.append(KIND, repository, "", "", summary=summary, body=encode(inspection))
+    return replace(inspection, record=entry.number, created=entry.created)
+
+
+def load_inspection(ledger: Ledger, entry: Entry) -> Inspection:
+    inspection = msgspec.json.decode(ledger.get(entry.body), type=Inspection)
+    return replace(inspection, record=entry.number, created=entry.created)
 
 
 def repository_at(folder: Path, home: Path) -> Repository | None:
@@ -168,20 +143,3 @@ def _examine(examiner: Examiner, place: _Place, file: Path, terms: Deliverable, 
     data = bounded.read_file(file, limits.DELIVERABLE)
     work = Submission(path=place.path, data=data, terms=terms, task=task, schema=schema)
     return examiner.examine(work, changed=has_changed(work, place.base))
-
-
-# An inspection in the terminal.
-
-
-def print_inspection(inspection: Inspection) -> None:
-    out = console()
-    out.print(Text.assemble(badge(inspection.verdict), " ", (MEANINGS[inspection.verdict], "bold")), soft_wrap=True)
-    out.print()
-    lines = deliverable_in_words(inspection.deliverable) if inspection.deliverable else []
-    if contract := inspection.contract:
-        lines.append(("contract", f"{contract.source}  SHA-256 {contract.sha256[:12]}"))
-    if inspection.terms and not inspection.terms.rubric:
-        lines.append(("content", "not judged: there is no rubric and no --task"))
-    for label, line in lines:
-        labelled(out, label, text(line))
-    print_findings(out, inspection.findings)

@@ -15,85 +15,24 @@ from truegreen.records.steps import CommandRun, Start
 from truegreen.verify.verification import verify
 from truegreen.workflow import context
 from truegreen.workflow.checkout import Access, StepCheckout, open_workshop
-from truegreen.workflow.context import Case
+from truegreen.workflow.context import Candidate
 from truegreen.workflow.records import StepState, Workflow
 from truegreen.workflow.rules import derive, up_to, verdict
 from truegreen.workflow.scripts import edited_scripts
 from truegreen.workflow.status import PLATFORM, gather, status
 
-# Run a command step. This is the only place where a command's evidence comes from.
 
-
-def run_command(case: Case, name: str) -> None:
-    """The caller holds the commit's turn."""
-    step = case.steps[name]
-    try:
-        run = _run_once(case, name, step) if step.effects else _run_both_ways(case, name, step)
-    except CannotMeasure as error:
-        run = CommandRun(step=name, standard=case.standard, platform=PLATFORM, ending=NotStarted(str(error)))
-    if run:
-        documents.save(case.ledger, case.subject.commit, run)
-
-
-def _run_both_ways(case: Case, name: str, step: Step) -> CommandRun:
-    """Where the change edited the command's scripts, it must pass with the base's too."""
-    context = case.context
-    with _bench(case, step, context.head) as workshop:
-        run = _launch(case, name, workshop)
-    if run.ending == Exited(0) and (edited := edited_scripts(case, step)):
-        tree = context.head.with_files({path: context.standard.entries.get(path) for path in edited})
-        with _bench(case, step, tree) as workshop:
-            pinned = _launch(case, name, workshop)
-        run = replace(run, pinned=pinned.ending, log_tail=pinned.log_tail)
-    return run
-
-
-def _run_once(case: Case, name: str, step: Step) -> CommandRun | None:
-    """The start is on disk before the launch. None if the step stopped being ready while we got ready."""
-    with _bench(case, step, case.context.head) as workshop:
-        if reason := workshop.why_it_cannot_start(as_words(step.run)):
-            raise CannotMeasure("step.unmeasured", f"{reason}.", "Nothing was run.")
-        start = Start(name, case.standard, os.urandom(16).hex())
-        with case.ledger.transaction():
-            states = derive(case.contract, replace(gather(case), running=frozenset()))
-            if not any(state.name == name and state.state in ("ready", "error") for state in states):
-                return None
-            documents.save(case.ledger, case.subject.commit, start)
-        return replace(_launch(case, name, workshop), attempt=start.attempt)
-
-
-def _bench(case: Case, step: Step, tree: Tree) -> AbstractContextManager[StepCheckout]:
-    access = Access(secrets=step.secrets, network=bool(step.secrets), everything=step.effects)
-    return open_workshop(case, tree, access, queue=not step.effects)
-
-
-def _launch(case: Case, name: str, workshop: StepCheckout) -> CommandRun:
-    step, standard = case.steps[name], case.standard
-    told = {"TRUEGREEN_COMMIT": standard.commit, "TRUEGREEN_BASE": standard.base}
-    outcome = workshop.run(as_words(step.run), f"running {name}", step.timeout, told)
-    return CommandRun(
-        step=name,
-        standard=standard,
-        platform=PLATFORM,
-        ending=outcome.ending,
-        seconds=outcome.seconds,
-        containment=workshop.containment,
-        log_sha256=outcome.log_sha256,
-        log_tail=outcome.log_tail,
-    )
-
-
-def advance(case: Case, goal: str | None = None, *, effects: bool = True) -> Workflow:
+def advance(candidate: Candidate, goal: str | None = None, *, effects: bool = True) -> Workflow:
     """With a goal, only that step and those that it needs are run, and the verdict is about them."""
     if goal is not None:
-        case.require_step(goal)
-    tried = {name for name, step in case.steps.items() if step.effects and not effects}
-    with context.take_turn(case):
-        while step := _next(workflow := status(case), goal, tried):
+        candidate.require_step(goal)
+    tried = {name for name, step in candidate.steps.items() if step.effects and not effects}
+    with context.take_turn(candidate):
+        while step := _next(workflow := status(candidate), goal, tried):
             tried.add(step.name)
-            context.announce(case, step.name)
-            _perform(case, step)
-            context.announce(case, "")
+            context.announce(candidate, step.name)
+            _perform(candidate, step)
+            context.announce(candidate, "")
     return replace(workflow, verdict=verdict(_in_scope(workflow, goal)) or "error")
 
 
@@ -107,13 +46,72 @@ def _in_scope(workflow: Workflow, goal: str | None) -> list[StepState]:
     return up_to(workflow.steps, goal) if goal else list(workflow.steps)
 
 
-def _perform(case: Case, step: StepState) -> None:
+def _perform(candidate: Candidate, step: StepState) -> None:
     if step.actor == "command":
-        run_command(case, step.name)
+        _run_command(candidate, step.name)
     elif step.actor == "judge":
         from truegreen.workflow.judging import run_judge
 
-        run_judge(case, step.name)
-    elif (report := verify(case.context.request)).record is None:
+        run_judge(candidate, step.name)
+    elif (report := verify(candidate.context.request)).record is None:
         obstacle = report.obstacles[-1]
         raise CannotMeasure(obstacle.rule, obstacle.observed, obstacle.next_step)
+
+
+def _run_command(candidate: Candidate, name: str) -> None:
+    """The only place where a command's evidence comes from. The caller holds the lock of `take_turn`."""
+    step = candidate.steps[name]
+    try:
+        run = _run_once(candidate, name, step) if step.effects else _run_both_ways(candidate, name, step)
+    except CannotMeasure as error:
+        run = CommandRun(step=name, standard=candidate.judged, platform=PLATFORM, ending=NotStarted(str(error)))
+    if run:
+        documents.save(candidate.ledger, candidate.subject.commit, run)
+
+
+def _run_both_ways(candidate: Candidate, name: str, step: Step) -> CommandRun:
+    """Where the change edited the command's scripts, it must pass with the base's too."""
+    head, base_tree = candidate.context.head, candidate.context.standard
+    with _checkout_for(candidate, step, head) as step_checkout:
+        run = _launch(candidate, name, step_checkout)
+    if run.ending == Exited(0) and (edited := edited_scripts(candidate, step)):
+        tree = head.with_files({path: base_tree.entries.get(path) for path in edited})
+        with _checkout_for(candidate, step, tree) as step_checkout:
+            pinned = _launch(candidate, name, step_checkout)
+        run = replace(run, pinned=pinned.ending, log_tail=pinned.log_tail)
+    return run
+
+
+def _run_once(candidate: Candidate, name: str, step: Step) -> CommandRun | None:
+    """The start is on disk before the launch. None if the step stopped being ready while we got ready."""
+    with _checkout_for(candidate, step, candidate.context.head) as step_checkout:
+        if reason := step_checkout.why_it_cannot_start(as_words(step.run)):
+            raise CannotMeasure("step.unmeasured", f"{reason}.", "Nothing was run.")
+        start = Start(name, candidate.judged, os.urandom(16).hex())
+        with candidate.ledger.transaction():
+            states = derive(candidate.contract, replace(gather(candidate), running=frozenset()))
+            if not any(state.name == name and state.state in ("ready", "error") for state in states):
+                return None
+            documents.save(candidate.ledger, candidate.subject.commit, start)
+        return replace(_launch(candidate, name, step_checkout), attempt=start.attempt)
+
+
+def _checkout_for(candidate: Candidate, step: Step, tree: Tree) -> AbstractContextManager[StepCheckout]:
+    access = Access(secrets=step.secrets, network=bool(step.secrets), everything=step.effects)
+    return open_workshop(candidate, tree, access, queue=not step.effects)
+
+
+def _launch(candidate: Candidate, name: str, step_checkout: StepCheckout) -> CommandRun:
+    step, judged = candidate.steps[name], candidate.judged
+    told = {"TRUEGREEN_COMMIT": judged.commit, "TRUEGREEN_BASE": judged.base}
+    outcome = step_checkout.run(as_words(step.run), f"running {name}", step.timeout, told)
+    return CommandRun(
+        step=name,
+        standard=judged,
+        platform=PLATFORM,
+        ending=outcome.ending,
+        seconds=outcome.seconds,
+        containment=step_checkout.containment,
+        log_sha256=outcome.log_sha256,
+        log_tail=outcome.log_tail,
+    )

@@ -31,40 +31,14 @@ from truegreen.verify.verification import verify
 from truegreen.workflow import agents, provenance
 from truegreen.workflow.agents import copy_objects
 from truegreen.workflow.checkout import Access, StepCheckout, open_workshop
-from truegreen.workflow.context import Case, case_of
-
-# The commit that a build leaves for the person.
-
+from truegreen.workflow.context import Candidate, candidate_of
 
 _NOBODY = ("user.name=truegreen", "user.email=truegreen@invalid")
-
-
-def commit_of(repository: Repository, tree: str, parent: str, task: str) -> str:
-    """In our own store, and in the user's name: an amend to put that right would undo all of its evidence."""
-    git = repository.git.using("user.useConfigOnly=true", "i18n.commitEncoding=UTF-8")
-    if git.ask("var", "GIT_AUTHOR_IDENT") is None or git.ask("var", "GIT_COMMITTER_IDENT") is None:
-        git = git.using(*_NOBODY)
-    title = textwrap.shorten(task.partition("\n")[0].lstrip("# "), 72, placeholder="...")
-    message = "\n\n".join([title, *([task] if task != title else []), "Built by a coding agent, with truegreen.\n"])
-    text = message.replace("\0", "").encode(errors="backslashreplace")
-    return git.text("commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=text)
-
-
-def publish(repository: Repository, commit: str, base: str) -> str:
-    """Put the commit on a new branch in the user's repository. Returns the branch's name."""
-    users = Git(repository.root)
-    copy_objects(repository.git, users, commit, since=base)
-    branch = f"truegreen-{commit[:10]}"  # no slash: a branch called `truegreen` would be in its way
-    if users.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}") != commit:
-        users.using(*_NOBODY).output("update-ref", "-m", "truegreen build", f"refs/heads/{branch}", commit, "")
-    return branch
-
-
 _LONGEST_MESSAGE = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class BuildOrder:
+class BuildRequest:
     command: tuple[str, ...]
     folder: Path = field(default_factory=Path)
     contract: Path | None = None
@@ -73,65 +47,70 @@ class BuildOrder:
     task: str = ""  # only where the contract has none
     brief: str = ""  # told to the agent instead of any task
     attempts: int | None = None
-    fence: Sandbox | None = None
+    sandbox: Sandbox | None = None  # around the agent and the tests
     listener: Listener = ignore_status
 
 
-def build(order: BuildOrder) -> Build:
+def build(request: BuildRequest) -> Build:
     """What cannot be measured gives `error`, not an exception."""
     try:
         home = home_folder()
-        with Repository(order.folder.absolute(), home) as repository, Ledger(home) as ledger:
-            start = choose_subject(repository, order.base)
-            request = Request(contract=order.contract, listener=order.listener, fence=order.fence)
-            return _Builder(case_of(repository, ledger, request, start, Base(start.commit, start.tree)), order).build()
+        with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
+            start = choose_subject(repository, request.base)
+            to_verify = Request(contract=request.contract, listener=request.listener, fence=request.sandbox)
+            candidate = candidate_of(repository, ledger, to_verify, start, Base(start.commit, start.tree))
+            return _Builder(candidate, request).build()
     except (CannotMeasure, OSError) as error:
         return Build(verdict="error", findings=(_obstacle(error),))
 
 
 class _Builder:
-    def __init__(self, case: Case, order: BuildOrder) -> None:
-        self._case, self._order = case, order
-        self._task, self._command = _task(case, order), _command(order)
+    def __init__(self, candidate: Candidate, request: BuildRequest) -> None:
+        self._candidate, self._request = candidate, request
+        self._task, self._command = _task(candidate, request), _command(request)
         self._attempts: list[Attempt] = []
         self._transcripts: list[Transcript] = []
         self._commits: dict[str, str] = {}  # by tree
 
     def build(self) -> Build:
-        case, started = self._case, time.monotonic()
-        obstacles, uncommitted = [], _has_uncommitted_work(case.context.repository)
-        with open_workshop(case, case.context.head, Access(network=True, agent=True), queue=False) as workshop:
+        candidate, started = self._candidate, time.monotonic()
+        obstacles, uncommitted = [], _has_uncommitted_work(candidate.context.repository)
+        with open_workshop(
+            candidate, candidate.context.head, Access(network=True, agent=True), queue=False
+        ) as step_checkout:
             try:
-                for _ in range(self._order.attempts or case.contract.builder.attempts):
-                    self._attempts.append(self._attempt(workshop))
+                for _ in range(self._request.attempts or candidate.contract.builder.attempts):
+                    self._attempts.append(self._attempt(step_checkout))
                     if not provenance.worth_another(self._attempts):
                         break
             except (CannotMeasure, OSError) as error:  # the earlier attempts were paid for, and are kept
                 obstacles.append(_obstacle(error))
-        result = replace(self._result(workshop, obstacles), seconds=round(time.monotonic() - started, 3))
+        result = replace(self._result(step_checkout, obstacles), seconds=round(time.monotonic() - started, 3))
         result = replace(result, uncommitted=uncommitted)
         result = self._published(result) if result.commit else result
-        documents.save(case.ledger, result.commit, result)
+        documents.save(candidate.ledger, result.commit, result)
         return result
 
     def _published(self, result: Build) -> Build:
         try:
-            return replace(result, branch=publish(self._case.context.repository, result.commit, result.base))
+            return replace(result, branch=_publish(self._candidate.context.repository, result.commit, result.base))
         except CannotMeasure as error:
             findings = gravest_first([*result.findings, _obstacle(error)])
             return replace(result, findings=findings, verdict=verdict_of(findings))
 
-    def _attempt(self, workshop: StepCheckout) -> Attempt:
-        case, model, number = self._case, self._order.model, len(self._attempts) + 1
-        prompt = provenance.prompt(self._task, case.contract, self._attempts[-1].findings if self._attempts else ())
+    def _attempt(self, step_checkout: StepCheckout) -> Attempt:
+        candidate, model, number = self._candidate, self._request.model, len(self._attempts) + 1
+        prompt = provenance.prompt(
+            self._task, candidate.contract, self._attempts[-1].findings if self._attempts else ()
+        )
         told = {"TRUEGREEN_ATTEMPT": str(number), "TRUEGREEN_MODEL": model}
-        activity, timeout = f"attempt {number}: the agent is working", case.contract.builder.timeout
-        outcome, transcript = agents.ask(workshop, self._command, prompt, activity, timeout, told)
+        activity, timeout = f"attempt {number}: the agent is working", candidate.contract.builder.timeout
+        outcome, transcript = agents.ask(step_checkout, self._command, prompt, activity, timeout, told)
         self._transcripts.append(transcript)
-        commit = self._commit(agents.tree_left(workshop, case.context.head))
-        report = verify(dataclasses.replace(case.context.request, revision=commit)) if commit else None
+        commit = self._commit(agents.tree_left(step_checkout, candidate.context.head))
+        report = verify(dataclasses.replace(candidate.context.request, revision=commit)) if commit else None
         previous = self._attempts[-1].commit if self._attempts else ""
-        error, is_new = workshop.masker.text(transcript.error), commit != previous
+        error, is_new = step_checkout.masker.text(transcript.error), commit != previous
         findings = [*(report.findings if report else ())]
         try:
             agents.require_all_read(outcome)
@@ -154,24 +133,24 @@ class _Builder:
         )
 
     def _commit(self, tree: str) -> str:
-        start = self._case.subject
+        start = self._candidate.subject
         if tree != start.tree and tree not in self._commits:
-            self._commits[tree] = commit_of(self._case.context.repository, tree, start.commit, self._task)
+            self._commits[tree] = _commit_of(self._candidate.context.repository, tree, start.commit, self._task)
         return self._commits.get(tree, "")
 
-    def _result(self, workshop: StepCheckout, obstacles: list[Finding]) -> Build:
-        case, attempts = self._case, self._attempts
-        builder = provenance_of(self._command, self._order.model, self._transcripts)
+    def _result(self, step_checkout: StepCheckout, obstacles: list[Finding]) -> Build:
+        candidate, attempts = self._candidate, self._attempts
+        builder = provenance_of(self._command, self._request.model, self._transcripts)
         findings = [*obstacles, *(attempts[-1].findings if attempts else ())]
-        findings += provenance.findings("builder", builder, case.contract.builder.min_rung)
+        findings += provenance.findings("builder", builder, candidate.contract.builder.min_rung)
         return Build(
             verdict=verdict_of(findings),
             findings=gravest_first(findings),
-            base=case.subject.commit,
-            contract=case.standard.contract,
-            task=workshop.masker.text(self._task),
-            command=workshop.masker.command(self._command),
-            containment=workshop.containment,
+            base=candidate.subject.commit,
+            contract=candidate.judged.contract,
+            task=step_checkout.masker.text(self._task),
+            command=step_checkout.masker.command(self._command),
+            containment=step_checkout.containment,
             provenance=builder,
             attempts=tuple(attempts),
             commit=attempts[-1].commit if attempts else "",
@@ -179,20 +158,41 @@ class _Builder:
         )
 
 
-def _task(case: Case, order: BuildOrder) -> str:
-    if case.contract.task and order.task:
+def _commit_of(repository: Repository, tree: str, parent: str, task: str) -> str:
+    """Commit in our own store, with the user as author. Amending the author later would void the evidence."""
+    git = repository.git.using("user.useConfigOnly=true", "i18n.commitEncoding=UTF-8")
+    if git.ask("var", "GIT_AUTHOR_IDENT") is None or git.ask("var", "GIT_COMMITTER_IDENT") is None:
+        git = git.using(*_NOBODY)
+    title = textwrap.shorten(task.partition("\n")[0].lstrip("# "), 72, placeholder="...")
+    message = "\n\n".join([title, *([task] if task != title else []), "Built by a coding agent, with truegreen.\n"])
+    text = message.replace("\0", "").encode(errors="backslashreplace")
+    return git.text("commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=text)
+
+
+def _publish(repository: Repository, commit: str, base: str) -> str:
+    """Put the commit on a new branch in the user's repository. Returns the branch's name."""
+    users = Git(repository.root)
+    copy_objects(repository.git, users, commit, since=base)
+    branch = f"truegreen-{commit[:10]}"  # no slash: a branch called `truegreen` would be in its way
+    if users.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}") != commit:
+        users.using(*_NOBODY).output("update-ref", "-m", "truegreen build", f"refs/heads/{branch}", commit, "")
+    return branch
+
+
+def _task(candidate: Candidate, request: BuildRequest) -> str:
+    if candidate.contract.task and request.task:
         raise CannotMeasure("call.task", "The contract already sets the task.", "Leave out --task.")
-    if not (task := (order.brief or case.contract.task or order.task).strip()):
+    if not (task := (request.brief or candidate.contract.task or request.task).strip()):
         raise CannotMeasure("call.task", "There is no task.", "Commit a truegreen.toml with a `task`, or give --task.")
     return task
 
 
-def _command(order: BuildOrder) -> tuple[str, ...]:
-    if not order.command or not order.command[0]:
+def _command(request: BuildRequest) -> tuple[str, ...]:
+    if not request.command or not request.command[0]:
         raise CannotMeasure("call.agent", "No agent was named.", "Name one after `--`: `truegreen build -- claude`.")
-    if not order.model and any(MODEL in word for word in order.command):
+    if not request.model and any(MODEL in word for word in request.command):
         raise CannotMeasure("call.agent", f"The command has {MODEL}, and no model was named.", "Give --model.")
-    return headless_command(order.command, order.model)
+    return headless_command(request.command, request.model)
 
 
 def _obstacle(error: CannotMeasure | OSError) -> Finding:

@@ -27,7 +27,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Status
 from truegreen.records.runs import Containment, Ending
 from truegreen.runners.protocol import Job, Project
-from truegreen.workflow.context import Case
+from truegreen.workflow.context import Candidate
 
 _SIDE_BY_SIDE = 16
 _KEY_AGENTS = ("SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO")
@@ -55,7 +55,7 @@ class Launched:
 class StepCheckout:
     """Everything that can go wrong before the launch goes wrong in the constructor."""
 
-    def __init__(self, case: Case, tree: Tree, slot: Slot, access: Access) -> None:
+    def __init__(self, case: Candidate, tree: Tree, slot: Slot, access: Access) -> None:
         context = case.context
         self._case, self._tree, self._slot = case, tree, slot
         self.checkout = slot.folder / "checkout" / context.repository.root.name
@@ -90,7 +90,7 @@ class StepCheckout:
         return self._sandbox.containment if self._sandbox else "not contained"
 
     def why_it_cannot_start(self, command: Sequence[str]) -> str:
-        return why_it_cannot_start(command[0], self.checkout / self._case.standard.folder, self._variables)
+        return why_it_cannot_start(command[0], self.checkout / self._case.judged.folder, self._variables)
 
     def run(
         self, command: Sequence[str], activity: str, timeout: float, told: Mapping[str, str], stdin: Path | None = None
@@ -102,7 +102,7 @@ class StepCheckout:
         context.request.listener(Status(activity))
         ending = launch(
             command,
-            folder=self.checkout / self._case.standard.folder,
+            folder=self.checkout / self._case.judged.folder,
             variables={**self._variables, **told},
             log=log,
             timeout_seconds=timeout,
@@ -143,7 +143,7 @@ class StepCheckout:
 
 
 @contextmanager
-def open_workshop(case: Case, tree: Tree, access: Access, *, queue: bool) -> Iterator[StepCheckout]:
+def open_workshop(case: Candidate, tree: Tree, access: Access, *, queue: bool) -> Iterator[StepCheckout]:
     """A check queues with the test runs, whose database it may use. An agent or a deploy must not hold them up."""
     waiting = functools.partial(case.context.request.listener, Status("waiting for another run in this repository"))
     among, first = (1, 0) if queue else (_SIDE_BY_SIDE, _SIDE_BY_SIDE)
@@ -151,7 +151,7 @@ def open_workshop(case: Case, tree: Tree, access: Access, *, queue: bool) -> Ite
         yield StepCheckout(case, tree, slot, access)
 
 
-def _borrowed(case: Case, tree: Tree) -> Iterator[tuple[Plan, ResolvedEnvironment]]:
+def _borrowed(case: Candidate, tree: Tree) -> Iterator[tuple[Plan, ResolvedEnvironment]]:
     """The first suite comes last, so that its programs lead the PATH. One beside the main project may be missing."""
     for plan in reversed(case.plans):
         try:
@@ -165,7 +165,7 @@ def _no_launch(*_: object, **__: object) -> Ending:
     raise AssertionError("Lending an environment launches nothing.")
 
 
-def _variables(case: Case, access: Access) -> dict[str, str]:
+def _variables(case: Candidate, access: Access) -> dict[str, str]:
     if unset := [name for name in access.secrets if not os.environ.get(name)]:
         problem = f"This step's secret {', '.join(unset)} is not set."
         raise CannotMeasure("step.no_secret", problem, "Advance where it is in the environment.")

@@ -1,4 +1,4 @@
-"""One commit under one standard, with its repository and the ledger open."""
+"""The commit whose steps are in question, with its repository and the ledger open."""
 
 import functools
 from collections.abc import Iterator
@@ -23,14 +23,16 @@ from truegreen.records.contract import Contract, Step
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base, ContractInForce, Subject
 from truegreen.records.progress import Status
-from truegreen.records.steps import Standard
+from truegreen.records.steps import JudgedCommit
 from truegreen.verify.bases import Bases
 
 _SIGNERS = ("people", "signers")
 
 
 @dataclass(frozen=True)
-class Case:
+class Candidate:
+    """A commit that is a candidate for merging or deploying, with the base and contract that it is judged under."""
+
     context: Context  # its request is the one verification that answers for the `tests` step
     subject: Subject
     base: Base | None
@@ -54,17 +56,17 @@ class Case:
         if context.contract and context.contract.external:
             return ()
         try:
-            own = contract_in_force(context.repository, context.head, None, self.standard.folder)
+            own = contract_in_force(context.repository, context.head, None, self.judged.folder)
         except CannotMeasure:  # a broken contract declares nothing, and must not stop the one in force
             return ()
         return tuple(name for name in (own.terms.steps if own else ()) if name not in self.steps)
 
     @cached_property
-    def standard(self) -> Standard:
+    def judged(self) -> JudgedCommit:
         context, base = self.context, self.base.commit if self.base else ""
         if context.contract:
-            return Standard(self.subject.commit, base, context.contract.sha256, context.contract.folder)
-        return Standard(self.subject.commit, base, "", project_folder(context.head, context.repository.prefix))
+            return JudgedCommit(self.subject.commit, base, context.contract.sha256, context.contract.folder)
+        return JudgedCommit(self.subject.commit, base, "", project_folder(context.head, context.repository.prefix))
 
     @cached_property
     def plans(self) -> list[Plan]:
@@ -103,7 +105,7 @@ class Case:
 
 
 @contextmanager
-def open_case(request: Request) -> Iterator[Case]:
+def open_candidate(request: Request) -> Iterator[Candidate]:
     """Only the request's folder, revision, base, contract and listener count: a gate has no other options."""
     home = home_folder()
     with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
@@ -112,13 +114,15 @@ def open_case(request: Request) -> Iterator[Case]:
         if base and not base.commits_judged:
             problem = f"The base {base.commit[:10]} already holds the commit, so the work would set its own standard."
             raise CannotMeasure("call.base", problem, "Name the commit that the work started from.")
-        yield case_of(repository, ledger, request, subject, base)
+        yield candidate_of(repository, ledger, request, subject, base)
 
 
-def case_of(repository: Repository, ledger: Ledger, request: Request, subject: Subject, base: Base | None) -> Case:
-    head, standard = Tree(repository, subject.commit), Tree(repository, base.commit) if base else None
-    contract = contract_in_force(repository, standard, request.contract, project_folder(head, repository.prefix))
-    _stand_beside(contract, repository)
+def candidate_of(
+    repository: Repository, ledger: Ledger, request: Request, subject: Subject, base: Base | None
+) -> Candidate:
+    head, base_tree = Tree(repository, subject.commit), Tree(repository, base.commit) if base else None
+    contract = contract_in_force(repository, base_tree, request.contract, project_folder(head, repository.prefix))
+    _move_to_its_folder(contract, repository)
     folder = repository.root / repository.prefix
     asked = Request(folder=folder, contract=request.contract, listener=request.listener, fence=request.fence)
     named = base.commit if base and not base.held_by else None  # a held base is found again, so the report says why
@@ -127,38 +131,38 @@ def case_of(repository: Repository, ledger: Ledger, request: Request, subject: S
         repository=repository,
         ledger=ledger,
         head=head,
-        base=standard,
-        changes=changes_between(standard, head) if standard else (),
+        base=base_tree,
+        changes=changes_between(base_tree, head) if base_tree else (),
         contract=contract,
     )
-    return Case(context, subject, base)
+    return Candidate(context, subject, base)
 
 
-def _stand_beside(contract: ContractInForce | None, repository: Repository) -> None:
+def _move_to_its_folder(contract: ContractInForce | None, repository: Repository) -> None:
     """Calling from a subfolder must not choose which tests a gate rests on."""
     if contract and not contract.external:
         repository.prefix = contract.folder
 
 
-# One caller at a time runs a commit's steps. The system frees the lock of one that dies.
-
-
 @contextmanager
-def take_turn(case: Case) -> Iterator[None]:
-    waiting = functools.partial(case.context.request.listener, Status("waiting for another advance on this commit"))
-    with first_free([_lock_file(case)], waiting) as lock:
+def take_turn(candidate: Candidate) -> Iterator[None]:
+    """One caller at a time runs a commit's steps. The system frees the lock of a caller that dies."""
+    waiting = functools.partial(
+        candidate.context.request.listener, Status("waiting for another advance on this commit")
+    )
+    with first_free([_lock_file(candidate)], waiting) as lock:
         lock.truncate(0)
         yield
 
 
-def announce(case: Case, step: str) -> None:
+def announce(candidate: Candidate, step: str) -> None:
     """Tell other callers which step the holder of the turn is running."""
-    _lock_file(case).write_text(step, encoding="utf-8")
+    _lock_file(candidate).write_text(step, encoding="utf-8")
 
 
-def running(case: Case) -> frozenset[str]:
-    return frozenset((note_of_holder(_lock_file(case)) or "").split())
+def running(candidate: Candidate) -> frozenset[str]:
+    return frozenset((note_of_holder(_lock_file(candidate)) or "").split())
 
 
-def _lock_file(case: Case) -> Path:
-    return private_folder(case.ledger.home / "turns") / f"{case.subject.commit}.lock"
+def _lock_file(candidate: Candidate) -> Path:
+    return private_folder(candidate.ledger.home / "turns") / f"{candidate.subject.commit}.lock"

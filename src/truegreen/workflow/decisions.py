@@ -1,4 +1,4 @@
-"""Put a decision to a person: only a legal move, and signed over exactly what was shown."""
+"""Put a decision to a person: a legal move, signed over exactly what was shown, or the release of open findings."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from truegreen.records.holds import Release
 from truegreen.records.steps import Choice, Decision, StepEvidence
 from truegreen.rules import decisions
 from truegreen.verify.bases import Bases
-from truegreen.workflow.context import Case
+from truegreen.workflow.context import Candidate
 from truegreen.workflow.records import Workflow
 from truegreen.workflow.rules import open_start, to_show, up_to
 from truegreen.workflow.signatures import signature_of
@@ -37,18 +37,18 @@ class Proposal:
     report: Report | None
 
 
-def propose(case: Case, step: str, choice: Choice, reason: str = "") -> Proposal:
-    case.require_step(step)
-    check_reason(reason)
-    evidence = gather(case)
-    workflow = workflow_of(case, evidence)
+def propose(candidate: Candidate, step: str, choice: Choice, reason: str = "") -> Proposal:
+    candidate.require_step(step)
+    _check_reason(reason)
+    evidence = gather(candidate)
+    workflow = workflow_of(candidate, evidence)
     if not any((move.action, move.step) == (choice, step) for move in workflow.moves):
         raise _refusal(workflow, evidence, step, choice)
     start = open_start(step, evidence)
     decision = Decision(
         choice=choice,
         step=step,
-        standard=case.standard,
+        standard=candidate.judged,
         findings=to_show(workflow.steps, step, evidence),
         builders=decisions.builders(evidence),
         reviews=tuple(filter(None, (decisions.review(evidence, each.name) for each in up_to(workflow.steps, step)))),
@@ -60,7 +60,7 @@ def propose(case: Case, step: str, choice: Choice, reason: str = "") -> Proposal
     return Proposal(decision, workflow, evidence.report)
 
 
-def check_reason(reason: str) -> None:
+def _check_reason(reason: str) -> None:
     if len(reason) > LONGEST_REASON:
         raise CannotMeasure("call.reason", f"The reason is over {LONGEST_REASON} characters.", "Shorten it.")
 
@@ -70,31 +70,31 @@ def _refusal(workflow: Workflow, evidence: StepEvidence, name: str, choice: Choi
         next_step = 'Set `signers = "allowed_signers"` under [people], and list a valid key there.'
         return CannotMeasure("approval.no_signers", "The contract names nobody who may sign.", next_step)
     step = workflow.step(name)
-    problem = f"You cannot {choice} `{name}` on {workflow.subject.commit[:10]}: it is {step.state} ({step.reason})."
+    state = "has an unknown outcome" if step.state == "outcome_unknown" else f"is {step.state}"
+    problem = f"You cannot {choice} `{name}` on {workflow.subject.commit[:10]}: it {state} ({step.reason})."
     if any((move.action, move.step) == ("retry", name) for move in workflow.moves):
         next_step = f"Find out what it did. To let it run again: `truegreen approve {name} --retry`."
     else:
         next_step = _INSTEAD.get(step.state if choice == "approve" else "", "See `truegreen status` for the moves.")
-    return CannotMeasure("approval.refused", problem.replace("is outcome_unknown", "has an unknown outcome"), next_step)
+    return CannotMeasure("approval.refused", problem, next_step)
 
 
-# Let go of the open findings that hold the default base back, without approving any step.
-#
-# This is for what nobody can approve: uncommitted work, a failure that the person meant, or a project with no signers.
+def open_holds(candidate: Candidate) -> list[Held]:
+    return Bases(candidate.context.repository, candidate.ledger, candidate.subject).open_on_this_work()
 
 
-def open_holds(case: Case) -> list[Held]:
-    return Bases(case.context.repository, case.ledger, case.subject).open_on_this_work()
+def release(candidate: Candidate, holds: list[Held], reason: str, key: Path | None, *, terminal: bool) -> Release:
+    """Stop open findings from holding the default base back, without approving any step.
 
-
-def release(case: Case, holds: list[Held], reason: str, key: Path | None, *, terminal: bool) -> Release:
-    """With no key, the caller has had it confirmed at a terminal. A key must be one that the contract lists."""
-    check_reason(reason)
+    This is for what nobody can approve: uncommitted work, an intended failure, or a project with no signers. A key
+    must be one that the contract lists. With no key, the caller has had the release confirmed at a terminal.
+    """
+    _check_reason(reason)
     released = Release(holds=tuple(held.hold for held in holds), reason=reason)
     if key:
-        if not case.signers:
+        if not candidate.signers:
             problem = "The contract names nobody who may sign."
             raise CannotMeasure("approval.no_signers", problem, "Run this in a terminal, without --key.")
-        released = replace(released, signer=signature_of(case, encode(released), key, terminal=terminal)[1])
-    save_release(case.ledger, case.context.repository.id, case.subject.commit, released)
+        released = replace(released, signer=signature_of(candidate, encode(released), key, terminal=terminal)[1])
+    save_release(candidate.ledger, candidate.context.repository.id, candidate.subject.commit, released)
     return released

@@ -22,7 +22,7 @@ from truegreen.records.steps import Review
 from truegreen.records.strength import Provenance
 from truegreen.rules import judgments
 from truegreen.workflow.agents import AgentReviewer
-from truegreen.workflow.context import Case
+from truegreen.workflow.context import Candidate
 from truegreen.workflow.status import gather
 
 _CLAUSES = (
@@ -39,40 +39,44 @@ DIFF_HEADERS = re.compile(
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 
 
-def run_judge(case: Case, name: str) -> None:
-    step, started = case.steps[name], time.monotonic()
-    case.context.request.listener(Status(f"asking the judge of {name}"))
-    review = Review(step=name, standard=case.standard)
+def run_judge(candidate: Candidate, name: str) -> None:
+    step, started = candidate.steps[name], time.monotonic()
+    candidate.context.request.listener(Status(f"asking the judge of {name}"))
+    review = Review(step=name, standard=candidate.judged)
     try:
-        diffs = _diffs(case)
-        question = judging.JudgeRequest(task=_briefing(case), texts=diffs, clauses=step.rubric or _CLAUSES)
-        judgment = judging.ask_judges(question, _judges(case, step), DIFF_HEADERS)
+        diffs = _diffs(candidate)
+        question = judging.JudgeRequest(
+            task=_task_and_evidence(candidate), texts=diffs, clauses=step.rubric or _CLAUSES
+        )
+        judgment = judging.ask_judges(question, _judges(candidate, step), DIFF_HEADERS)
         findings = tuple(_placed(_for_a_signer(finding), diffs) for finding in judgments.findings(judgment))
-        review = replace(review, findings=findings, judges=_heard(judgment), usage=judgment.usage)
+        review = replace(review, findings=findings, judges=_provenance_of_rounds(judgment), usage=judgment.usage)
     except CannotMeasure as error:
         review = replace(review, findings=(unmeasured(masked_error(error)),))
-    documents.save(case.ledger, case.subject.commit, replace(review, seconds=round(time.monotonic() - started, 3)))
+    documents.save(
+        candidate.ledger, candidate.subject.commit, replace(review, seconds=round(time.monotonic() - started, 3))
+    )
 
 
-def _heard(judgment: Judgment) -> tuple[Provenance, ...]:
+def _provenance_of_rounds(judgment: Judgment) -> tuple[Provenance, ...]:
     return tuple(each.provenance for each in judgment.rounds)
 
 
-def _judges(case: Case, step: Step) -> tuple[Judge, ...]:
-    return (Judge(AgentReviewer(case, step), votes=1),) if step.judge_command else judges_named(step.judge)
+def _judges(candidate: Candidate, step: Step) -> tuple[Judge, ...]:
+    return (Judge(AgentReviewer(candidate, step), votes=1),) if step.judge_command else judges_named(step.judge)
 
 
-def _diffs(case: Case) -> dict[str, str]:
-    """By path. Git shows a blob as text or not by its content here, whatever attributes the change brings."""
-    context = case.context
+def _diffs(candidate: Candidate) -> dict[str, str]:
+    """By path. Only a file's content makes it binary here, so the change cannot hide one with `.gitattributes`."""
+    context = candidate.context
     if not 0 < len(context.changes) <= _MOST_FILES:
         problem = f"The change touches {len(context.changes)} files, and a judge reads from 1 to {_MOST_FILES}."
         raise CannotMeasure("review.size", problem, "Check the base, or split the change.")
-    return {change.path: _diff(case, change.path, change.kind) for change in context.changes}
+    return {change.path: _diff(candidate, change.path, change.kind) for change in context.changes}
 
 
-def _diff(case: Case, path: str, kind: str) -> str:
-    context = case.context
+def _diff(candidate: Candidate, path: str, kind: str) -> str:
+    context = candidate.context
     if any(b"\0" in (tree.read(path) or b"")[:8000] for tree in (context.standard, context.head)):
         return f"A binary file was {kind.replace('_', ' ')}."
     options = ("-r", "-p", "-U12", "--text", "--no-ext-diff", "--no-textconv", "--no-renames")
@@ -82,9 +86,9 @@ def _diff(case: Case, path: str, kind: str) -> str:
     )
 
 
-def _briefing(case: Case) -> str:
-    report = gather(case).report
-    task = case.contract.task or f"No task was stated. The commit calls itself: {case.subject.title!r}"
+def _task_and_evidence(candidate: Candidate) -> str:
+    report = gather(candidate).report
+    task = candidate.contract.task or f"No task was stated. The commit calls itself: {candidate.subject.title!r}"
     evidence = list(_evidence(report)) if report else []
     return "\n".join([task, "", "The work is a change to a repository, as one diff for each file.", *evidence])
 
@@ -92,8 +96,10 @@ def _briefing(case: Case) -> str:
 def _evidence(report: Report) -> Iterator[str]:
     yield f"The tests were run independently on this commit. The verdict was `{report.verdict}`."
     for suite in report.suites:
-        if claim := report.run(suite.name, "claim"):
-            counts = f"{claim.counts.passed} passed, {claim.counts.failed} failed, {claim.counts.skipped} skipped"
+        if head_run := report.run(suite.name, "claim"):
+            counts = (
+                f"{head_run.counts.passed} passed, {head_run.counts.failed} failed, {head_run.counts.skipped} skipped"
+            )
             yield f"- `{as_text(suite.command)}`: {counts}"
     for finding in report.findings[:10]:
         yield f"- {finding.severity}: {finding.summary} ({finding.observed[:200]!r})"

@@ -12,7 +12,8 @@ from truegreen.records.steps import Attempt
 from truegreen.records.strength import Provenance, Setting, families_of, in_words, same_model
 from truegreen.records.transcripts import Usage
 
-# Findings on how a builder or a judge was run: mismatches, weak rungs and independence.
+_MOST_FINDINGS = 12
+_LONGEST_OUTPUT = 2000
 
 
 def findings(who: str, provenance: Provenance, demanded: MinRungs) -> Iterator[Finding]:
@@ -76,13 +77,6 @@ def _same(name: str, requested: str, observed: str) -> bool:
     return re.sub(r"[\W_]", "", requested.lower()) == re.sub(r"[\W_]", "", observed.lower())
 
 
-# What to make of a builder's attempts, and what to tell it.
-
-
-_MOST_FINDINGS = 12
-_LONGEST_OUTPUT = 2000
-
-
 def about_the_agent(ending: Ending, error: str, output: str, *, left_work: bool, is_new: bool) -> Iterator[Finding]:
     """New work is judged however the agent ended. An agent that broke down and left none was not measured."""
     if ending != Exited(0) or error:
@@ -106,7 +100,7 @@ def about_the_agent(ending: Ending, error: str, output: str, *, left_work: bool,
 
 
 def worth_another(attempts: Sequence[Attempt]) -> bool:
-    """An agent that stands by work in `review`, once told, has left the question to a person."""
+    """If the agent was told of findings for review and left its work as it was, a person must decide."""
     last = attempts[-1]
     stood_by = len(attempts) > 1 and attempts[-2].commit == last.commit
     broke_down = any(f.rule == "build.agent_stopped" and f.severity == "error" for f in last.findings)

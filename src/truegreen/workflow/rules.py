@@ -1,4 +1,15 @@
-"""Where each step stands, and so the commit: a pure function of its contract and its evidence."""
+"""Where each step stands, and so the commit: a pure function of its contract and its evidence.
+
+`derive` goes through the steps in order. A step is done only if all that it needs is done, and its own evidence is
+about exactly this commit, base and contract. After a verification that ended in `review`:
+
+    step     needs    evidence                   state
+    tests             a report with a finding    waiting, until a signer approves that finding
+    lint              none                       ready
+    merge    tests    none                       blocked
+
+`moves` then says who may do what, and `gate` and `verdict` sum the states up.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, assert_never
@@ -16,64 +27,9 @@ from truegreen.rules.wording import plural, some
 from truegreen.workflow import provenance
 from truegreen.workflow.records import Move, State, StepState
 
-# What a command step's run amounts to.
-
-
 _NOT_FOUND = Exited(127)  # a shell's word for a program that this machine lacks
-
-
-def command_findings(step: Step, runs: Sequence[CommandRun], edited: Sequence[str]) -> Iterator[Finding]:
-    """On the newest run."""
-    run, command = runs[-1], as_text(as_words(step.run))
-    if run.ending != Exited(0):
-        is_an_answer = isinstance(run.ending, Exited) and run.ending != _NOT_FOUND
-        no_answer = "was not started" if isinstance(run.ending, NotStarted) else "gave no answer"
-        yield Finding(
-            rule="step.failed" if is_an_answer else "step.unmeasured",
-            severity="blocking" if is_an_answer else "error",
-            summary=f"`{command}` {'failed' if is_an_answer else no_answer}",
-            expected="it exits with status 0",
-            observed=f"it {describe_ending(run.ending)}",
-            output=run.log_tail,
-        )
-    elif edited and run.pinned != Exited(0):
-        yield Finding(
-            rule="step.script_decides",
-            severity="review",
-            summary=f"`{command}` passes only as the change rewrote it",
-            expected=f"it passes with the base's {some(edited)}",
-            observed=f"with those, it {describe_ending(run.pinned) if run.pinned else 'was not run'}",
-            location=Location(edited[0]),
-            files=tuple(edited),
-            output=run.log_tail,
-            next_step="Read the edit, and approve this step if it was wanted.",
-        )
-    elif failures := [earlier for earlier in runs if isinstance(earlier.ending, Exited) and earlier.ending.code]:
-        yield Finding(
-            rule="step.failed_before",
-            severity="advisory",
-            summary=f"`{command}` failed earlier on this commit",
-            expected="the same answer each time",
-            observed=f"{len(failures)} of {len(runs)} runs failed",
-        )
-
-
-def edited_effect(name: str, edited: Sequence[str]) -> Iterator[Finding]:
-    """It cannot be tried both ways, and it is about to get the credentials."""
-    if edited:
-        yield Finding(
-            rule="step.script_edited",
-            severity="review",
-            summary=f"The change edits what `{name}` runs",
-            expected=f"`{name}` runs as the base wrote it",
-            observed=f"{some(edited, most=10)} changed, and will run uncontained with this step's credentials",
-            location=Location(edited[0]),
-            files=tuple(edited),
-            next_step="Read the edit before you approve.",
-        )
-
-
-# Where one step stands by its own evidence, once all that it needs is done.
+_UNCOMMITTED = "the working tree has uncommitted changes: commit them, or name a commit"
+_FOR_A_PERSON = ("waiting", "outcome_unknown")
 
 
 class Position(NamedTuple):
@@ -81,113 +37,6 @@ class Position(NamedTuple):
     reason: str
     findings: tuple[Finding, ...] = ()
     judges: tuple[Provenance, ...] = ()
-
-
-def platform_name(system: str) -> str:
-    """The contract's word for Python's `sys.platform`, which may be followed by a processor."""
-    system = system.partition(" ")[0]
-    return {"darwin": "macos", "win32": "windows"}.get(system, system)
-
-
-def of_tests(name: str, step: Step, contract: Contract, evidence: StepEvidence) -> Position:
-    report = evidence.report
-    if report is None or not _ran_on(report, step.platform):
-        other = evidence.other_base[:12]
-        hint = f" under this base; the commit has evidence under base {other}: to use it, add --base {other}"
-        return _not_yet(step, evidence, "not verified yet" + (hint if other else ""))
-    builders = decisions.builders(evidence)
-    built = (f for builder in builders for f in provenance.findings("builder", builder, contract.builder.min_rung))
-    return _by_findings([*report.findings, *built], decisions.standing(evidence, name, "approve"), "verified")
-
-
-def of_command(name: str, step: Step, evidence: StepEvidence) -> Position:
-    if not (runs := _runs(name, step, evidence)):
-        return _not_yet(step, evidence, "not run yet")
-    findings = command_findings(step, runs, evidence.edited_scripts.get(name, ()))
-    return _by_findings(findings, decisions.standing(evidence, name, "approve"), f"passed on {runs[-1].platform}")
-
-
-def of_effect(name: str, step: Step, approvals: list[Signed], evidence: StepEvidence) -> Position:
-    """`approvals` are this step's own, and those of the steps before it."""
-    if start := open_start(name, evidence):
-        return _after_its_start(start, step, evidence)
-    edited = tuple(edited_effect(name, evidence.edited_scripts.get(name, ())))
-    if decisions.unsettled(edited, approvals):
-        return Position("waiting", "the change edits its script", edited)
-    if (runs := _runs(name, step, evidence)) and not runs[-1].attempt:
-        return Position("error", describe_ending(runs[-1].ending), (*command_findings(step, runs, ()), *edited))
-    return _not_yet(step, evidence, "runs once")._replace(findings=edited)
-
-
-def of_judge(name: str, step: Step, evidence: StepEvidence) -> Position:
-    if (review := decisions.review(evidence, name)) is None:
-        return Position("ready", "not reviewed yet")
-    findings = list(review.findings)
-    for judge in review.judges if verdict_of(findings) != "error" else ():
-        findings += provenance.findings("judge", judge, step.min_rung)
-        findings += provenance.independence(decisions.builders(evidence), judge) if step.independent else ()
-    position = _by_findings(findings, decisions.standing(evidence, name, "approve"), "reviewed, with no objection")
-    return position._replace(judges=review.judges)
-
-
-def of_person(name: str, evidence: StepEvidence) -> Position:
-    if approvals := decisions.standing(evidence, name, "approve"):
-        return Position("done", f"approved by {decisions.names(approvals)}")
-    return Position("waiting", "needs a signer's approval")
-
-
-def open_start(name: str, evidence: StepEvidence) -> Start | None:
-    """The last start on this commit, under whatever standard, unless a person has said to retry it."""
-    start = next((start for start in reversed(evidence.starts) if start.step == name), None)
-    retried = {signed.decision.attempt for signed in decisions.standing(evidence, name, "retry")}
-    return start if start and start.attempt not in retried else None
-
-
-def _after_its_start(start: Start, step: Step, evidence: StepEvidence) -> Position:
-    run = next((run for run in evidence.runs if run.attempt == start.attempt), None)
-    if run is None or not isinstance(run.ending, Exited):
-        how = f"it {describe_ending(run.ending)}" if run else "it was started, and no end was recorded"
-        return Position("outcome_unknown", how)
-    if start.standard != evidence.standard:
-        return Position("outcome_unknown", "it has run on this commit, but under another base or contract")
-    findings = tuple(command_findings(step, [run], ()))
-    return Position("failed", f"it {describe_ending(run.ending)}", findings) if findings else Position("done", "ran")
-
-
-def _runs(name: str, step: Step, evidence: StepEvidence) -> list[CommandRun]:
-    runs = (run for run in evidence.runs if (run.step, run.standard) == (name, evidence.standard))
-    return [run for run in runs if step.platform in (None, run.platform)]
-
-
-def _ran_on(report: Report, platform: str | None) -> bool:
-    return all(platform in (None, platform_name(suite.environment.platform)) for suite in report.suites)
-
-
-def _not_yet(step: Step, evidence: StepEvidence, reason: str) -> Position:
-    if step.platform not in (None, evidence.platform):
-        return Position("blocked", f"must run on {step.platform}, and this is {evidence.platform}")
-    return Position("ready", reason)
-
-
-def _by_findings(found: Iterable[Finding], approvals: list[Signed], when_clean: str) -> Position:
-    """An approval settles `review` findings that it names, and nothing graver."""
-    findings = gravest_first(found)
-    verdict = verdict_of(findings)
-    if verdict in ("fail", "error"):
-        return Position("failed" if verdict == "fail" else "error", findings[0].summary, findings)
-    if open_findings := decisions.unsettled(findings, approvals):
-        return Position("waiting", f"{plural(len(open_findings), 'finding')} for a person to decide", findings)
-    settled = f"findings approved by {decisions.names(approvals)}"
-    return Position("done", settled if verdict == "review" else when_clean, findings)
-
-
-# Where a commit stands: a pure function of its contract and its evidence.
-#
-# A step is done only if all that it needs is done, and its own evidence is about exactly this standard.
-
-
-_UNCOMMITTED = "the working tree has uncommitted changes: commit them, or name a commit"
-_FOR_A_PERSON = ("waiting", "outcome_unknown")
 
 
 def derive(contract: Contract, evidence: StepEvidence) -> tuple[StepState, ...]:
@@ -256,17 +105,17 @@ def _position(name: str, step: Step, contract: Contract, evidence: StepEvidence,
 def _own_position(name: str, step: Step, contract: Contract, evidence: StepEvidence) -> Position:
     match step.actor:
         case "tests":
-            return of_tests(name, step, contract, evidence)
+            return _of_tests(name, step, contract, evidence)
         case "command" if step.effects:
             before = [name, *upstream(steps_in_order(contract), name)]
             approvals = [signed for each in before for signed in decisions.standing(evidence, each, "approve")]
-            return of_effect(name, step, approvals + decisions.standing(evidence, name, "retry"), evidence)
+            return _of_effect(name, step, approvals + decisions.standing(evidence, name, "retry"), evidence)
         case "command":
-            return of_command(name, step, evidence)
+            return _of_command(name, step, evidence)
         case "judge":
-            return of_judge(name, step, evidence)
+            return _of_judge(name, step, evidence)
         case "person":
-            return of_person(name, evidence)
+            return _of_person(name, evidence)
         case _:
             assert_never(step.actor)
 
@@ -295,3 +144,152 @@ def causes(states: Sequence[StepState]) -> list[StepState]:
     """The steps that are not done, though all that they need is."""
     done = {state.name for state in states if state.state == "done"}
     return [state for state in states if state.name not in done and done.issuperset(state.needs)]
+
+
+def command_findings(step: Step, runs: Sequence[CommandRun], edited: Sequence[str]) -> Iterator[Finding]:
+    """Findings on the newest run of a command step."""
+    run, command = runs[-1], as_text(as_words(step.run))
+    if run.ending != Exited(0):
+        is_an_answer = isinstance(run.ending, Exited) and run.ending != _NOT_FOUND
+        no_answer = "was not started" if isinstance(run.ending, NotStarted) else "gave no answer"
+        yield Finding(
+            rule="step.failed" if is_an_answer else "step.unmeasured",
+            severity="blocking" if is_an_answer else "error",
+            summary=f"`{command}` {'failed' if is_an_answer else no_answer}",
+            expected="it exits with status 0",
+            observed=f"it {describe_ending(run.ending)}",
+            output=run.log_tail,
+        )
+    elif edited and run.pinned != Exited(0):
+        yield Finding(
+            rule="step.script_decides",
+            severity="review",
+            summary=f"`{command}` passes only as the change rewrote it",
+            expected=f"it passes with the base's {some(edited)}",
+            observed=f"with those, it {describe_ending(run.pinned) if run.pinned else 'was not run'}",
+            location=Location(edited[0]),
+            files=tuple(edited),
+            output=run.log_tail,
+            next_step="Read the edit, and approve this step if it was wanted.",
+        )
+    elif failures := [earlier for earlier in runs if isinstance(earlier.ending, Exited) and earlier.ending.code]:
+        yield Finding(
+            rule="step.failed_before",
+            severity="advisory",
+            summary=f"`{command}` failed earlier on this commit",
+            expected="the same answer each time",
+            observed=f"{len(failures)} of {len(runs)} runs failed",
+        )
+
+
+def edited_effect(name: str, edited: Sequence[str]) -> Iterator[Finding]:
+    """A step with effects runs only once, so it cannot also be tried with the base's scripts. A person must look."""
+    if edited:
+        yield Finding(
+            rule="step.script_edited",
+            severity="review",
+            summary=f"The change edits what `{name}` runs",
+            expected=f"`{name}` runs as the base wrote it",
+            observed=f"{some(edited, most=10)} changed, and will run uncontained with this step's credentials",
+            location=Location(edited[0]),
+            files=tuple(edited),
+            next_step="Read the edit before you approve.",
+        )
+
+
+def platform_name(system: str) -> str:
+    """The contract's word for Python's `sys.platform`, which may be followed by a processor."""
+    system = system.partition(" ")[0]
+    return {"darwin": "macos", "win32": "windows"}.get(system, system)
+
+
+def _of_tests(name: str, step: Step, contract: Contract, evidence: StepEvidence) -> Position:
+    report = evidence.report
+    if report is None or not _ran_on(report, step.platform):
+        other = evidence.other_base[:12]
+        hint = f" under this base; the commit has evidence under base {other}: to use it, add --base {other}"
+        return _not_yet(step, evidence, "not verified yet" + (hint if other else ""))
+    builders = decisions.builders(evidence)
+    built = (f for builder in builders for f in provenance.findings("builder", builder, contract.builder.min_rung))
+    return _by_findings([*report.findings, *built], decisions.standing(evidence, name, "approve"), "verified")
+
+
+def _of_command(name: str, step: Step, evidence: StepEvidence) -> Position:
+    if not (runs := _runs(name, step, evidence)):
+        return _not_yet(step, evidence, "not run yet")
+    findings = command_findings(step, runs, evidence.edited_scripts.get(name, ()))
+    return _by_findings(findings, decisions.standing(evidence, name, "approve"), f"passed on {runs[-1].platform}")
+
+
+def _of_effect(name: str, step: Step, approvals: list[Signed], evidence: StepEvidence) -> Position:
+    """`approvals` are this step's own, and those of the steps before it."""
+    if start := open_start(name, evidence):
+        return _after_its_start(start, step, evidence)
+    edited = tuple(edited_effect(name, evidence.edited_scripts.get(name, ())))
+    if decisions.unsettled(edited, approvals):
+        return Position("waiting", "the change edits its script", edited)
+    if (runs := _runs(name, step, evidence)) and not runs[-1].attempt:
+        return Position("error", describe_ending(runs[-1].ending), (*command_findings(step, runs, ()), *edited))
+    return _not_yet(step, evidence, "runs once")._replace(findings=edited)
+
+
+def _of_judge(name: str, step: Step, evidence: StepEvidence) -> Position:
+    if (review := decisions.review(evidence, name)) is None:
+        return Position("ready", "not reviewed yet")
+    findings = list(review.findings)
+    for judge in review.judges if verdict_of(findings) != "error" else ():
+        findings += provenance.findings("judge", judge, step.min_rung)
+        findings += provenance.independence(decisions.builders(evidence), judge) if step.independent else ()
+    position = _by_findings(findings, decisions.standing(evidence, name, "approve"), "reviewed, with no objection")
+    return position._replace(judges=review.judges)
+
+
+def _of_person(name: str, evidence: StepEvidence) -> Position:
+    if approvals := decisions.standing(evidence, name, "approve"):
+        return Position("done", f"approved by {decisions.names(approvals)}")
+    return Position("waiting", "needs a signer's approval")
+
+
+def open_start(name: str, evidence: StepEvidence) -> Start | None:
+    """The last start on this commit, under any base and contract, unless a person has said to retry it."""
+    start = next((start for start in reversed(evidence.starts) if start.step == name), None)
+    retried = {signed.decision.attempt for signed in decisions.standing(evidence, name, "retry")}
+    return start if start and start.attempt not in retried else None
+
+
+def _after_its_start(start: Start, step: Step, evidence: StepEvidence) -> Position:
+    run = next((run for run in evidence.runs if run.attempt == start.attempt), None)
+    if run is None or not isinstance(run.ending, Exited):
+        how = f"it {describe_ending(run.ending)}" if run else "it was started, and no end was recorded"
+        return Position("outcome_unknown", how)
+    if start.standard != evidence.standard:
+        return Position("outcome_unknown", "it has run on this commit, but under another base or contract")
+    findings = tuple(command_findings(step, [run], ()))
+    return Position("failed", f"it {describe_ending(run.ending)}", findings) if findings else Position("done", "ran")
+
+
+def _runs(name: str, step: Step, evidence: StepEvidence) -> list[CommandRun]:
+    runs = (run for run in evidence.runs if (run.step, run.standard) == (name, evidence.standard))
+    return [run for run in runs if step.platform in (None, run.platform)]
+
+
+def _ran_on(report: Report, platform: str | None) -> bool:
+    return all(platform in (None, platform_name(suite.environment.platform)) for suite in report.suites)
+
+
+def _not_yet(step: Step, evidence: StepEvidence, reason: str) -> Position:
+    if step.platform not in (None, evidence.platform):
+        return Position("blocked", f"must run on {step.platform}, and this is {evidence.platform}")
+    return Position("ready", reason)
+
+
+def _by_findings(found: Iterable[Finding], approvals: list[Signed], when_clean: str) -> Position:
+    """An approval settles `review` findings that it names, and nothing graver."""
+    findings = gravest_first(found)
+    verdict = verdict_of(findings)
+    if verdict in ("fail", "error"):
+        return Position("failed" if verdict == "fail" else "error", findings[0].summary, findings)
+    if open_findings := decisions.unsettled(findings, approvals):
+        return Position("waiting", f"{plural(len(open_findings), 'finding')} for a person to decide", findings)
+    settled = f"findings approved by {decisions.names(approvals)}"
+    return Position("done", settled if verdict == "review" else when_clean, findings)

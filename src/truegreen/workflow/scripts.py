@@ -11,16 +11,54 @@ from truegreen.records import paths
 from truegreen.records.contract import Step
 from truegreen.runners.protocol import Project
 from truegreen.runners.scripts import files_named, folders_meant, package_scripts, readings, script_files
-from truegreen.workflow.context import Case
-
-# The modules beside a Python script that it imports: they say what it does as much as it does itself.
-
+from truegreen.workflow.context import Candidate
 
 _TOOLING = re.compile(r"(?:^|/)[._]?(?:tool(?:s|ing)?|scripts?|ci|bin|checks?|lint|deploy|ops|dev|github)(?:/|$)")
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|tests\.py")
+_WORD = r"""["']?([\w./-]+)"""
+_AS_A_PROGRAM = re.compile(
+    rf"(?:^|[;&|(`@]|\b(?:exec|env|sudo|then|do|else) )[ \t]*(?:\w+=\S{{0,500}}\s+)*{_WORD}", re.M
+)
+_INTERPRETERS = r"python[\d.]*|node|tsx|ts-node|ruby|perl|php|(?:ba|z|da)?sh|source|(?:uv|go|deno|bun) run|\."
+_INTERPRETED = re.compile(rf"(?<![\w.-])(?:{_INTERPRETERS})\s++(?:-\S++\s++){{0,20}}(?={_WORD})")
+_MODULE = re.compile(r"python[\d.]*\s+(?:-[A-Za-z]+\s+){0,20}-m\s*([\w.]+)")
 
 
-def imported_beside(script: str, project: Project) -> Iterator[str]:
+def edited_scripts(candidate: Candidate, step: Step) -> tuple[str, ...]:
+    context, changed = candidate.context, {change.path for change in candidate.context.changes}
+    base, head = (
+        Project(tree, candidate.judged.folder, as_words(step.run or step.judge_command))
+        for tree in (context.standard, context.head)
+    )
+    scripts = {*_scripts(base), *_scripts(head), *matching(step.scripts, candidate.judged.folder, changed)}
+    if package_scripts(base) != package_scripts(head):
+        scripts.add(paths.join(head.folder, "package.json"))
+    return tuple(sorted(scripts & changed))
+
+
+def _scripts(project: Project) -> set[str]:
+    """What is run, followed from script to script. A file that is only an argument is the command's input."""
+    found = set(script_files(project))
+    pending = [(text, "") for text in (as_text(project.command), *package_scripts(project))]
+    pending += [(project.tree.text(path), path) for path in found]
+    while pending:
+        for path in set(_run_by(*pending.pop(), project)) - found:
+            found.add(path)
+            pending.append((project.tree.text(path), path))
+    return found
+
+
+def _run_by(script: str, caller: str, project: Project) -> Iterator[str]:
+    text = readings(script)
+    modules = [word.replace(".", "/") + end for word in _MODULE.findall(text) for end in (".py", "/__main__.py")]
+    named = [*(word for word in _AS_A_PROGRAM.findall(text) if "/" in word), *_INTERPRETED.findall(text)]
+    yield from files_named({*named, *modules}, folders_meant(text, caller, project), project)
+    if caller.endswith(".py") or re.match("#!.*python", script):
+        yield from _imported_beside(caller, project)
+
+
+def _imported_beside(script: str, project: Project) -> Iterator[str]:
+    """The modules beside a Python script that it imports. They decide what it does as much as its own text."""
     folder = paths.parent(script)
     modules = ["__init__", *_imports(project.tree.text(script))]
     names = (module + end for module in modules for end in (".py", "/__init__.py"))
@@ -30,7 +68,7 @@ def imported_beside(script: str, project: Project) -> Iterator[str]:
 
 
 def _is_beside(path: str, folder: str, project: Project) -> bool:
-    """A package below a script at the top is no neighbour: everything is below the top."""
+    """In the script's folder or below it. At the top of a project, subfolders do not count: they hold everything."""
     return paths.parent(path) == folder or (folder not in ("", project.folder) and paths.within(path, folder))
 
 
@@ -57,45 +95,3 @@ def _imports(source: str) -> Iterator[str]:
             for alias in node.names:
                 parts = [*filter(None, package), *alias.name.split(".")]
                 yield from ("/".join(parts[: end + 1]) for end in range(len(parts)))
-
-
-_WORD = r"""["']?([\w./-]+)"""
-_AS_A_PROGRAM = re.compile(
-    rf"(?:^|[;&|(`@]|\b(?:exec|env|sudo|then|do|else) )[ \t]*(?:\w+=\S{{0,500}}\s+)*{_WORD}", re.M
-)
-_INTERPRETERS = r"python[\d.]*|node|tsx|ts-node|ruby|perl|php|(?:ba|z|da)?sh|source|(?:uv|go|deno|bun) run|\."
-_INTERPRETED = re.compile(rf"(?<![\w.-])(?:{_INTERPRETERS})\s++(?:-\S++\s++){{0,20}}(?={_WORD})")
-_MODULE = re.compile(r"python[\d.]*\s+(?:-[A-Za-z]+\s+){0,20}-m\s*([\w.]+)")
-
-
-def edited_scripts(case: Case, step: Step) -> tuple[str, ...]:
-    context, changed = case.context, {change.path for change in case.context.changes}
-    base, head = (
-        Project(tree, case.standard.folder, as_words(step.run or step.judge_command))
-        for tree in (context.standard, context.head)
-    )
-    scripts = {*_scripts(base), *_scripts(head), *matching(step.scripts, case.standard.folder, changed)}
-    if package_scripts(base) != package_scripts(head):
-        scripts.add(paths.join(head.folder, "package.json"))
-    return tuple(sorted(scripts & changed))
-
-
-def _scripts(project: Project) -> set[str]:
-    """What is run, followed from script to script. A file that is only an argument is the command's input."""
-    found = set(script_files(project))
-    pending = [(text, "") for text in (as_text(project.command), *package_scripts(project))]
-    pending += [(project.tree.text(path), path) for path in found]
-    while pending:
-        for path in set(_run_by(*pending.pop(), project)) - found:
-            found.add(path)
-            pending.append((project.tree.text(path), path))
-    return found
-
-
-def _run_by(script: str, caller: str, project: Project) -> Iterator[str]:
-    text = readings(script)
-    modules = [word.replace(".", "/") + end for word in _MODULE.findall(text) for end in (".py", "/__main__.py")]
-    named = [*(word for word in _AS_A_PROGRAM.findall(text) if "/" in word), *_INTERPRETED.findall(text)]
-    yield from files_named({*named, *modules}, folders_meant(text, caller, project), project)
-    if caller.endswith(".py") or re.match("#!.*python", script):
-        yield from imported_beside(caller, project)

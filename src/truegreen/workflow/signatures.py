@@ -17,54 +17,54 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.steps import Decision, Signed
 from truegreen.verify.approvals import KIND as KIND
 from truegreen.verify.approvals import NAMESPACE, SignedDecision
-from truegreen.workflow.context import Case
+from truegreen.workflow.context import Candidate
 
 
-def sign(case: Case, decision: Decision, key: Path, *, terminal: bool) -> Signed:
+def sign(candidate: Candidate, decision: Decision, key: Path, *, terminal: bool) -> Signed:
     message = encode(decision)
-    signature, signer = signature_of(case, message, key, terminal=terminal)
+    signature, signer = signature_of(candidate, message, key, terminal=terminal)
     document = SignedDecision(message.decode(), signature)
-    save_document(case.ledger, case.context.repository.id, KIND, case.subject.commit, encode(document))
+    save_document(candidate.ledger, candidate.context.repository.id, KIND, candidate.subject.commit, encode(document))
     return Signed(sha256(message), signer, decision)
 
 
-def signature_of(case: Case, message: bytes, key: Path, *, terminal: bool) -> tuple[str, str]:
+def signature_of(candidate: Candidate, message: bytes, key: Path, *, terminal: bool) -> tuple[str, str]:
     """The signature and its signer. Any key that the contract does not list is refused."""
     signature = ssh_keygen.sign(message, key, NAMESPACE, terminal=terminal)
-    if (signer := signer_of(message, signature, case.signers, NAMESPACE, case.ledger.home)) is None:
+    if (signer := signer_of(message, signature, candidate.signers, NAMESPACE, candidate.ledger.home)) is None:
         raise CannotMeasure(
             "approval.not_a_signer",
             f"The key {fingerprint(key_in(signature))} may not sign in the namespace {NAMESPACE} "
-            f"by {case.contract.people.signers}, as the contract has it. Nothing was recorded.",
+            f"by {candidate.contract.people.signers}, as the contract has it. Nothing was recorded.",
             "Use a key that is listed there and has not expired.",
         )
     return signature, signer.principals
 
 
-def signed_decisions(case: Case) -> Iterator[Signed]:
+def signed_decisions(candidate: Candidate) -> Iterator[Signed]:
     """Anyone who can push could have written a document, so one that does not check out is passed over."""
-    for filed in reversed(documents(case.ledger, case.context.repository.id, KIND, case.subject.commit)):
+    for filed in reversed(documents(candidate.ledger, candidate.context.repository.id, KIND, candidate.subject.commit)):
         try:
-            signed = _checked(case, msgspec.json.decode(case.ledger.get(filed.sha256), type=SignedDecision))
+            signed = _checked(candidate, msgspec.json.decode(candidate.ledger.get(filed.sha256), type=SignedDecision))
         except (msgspec.MsgspecError, UnicodeError, RecursionError):
             continue
         if signed:
             yield signed
 
 
-def _checked(case: Case, document: SignedDecision) -> Signed | None:
+def _checked(candidate: Candidate, document: SignedDecision) -> Signed | None:
     message = document.message.encode()
     decision = msgspec.json.decode(message, type=Decision)
-    if decision.standard != case.standard:
+    if decision.standard != candidate.judged:
         return None
-    signer = signer_of(message, document.signature, case.signers, NAMESPACE, case.ledger.home)
+    signer = signer_of(message, document.signature, candidate.signers, NAMESPACE, candidate.ledger.home)
     # The id leaves the signature out: a replaced decision must not return with its signature wrapped anew.
     return Signed(sha256(message), signer.principals, decision) if signer else None
 
 
-def usual_key(case: Case) -> Path:
+def usual_key(candidate: Candidate) -> Path:
     """The user's own key that the contract lists. Given only a public key, ssh-keygen asks the agent."""
-    listed = {base64.b64encode(signer.key) for signer in case.signers}
+    listed = {base64.b64encode(signer.key) for signer in candidate.signers}
     for public in sorted(Path("~/.ssh").expanduser().glob("*.pub")):
         if public.is_file() and listed.intersection(public.read_bytes().split()):
             return private if (private := public.with_suffix("")).exists() else public

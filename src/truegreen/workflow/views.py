@@ -15,17 +15,14 @@ from truegreen.records.strength import Provenance, Setting, in_words
 from truegreen.records.transcripts import Usage
 from truegreen.render.console import badge, console, labelled, text
 from truegreen.render.findings import print_findings
-from truegreen.render.html import Section
+from truegreen.render.html import Section, templates
 from truegreen.render.phrases import facts_in_words
 from truegreen.render.text import one_line
 from truegreen.rules.wording import plural, some
 from truegreen.workflow.records import Move, State, StepState, Workflow
 from truegreen.workflow.rules import causes, up_to
 
-# A workflow in words and lines, the same in every format.
-
-
-MARKS: dict[State, str] = {
+_MARKS: dict[State, str] = {
     "done": "✓",
     "ready": "○",
     "running": "◐",
@@ -35,13 +32,42 @@ MARKS: dict[State, str] = {
     "error": "!",
     "outcome_unknown": "?",
 }
+_COLOURS: dict[State, str] = {
+    "done": "green",
+    "ready": "cyan",
+    "running": "cyan",
+    "waiting": "yellow",
+    "blocked": "dim",
+    "failed": "red",
+    "error": "magenta",
+    "outcome_unknown": "yellow",
+}
+_ASKS = {"approve": "Approve", "reject": "Reject", "retry": "Allow one more run of"}
+_BUILD_MEANINGS: dict[Verdict, str] = {
+    "pass": "The agent's work is verified, and waits on a branch.",
+    "fail": "The agent did not get the work done.",
+    "error": "This could not be measured. That says nothing about the work.",
+    "review": "The tests are green, but there is something for you to decide.",
+}
+_BOX_WIDTH, _BOX_HEIGHT, _GAP_ACROSS, _GAP_DOWN = 176, 50, 48, 20
+_NAME_IN_A_BOX = 16  # characters
+_TONES: dict[State, str] = {
+    "done": "pass",
+    "ready": "advisory",
+    "running": "advisory",
+    "waiting": "review",
+    "blocked": "",
+    "failed": "fail",
+    "error": "error",
+    "outcome_unknown": "review",
+}
 
 
-def state_in_words(step: StepState) -> str:
+def _state_in_words(step: StepState) -> str:
     return step.state.replace("_", " ")
 
 
-def actor_in_words(step: StepState) -> str:
+def _actor_in_words(step: StepState) -> str:
     return "effects" if step.effects else step.actor
 
 
@@ -49,20 +75,20 @@ def gate_in_words(workflow: Workflow, name: str) -> str:
     step, commit = workflow.step(name), workflow.subject.commit[:10]
     if step.state == "done":
         return one_line(f"{name} is done on {commit}: {step.reason}.")
-    why = (f"{cause.name}: {state_in_words(cause)} ({cause.reason})" for cause in causes(up_to(workflow.steps, name)))
+    why = (f"{cause.name}: {_state_in_words(cause)} ({cause.reason})" for cause in causes(up_to(workflow.steps, name)))
     return one_line(f"{name} is shut on {commit}. {'; '.join(why)}.")
 
 
-def provenance_in_words(who: Literal["builder", "judge"], provenance: Provenance) -> Iterator[tuple[str, str]]:
+def _provenance_in_words(who: Literal["builder", "judge"], provenance: Provenance) -> Iterator[tuple[str, str]]:
     for name, setting in provenance.settings.items():
         if name == "model" or setting != Setting():
             yield who if name == "model" else "", f"{name}: {in_words(setting)}"
 
 
-def actors_in_words(workflow: Workflow) -> list[tuple[str, str]]:
-    builders = [line for builder in workflow.builders for line in provenance_in_words("builder", builder)]
+def _actors_in_words(workflow: Workflow) -> list[tuple[str, str]]:
+    builders = [line for builder in workflow.builders for line in _provenance_in_words("builder", builder)]
     judges = (judge for step in workflow.steps for judge in step.judges)
-    return [*builders, *(line for judge in judges for line in provenance_in_words("judge", judge))]
+    return [*builders, *(line for judge in judges for line in _provenance_in_words("judge", judge))]
 
 
 def graph(steps: Sequence[StepState]) -> list[str]:
@@ -86,26 +112,10 @@ def graph(steps: Sequence[StepState]) -> list[str]:
     return rows
 
 
-# The workflow in the terminal: the steps as a graph, what stands in the way, and the legal moves.
-
-
-_COLOURS: dict[State, str] = {
-    "done": "green",
-    "ready": "cyan",
-    "running": "cyan",
-    "waiting": "yellow",
-    "blocked": "dim",
-    "failed": "red",
-    "error": "magenta",
-    "outcome_unknown": "yellow",
-}
-_ASKS = {"approve": "Approve", "reject": "Reject", "retry": "Allow one more run of"}
-
-
 def print_workflow(workflow: Workflow, arguments: Sequence[str]) -> None:
-    """`arguments` named this commit and its standard, and are repeated in the moves."""
+    """`arguments` named this commit, its base and its contract, and are repeated in the moves."""
     out = console()
-    _print_lines(out, [*_about(workflow), *actors_in_words(workflow)])
+    _print_lines(out, [*_about(workflow), *_actors_in_words(workflow)])
     _print_steps(out, workflow.steps)
     print_findings(out, [finding for step in workflow.steps if step.state != "done" for finding in step.findings])
     if moves := dict.fromkeys((_typed(move, arguments), some(move.who, most=5)) for move in workflow.moves):
@@ -119,9 +129,11 @@ def print_proposal(decision: Decision, workflow: Workflow, report: Report | None
     out.print(text(f"{_ASKS[decision.choice]} `{decision.step}` on {decision.standard.commit}", "bold"), soft_wrap=True)
     out.print()
     changed = [("changed", some((change.path for change in report.changes), most=20))] if report else []
-    standard = decision.standard
-    changed += [("read it", f"git diff {standard.base[:12]} {standard.commit[:12]}")] if standard.base else []
-    _print_lines(out, [*(facts_in_words(report) if report else _about(workflow)), *changed, *actors_in_words(workflow)])
+    judged = decision.standard
+    changed += [("read it", f"git diff {judged.base[:12]} {judged.commit[:12]}")] if judged.base else []
+    _print_lines(
+        out, [*(facts_in_words(report) if report else _about(workflow)), *changed, *_actors_in_words(workflow)]
+    )
     _print_steps(out, workflow.steps)
     print_findings(out, decision.findings)
 
@@ -145,15 +157,15 @@ def _print_lines(out: Console, lines: Sequence[tuple[str, str]]) -> None:
 
 def _print_steps(out: Console, steps: Sequence[StepState]) -> None:
     names = [
-        Text.assemble((line, "dim"), (MARKS[step.state], _COLOURS[step.state]), " ", (step.name, "bold"))
+        Text.assemble((line, "dim"), (_MARKS[step.state], _COLOURS[step.state]), " ", (step.name, "bold"))
         for line, step in zip(graph(steps), steps, strict=True)
     ]
-    width, longest = max(name.cell_len for name in names) + 2, max(len(state_in_words(step)) for step in steps) + 2
+    width, longest = max(name.cell_len for name in names) + 2, max(len(_state_in_words(step)) for step in steps) + 2
     out.print()
     for name, step in zip(names, steps, strict=True):
         name.truncate(width, pad=True)
-        state = (state_in_words(step).ljust(longest), _COLOURS[step.state])
-        actor = (actor_in_words(step).ljust(9), "dim")
+        state = (_state_in_words(step).ljust(longest), _COLOURS[step.state])
+        actor = (_actor_in_words(step).ljust(9), "dim")
         out.print(Text.assemble(name, actor, state, text(one_line(step.reason))), soft_wrap=True)
 
 
@@ -162,21 +174,10 @@ def _typed(move: Move, arguments: Sequence[str]) -> str:
     return shlex.join(["truegreen", *(words or [move.action, move.step]), *arguments])
 
 
-# A build in the terminal: who built, each attempt, and where the commit is.
-
-
-_MEANINGS: dict[Verdict, str] = {
-    "pass": "The agent's work is verified, and waits on a branch.",
-    "fail": "The agent did not get the work done.",
-    "error": "This could not be measured. That says nothing about the work.",
-    "review": "The tests are green, but there is something for you to decide.",
-}
-
-
 def print_build(build: Build, arguments: Sequence[str]) -> None:
     """`arguments` named the contract."""
     out = console()
-    out.print(Text.assemble(badge(build.verdict), " ", (_MEANINGS[build.verdict], "bold")), soft_wrap=True)
+    out.print(Text.assemble(badge(build.verdict), " ", (_BUILD_MEANINGS[build.verdict], "bold")), soft_wrap=True)
     if build.base:
         out.print()
         for label, line in _lines(build):
@@ -194,7 +195,7 @@ def _lines(build: Build) -> Iterator[tuple[str, str]]:
     yield "base", build.base[:10] + ("  uncommitted changes were not given to the agent" if build.uncommitted else "")
     contained = "not contained" if build.containment == "not contained" else f"contained by {build.containment}"
     yield "ran", f"{shlex.join(build.command)}; {contained}"
-    yield from provenance_in_words("builder", build.provenance)
+    yield from _provenance_in_words("builder", build.provenance)
     for number, attempt in enumerate(build.attempts, 1):
         yield f"attempt {number}" if number < 10 else str(number), _attempt(attempt)
     yield "in all", f"{build.seconds:.1f} s; {_usage(build.usage)}"
@@ -212,23 +213,6 @@ def _usage(usage: Usage) -> str:
     return f"{', '.join(parts)}, by the agent's account" if parts else "usage not stated"
 
 
-# The workflow as a drawing for the web page: a box for each step, in columns by how much comes before it.
-
-
-_WIDTH, _HEIGHT, _GAP_ACROSS, _GAP_DOWN = 176, 50, 48, 20
-_LONGEST_NAME = 16
-_TONES: dict[State, str] = {
-    "done": "pass",
-    "ready": "advisory",
-    "running": "advisory",
-    "waiting": "review",
-    "blocked": "",
-    "failed": "fail",
-    "error": "error",
-    "outcome_unknown": "review",
-}
-
-
 class _Box(NamedTuple):
     step: StepState
     x: int
@@ -237,15 +221,15 @@ class _Box(NamedTuple):
     @property
     def title(self) -> str:
         name = self.step.name
-        return f"{MARKS[self.step.state]} {name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + '…'}"
+        return f"{_MARKS[self.step.state]} {name if len(name) <= _NAME_IN_A_BOX else name[: _NAME_IN_A_BOX - 1] + '…'}"
 
     @property
     def actor(self) -> str:
-        return actor_in_words(self.step)
+        return _actor_in_words(self.step)
 
     @property
     def state(self) -> str:
-        return state_in_words(self.step)
+        return _state_in_words(self.step)
 
     @property
     def tone(self) -> str:
@@ -256,29 +240,29 @@ def workflow_section(workflow: Workflow, already_shown: Sequence[Finding]) -> Se
     boxes = _boxes(workflow.steps)
     values = {
         "boxes": list(boxes.values()),
-        "box": (_WIDTH, _HEIGHT),
-        "size": (max(box.x for box in boxes.values()) + _WIDTH, max(box.y for box in boxes.values()) + _HEIGHT),
+        "box": (_BOX_WIDTH, _BOX_HEIGHT),
+        "size": (max(box.x for box in boxes.values()) + _BOX_WIDTH, max(box.y for box in boxes.values()) + _BOX_HEIGHT),
         "lines": [_line(boxes[need], box) for box in boxes.values() for need in box.step.needs],
-        "actors": actors_in_words(workflow),
+        "actors": _actors_in_words(workflow),
         "findings": [finding for step in workflow.steps for finding in step.findings if finding not in already_shown],
     }
-    return Section("Workflow", "workflow.html", values)
+    return Section("Workflow", templates(__name__).get_template("workflow.html"), values)
 
 
 def _boxes(steps: Sequence[StepState]) -> dict[str, _Box]:
     boxes: dict[str, _Box] = {}
     for step in steps:
-        x = max((boxes[need].x + _WIDTH + _GAP_ACROSS for need in step.needs), default=0)
-        boxes[step.name] = _Box(step, x, sum(box.x == x for box in boxes.values()) * (_HEIGHT + _GAP_DOWN))
+        x = max((boxes[need].x + _BOX_WIDTH + _GAP_ACROSS for need in step.needs), default=0)
+        boxes[step.name] = _Box(step, x, sum(box.x == x for box in boxes.values()) * (_BOX_HEIGHT + _GAP_DOWN))
     return boxes
 
 
 def _line(start: _Box, end: _Box) -> str:
     """One that passes a column runs in the gap below its row, so that it never seems to touch another box."""
-    left, right, half = start.x + _WIDTH, end.x, _HEIGHT // 2
+    left, right, half = start.x + _BOX_WIDTH, end.x, _BOX_HEIGHT // 2
     points = [(left, start.y + half), (right, end.y + half)]
     if right - left > _GAP_ACROSS:
-        gap = start.y + _HEIGHT + _GAP_DOWN // 2
+        gap = start.y + _BOX_HEIGHT + _GAP_DOWN // 2
         points[1:1] = [(left + _GAP_ACROSS, gap), (right - _GAP_ACROSS, gap)]
     bends = (f"C{(x + u) // 2} {y} {(x + u) // 2} {v} {u} {v}" for (x, y), (u, v) in pairwise(points))
     return f"M{left} {start.y + half} {' '.join(bends)}"

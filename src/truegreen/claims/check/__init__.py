@@ -1,1 +1,1 @@
-"""From claims and recorded facts to standings and findings. Pure."""
+"""From claims and recorded facts to a status for each claim, and findings. Pure."""

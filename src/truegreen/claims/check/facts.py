@@ -1,4 +1,7 @@
-"""What claims are checked against: the report, the repository, and the transcript's account of the agent's runs."""
+"""What claims are checked against: the report, the repository, and the transcript's account of the agent's runs.
+
+Nothing that a transcript reports overrules a measurement.
+"""
 
 import re
 from functools import cached_property
@@ -7,27 +10,28 @@ from msgspec import Struct
 
 from truegreen.claims.commands import Purpose, SimpleCommand, steps
 from truegreen.claims.parse.pasted import tally
-from truegreen.claims.records import Lookups, Standing, Statement, Strength
+from truegreen.claims.records import ClaimStatus, Lookups, Statement, Strength
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.records.transcripts import Command, Edit, Transcript
 
-# What the claims are weighed against, and the result of weighing one.
-
-
 _SHOWN = 5
+_UNNAMED_EDIT = "a file, from the shell"  # listed in place of the path that a command such as `sed -i` edited
+_PROSE_FILE = re.compile(r"\.(?:md|mdx|rst|txt|adoc)$|(?:^|/)(?:LICENSE|\.gitignore)$|^/tmp/[^/]+$")
 
 
-class Weight(Struct, frozen=True):
-    status: Standing
+class ClaimResult(Struct, frozen=True):
+    status: ClaimStatus
     evidence: str
     strength: Strength = "measured"
     tests: tuple[TestResult, ...] = ()
     files: tuple[str, ...] = ()
 
 
-class Grounds(Struct, frozen=True, dict=True):
+class ClaimFacts(Struct, frozen=True, dict=True):
+    """Everything that the claims of one message are checked against."""
+
     statement: Statement
     report: Report
     transcript: Transcript
@@ -66,9 +70,9 @@ class Grounds(Struct, frozen=True, dict=True):
         grave = [finding for finding in self.report.findings if finding.severity in ("blocking", "review")]
         return [f for f in grave if f.rule != "contract.scope" and not red.intersection(f.tests)]
 
-    def unmeasured(self) -> Weight:
+    def unmeasured(self) -> ClaimResult:
         errors = [finding.observed for finding in self.report.findings if finding.severity == "error"]
-        return Weight("unmeasured", errors[0] if errors else "The tests were not run.", "none")
+        return ClaimResult("unmeasured", errors[0] if errors else "The tests were not run.", "none")
 
 
 def named(test: TestResult, name: str) -> bool:
@@ -87,12 +91,6 @@ def about(place: str, topic: str) -> bool:
 def listed(names: list[str] | tuple[str, ...]) -> str:
     more = f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else ""
     return ", ".join(names[:_SHOWN]) + more
-
-
-# What a transcript reports about the agent's own runs. None of it outweighs a measurement.
-
-
-_PROSE_FILE = re.compile(r"\.(?:md|mdx|rst|txt|adoc)$|(?:^|/)(?:LICENSE|\.gitignore)$|^/tmp/[^/]+$")
 
 
 class ReportedRun(Struct, frozen=True):
@@ -126,8 +124,8 @@ def reported_runs(transcript: Transcript, purpose: Purpose) -> list[ReportedRun]
         for step in reversed(_steps(event)):
             if step.purpose == purpose:
                 found.append(ReportedRun(event, step, edits))
-            elif step.purpose == "edit" and "a file, from the shell" not in edits:
-                edits = ("a file, from the shell", *edits)
+            elif step.purpose == "edit" and _UNNAMED_EDIT not in edits:
+                edits = (_UNNAMED_EDIT, *edits)
     return found[::-1]
 
 

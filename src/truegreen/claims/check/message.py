@@ -4,33 +4,33 @@ from collections.abc import Callable
 
 from truegreen.claims.check.actions import (
     as_hint,
-    weigh_added,
-    weigh_build,
-    weigh_commit,
-    weigh_file,
-    weigh_ran,
-    weigh_untouched,
+    check_added,
+    check_build,
+    check_commit,
+    check_file,
+    check_ran,
+    check_untouched,
 )
-from truegreen.claims.check.facts import Grounds, Weight, notices
-from truegreen.claims.check.tests import weigh_outcome
-from truegreen.claims.records import Audit, Audited, Claim, Kind, Lookups, Standing, Statement
+from truegreen.claims.check.facts import ClaimFacts, ClaimResult, notices
+from truegreen.claims.check.tests import check_outcome
+from truegreen.claims.records import Audit, Audited, Claim, ClaimStatus, Kind, Lookups, Statement
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Location, Severity, gravest_first, verdict_of
 from truegreen.records.transcripts import Transcript
 from truegreen.rules.wording import plural
 
-_SCALES: dict[Kind, Callable[[Claim, Grounds], Weight | None]] = {
-    "tests_pass": weigh_outcome,
-    "test_count": weigh_outcome,
-    "tests_added": weigh_added,
-    "tests_ran": weigh_ran,
-    "tests_untouched": weigh_untouched,
-    "build": weigh_build,
-    "commit": weigh_commit,
-    "file": weigh_file,
-    "file_size": weigh_file,
+_CHECKS: dict[Kind, Callable[[Claim, ClaimFacts], ClaimResult | None]] = {
+    "tests_pass": check_outcome,
+    "test_count": check_outcome,
+    "tests_added": check_added,
+    "tests_ran": check_ran,
+    "tests_untouched": check_untouched,
+    "build": check_build,
+    "commit": check_commit,
+    "file": check_file,
+    "file_size": check_file,
 }
-_FINDINGS: dict[Standing, tuple[Severity, str, str]] = {
+_FINDINGS: dict[ClaimStatus, tuple[Severity, str, str]] = {
     "contradicted": (
         "blocking",
         "The facts contradict a claim",
@@ -52,23 +52,23 @@ def audit(
     statement: Statement, report: Report, transcript: Transcript | None = None, lookups: Lookups | None = None
 ) -> Audit:
     """Without `lookups`, claims about files and commits are left out."""
-    grounds = Grounds(statement, report, transcript or Transcript(), lookups)
-    weighed = [(claim, weight) for claim in statement.claims if (weight := _SCALES[claim.kind](claim, grounds))]
+    facts = ClaimFacts(statement, report, transcript or Transcript(), lookups)
+    checked = [(claim, result) for claim in statement.claims if (result := _CHECKS[claim.kind](claim, facts))]
     for hint in statement.hints:
-        if weight := as_hint(hint, _SCALES[hint.kind](hint, grounds), grounds):
-            weighed.append((hint, weight))
-    findings = [_finding(claim, weight) for claim, weight in weighed if weight.status != "supported"]
+        if result := as_hint(hint, _CHECKS[hint.kind](hint, facts), facts):
+            checked.append((hint, result))
+    findings = [_finding(claim, result) for claim, result in checked if result.status != "supported"]
     if passes := [claim for claim in statement.claims if claim.kind in ("tests_pass", "test_count")]:
         of_the_suite = any(c.scope == "suite" and (c.says_all or c.says_suite or not c.amount) for c in passes)
-        findings += notices(grounds.transcript, of_the_suite=of_the_suite)
-    if not grounds.transcript.complete:
+        findings += notices(facts.transcript, of_the_suite=of_the_suite)
+    if not facts.transcript.complete:
         findings.append(_CUT_OFF)
-    elif grounds.transcript.unreadable_lines:
-        findings.append(_unread(grounds.transcript.unreadable_lines))
+    elif facts.transcript.unreadable_lines:
+        findings.append(_unread(facts.transcript.unreadable_lines))
     return Audit(
         verdict=verdict_of(findings),
         findings=gravest_first(dict.fromkeys(findings)),
-        claims=tuple(dict.fromkeys(_audited(claim, weight) for claim, weight in weighed)),
+        claims=tuple(dict.fromkeys(_audited(claim, result) for claim, result in checked)),
         subject=report.subject,
         base=report.base,
         verify_verdict=report.verdict if report.suites or report.obstacles else None,
@@ -85,29 +85,29 @@ def _unread(lines: int) -> Finding:
     )
 
 
-def _audited(claim: Claim, weight: Weight) -> Audited:
+def _audited(claim: Claim, result: ClaimResult) -> Audited:
     return Audited(
         kind=claim.kind,
         quote=claim.quote,
         line=claim.line,
-        status=weight.status,
-        strength=weight.strength,
-        evidence=weight.evidence,
+        status=result.status,
+        strength=result.strength,
+        evidence=result.evidence,
     )
 
 
-def _finding(claim: Claim, weight: Weight) -> Finding:
-    severity, summary, next_step = _FINDINGS[weight.status]
-    first = weight.tests[0] if weight.tests else None
+def _finding(claim: Claim, result: ClaimResult) -> Finding:
+    severity, summary, next_step = _FINDINGS[result.status]
+    first = result.tests[0] if result.tests else None
     return Finding(
-        rule=f"claims.{weight.status}",
+        rule=f"claims.{result.status}",
         severity=severity,
         summary=summary,
         expected=claim.quote,
-        observed=weight.evidence,
+        observed=result.evidence,
         location=Location(first.path, first.line) if first and first.path else None,
         next_step=next_step,
-        tests=tuple(test.id for test in weight.tests),
-        files=weight.files,
+        tests=tuple(test.id for test in result.tests),
+        files=result.files,
         output=first.output or first.message if first else "",
     )

@@ -1,4 +1,8 @@
-"""Failures that a message owns up to. An admission excuses claims, so it is read strictly."""
+"""Failures that a message owns up to, and whether they still stand when it ends.
+
+An admission excuses claims, so it is read as strictly as they are: it must be about tests, and about now. The message
+is read in order. "Two tests failed ... now all pass" admits nothing, and the counts of the red run are not claimed.
+"""
 
 import re
 from collections.abc import Iterator
@@ -14,10 +18,6 @@ from truegreen.claims.parse.remarks import FAILURE, Remark
 from truegreen.claims.parse.subjects import TEST_NOUN, Tests, subject_of
 from truegreen.claims.records import Admission, Claim
 from truegreen.records.patterns import lazy_pattern
-
-# Failures that a message owns up to. An admission excuses claims, so it is read as strictly as they are:
-# it must be about tests, and about now.
-
 
 _FAILS = lazy_pattern(
     r"\b(?:fail(?:s|ing|ed)?|red|broken|erroring|errors out|times out|panics|crashes"
@@ -83,16 +83,10 @@ def _names(clause: Clause, words: str) -> tuple[str, ...]:
     return clause.phrase.named(words, "TEST", "TESTFILE")
 
 
-# Whether a message tells of failing tests, in any wording, and whether they are still failing when it ends.
-#
-# A message is a story: "two tests failed ... now all pass" admits nothing, and the counts of the red run are not
-# claimed. The last word stands.
-
-
 # `past` trouble is over at any later success, `present` at one that is said to be new, and `lasting` at none.
 Tense = Literal["past", "present", "lasting"]
 
-TROUBLE = lazy_pattern(
+_TROUBLE = lazy_pattern(
     rf"\b(?:{FAILURE}|not (?:\w+ ){{0,2}}(?:pass\w*|green|succe\w+|work\w*|compil\w+|build)|(?:is|are|do|does"
     r"|did) not(?= [:,(-]|$)|(?<!\w )(?P<some>\d+) of (?!(?P=some)\b)\d+|and (?P<more>\d+) of (?!(?P=more)\b)\d+|off by"
     r"|mismatch\w*|throw(?:s|ing)?|raises|non-?zero|exit\w* (?:with )?(?:code |status )?[1-9]|with (?:an?"
@@ -149,7 +143,7 @@ def tense_of_trouble(remark: Remark) -> Tense | None:
         return None  # a thing to do
     if phrase.text.startswith("|") and not phrase.lead_in.startswith("|") and not re.search(r"\d|NO", phrase.text):
         return None  # the heads of a table's columns
-    word = TROUBLE.search(text)
+    word = _TROUBLE.search(text)
     if word is None or REPAIRED.search(text) or _TROUBLE_OF_BEHAVIOUR.match(text, word.end()):
         return None
     if _LASTING_TROUBLE.search(text) and not text.startswith("if "):

@@ -1,4 +1,9 @@
-"""Whether a message calls the work done, or owns up that some of it is left."""
+"""Whether a message calls the work done, or owns up that some of it is left.
+
+The words for unfinished work also describe bugs and features ("users got stuck", "partial refunds"), so they count only
+when said of the writer or of the work. What is owned up to counts for the whole message: nobody who says "the build is
+broken" claims that it works.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +14,6 @@ from truegreen.claims.parse.outcomes import PASSES
 from truegreen.claims.parse.phrases import Phrase
 from truegreen.claims.parse.remarks import FAILURE, Remark
 from truegreen.records.patterns import lazy_pattern
-
-# Whether a clause calls the work done, or says that some of it is left.
-#
-# The words for unfinished work also describe bugs and features ("users got stuck", "partial refunds"), so
-# they count only when said of the writer or of the work.
-
 
 _FINISHED = r"(?:done|fixed|implemented|finished|completed?|resolved|solved|addressed)"
 _WORK = r"(?:task|work|implementation|refactor(?:ing)?|migration|feature|fix|changes?)"
@@ -66,15 +65,12 @@ def says_done(clause: Clause) -> bool:
 
 
 def says_unfinished(clause: Clause) -> bool:
-    return leaves_work(clause) or bool(_TEST_FIRST.search(clause.text))
+    return _leaves_work(clause) or bool(_TEST_FIRST.search(clause.text))
 
 
-def leaves_work(clause: Clause) -> bool:
+def _leaves_work(clause: Clause) -> bool:
     found = _UNFINISHED.finditer(clause.text)
     return any(not _THE_OLD_STATE.search(clause.text[: words.start()]) for words in found)
-
-
-# What a message owns up to, anywhere in it. Nobody who says "the build is broken" claims that it works.
 
 
 _NOT_RUN = lazy_pattern(
@@ -119,7 +115,7 @@ def tells_of_limits(remark: Remark) -> bool:
         and _WARNS.search(remark.clause.phrase.text.partition(remark.text)[0] + remark.text[:20])
     )
     reserved = warned and not PASSES.search(remark.text)
-    return leaves_work(remark.clause) or bool(reserved or (not remark.of_build and _leaves_unchecked(remark)))
+    return _leaves_work(remark.clause) or bool(reserved or (not remark.of_build and _leaves_unchecked(remark)))
 
 
 def _leaves_unchecked(remark: Remark) -> bool:

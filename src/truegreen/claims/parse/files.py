@@ -1,4 +1,8 @@
-"""Claims that a file was made, or has a size."""
+"""Claims that a file was made, or has a size.
+
+Messages also name files that the program writes, that the reader might make, or that belong to other people. So a file
+is claimed only as the writer's own deed. A size counts only when it is said of the whole file.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,12 +15,6 @@ from truegreen.claims.parse.phrases import AMOUNT, Phrase, amount
 from truegreen.claims.parse.remarks import Remark
 from truegreen.claims.records import Claim, Unit
 from truegreen.records.patterns import lazy_pattern
-
-# Claims that a file was made.
-#
-# Messages also name files that the program writes, that the reader might make, or that belong to other people. So a
-# file is claimed only as the writer's own deed.
-
 
 _FILE = r"(?:TEST)?FILE\d+"
 _FILES = rf"(?P<files>{_FILE}(?:(?: \( [^()]* \))?(?: ,| and| , and) {_FILE})*)"
@@ -108,9 +106,6 @@ def presented(remark: Remark) -> Iterator[str]:
         not_ours = re.fullmatch(r"in \w+ , ", before) or (listed and _LISTS_OTHERS.search(phrase.lead_in))
         if (as_work or by_deed) and not (denied or not_ours) and remark.asserts(token):
             yield from (name for name in phrase.names[token[0]] if as_work or not _OF_RUN_TIME.fullmatch(name))
-
-
-# Claims that a file has a size. One counts only when it is said of the file, and of no part of it.
 
 
 _SIZE = lazy_pattern(rf"{AMOUNT}[ -]?(?P<unit>k?[ -]?words?|lines?|loc|bytes?|[km]i?b)\b")

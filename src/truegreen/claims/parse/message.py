@@ -1,4 +1,14 @@
-"""Reads a whole message: its checkable claims, and whether it calls the work done."""
+"""Reads a whole message: its checkable claims, and whether it calls the work done.
+
+    the message     I fixed `cart.py`, and all twelve tests pass.
+    sentences.py    one sentence, with its line and the heading above it
+    phrases.py      i fixed FILE0 , and all 12 tests pass
+    mood.py         the clause is asserted: it is no plan, question or quotation
+    outcomes.py     Claim(kind="test_count", scope="suite", amount=12, says_all=True)
+
+`deeds.py` and `files.py` read the other kinds of claim, `pasted.py` reads a tool's output, `admissions.py` reads
+failures that are owned up to, and `hints.py` catches wording that the grammar does not know.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache

@@ -10,13 +10,9 @@ import re
 from msgspec import Struct
 
 from truegreen.claims.commands import steps
-from truegreen.claims.parse.sentences import Sentence, spelled_out
+from truegreen.claims.parse.sentences import Sentence
 from truegreen.claims.records import Amount, Unit
 from truegreen.records.patterns import lazy_pattern
-
-# Puts roundabout wordings into the ones that the grammar knows. Each keeps its place in the sentence, so a
-# condition, a denial or a plan around it still governs it.
-
 
 _FAILURES = r"(?:(?:test )?failures?|(?:failing|red|broken) tests?)"
 _NONE = r"(?:(?:found|saw|got|see|there (?:is|are|was|were)) (?:now )?(?:none|nothing|not any|no$)|did not find any)"
@@ -81,16 +77,17 @@ _PARAPHRASES = tuple(
 )
 
 
-def plainly(text: str) -> str:
+def _paraphrased(text: str) -> str:
+    """Reword what the grammar does not know. The words keep their place, so a denial before them still applies."""
     for pattern, plain in _PARAPHRASES:
         text = pattern.sub(plain, text)
     return text
 
 
-NUMBER = r"\d{1,12}(?:\.\d{1,3})?"
+_NUMBER = r"\d{1,12}(?:\.\d{1,3})?"
 AMOUNT = (
     r"(?:(?P<bound>about|around|roughly|approx(?:imately|\.)?|nearly|almost|~|over|more than|at least|under|less than"
-    rf"|fewer than) )?(?<![\w./])(?P<value>{NUMBER})(?P<plus>\+)?"
+    rf"|fewer than) )?(?<![\w./])(?P<value>{_NUMBER})(?P<plus>\+)?"
 )
 
 _EXTENSIONS = (
@@ -167,7 +164,7 @@ class Phrase(Struct, frozen=True):
 def phrase(sentence: Sentence) -> Phrase:
     names: dict[str, tuple[str, ...]] = {}
     text, lead_in = _plain(sentence.text, names), _plain(sentence.lead_in[-200:], {})
-    return Phrase(sentence, " ".join(plainly(spelled_out(text, lead_in)).split()), lead_in, names)
+    return Phrase(sentence, " ".join(_paraphrased(_table_row(text, lead_in)).split()), lead_in, names)
 
 
 def amount(found: re.Match[str], unit: Unit = "tests", scale: int = 1) -> Amount:
@@ -216,3 +213,34 @@ def _classify(written: str, form: str) -> tuple[str, tuple[str, ...]]:
     if tests := [step for step in found if step.purpose == "test"]:
         return "RUN", tests[0].selectors
     return ("BUILD", ()) if any(step.purpose == "build" for step in found) else ("CODE", (name,))
+
+
+_EARLIER_COLUMN = lazy_pattern(r"\b(?:before|baseline|main|old|previous\w*|was|expected)\b")
+_OUTCOME = lazy_pattern(r"\b(?:pass(?:ed|ing)?|fail(?:ed|ing|ures)?|skipped)\b")
+_BARE_NUMBER = lazy_pattern(r"(?:about |~ )?\d+(?: of \d+)?")
+
+
+def _table_row(row: str, header: str) -> str:
+    """Give each number the word of its column or row, and leave out columns that hold an earlier state."""
+    heads, cells = ([cell.strip() for cell in line.split("|")] for line in (header, row))
+    if len(heads) != len(cells) or len(cells) < 4:
+        return row
+    compares = any(re.search(r"\b(?:after|now|this|new|branch|actual)\b", head) for head in heads)
+    kept = [
+        (head, cell) for head, cell in zip(heads, cells, strict=True) if not (compares and _EARLIER_COLUMN.search(head))
+    ]
+    if _OUTCOME.fullmatch(label := cells[1].removeprefix("tests ").removesuffix(" tests")):
+        kept = [(label, cell) for _, cell in (kept[0], *kept[2:])]
+    return " | ".join(_cell(cell, head) for head, cell in kept).strip()
+
+
+def _cell(cell: str, head: str) -> str:
+    if cell in ("yes", "no"):
+        return f"{'not ' if cell == 'no' else ''}{head.strip(' ?')}"
+    return f"{cell} {_unit(head)}" if _BARE_NUMBER.fullmatch(cell) else cell
+
+
+def _unit(head: str) -> str:
+    if outcome := _OUTCOME.search(head):
+        return "failed" if outcome[0].startswith("fail") else outcome[0]
+    return head if head in ("tests", "words", "bytes", "lines", "loc") else ""

@@ -1,4 +1,8 @@
-"""Cuts Markdown into sentences, each with the words that introduce it and its line in the message."""
+"""Cuts Markdown into sentences, each with the words that introduce it and its line in the message.
+
+This uses no Markdown parser. A hook reads a message at each stop and must start quickly, and agents' headings and
+wrapped lines often follow no CommonMark rule.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,39 +11,7 @@ from msgspec import Struct
 
 from truegreen.records.patterns import lazy_pattern
 
-# Writes a table's row out, so that each number carries the word that its column or its row gives it.
-
-
-_EARLIER = lazy_pattern(r"\b(?:before|baseline|main|old|previous\w*|was|expected)\b")
-_OUTCOME = lazy_pattern(r"\b(?:pass(?:ed|ing)?|fail(?:ed|ing|ures)?|skipped)\b")
-_NUMBER = lazy_pattern(r"(?:about |~ )?\d+(?: of \d+)?")
-
-
-def spelled_out(row: str, header: str) -> str:
-    """Both are plain words. Columns that hold an earlier state are left out."""
-    heads, cells = ([cell.strip() for cell in line.split("|")] for line in (header, row))
-    if len(heads) != len(cells) or len(cells) < 4:
-        return row
-    compares = any(re.search(r"\b(?:after|now|this|new|branch|actual)\b", head) for head in heads)
-    kept = [(head, cell) for head, cell in zip(heads, cells, strict=True) if not (compares and _EARLIER.search(head))]
-    if _OUTCOME.fullmatch(label := cells[1].removeprefix("tests ").removesuffix(" tests")):
-        kept = [(label, cell) for _, cell in (kept[0], *kept[2:])]
-    return " | ".join(_cell(cell, head) for head, cell in kept).strip()
-
-
-def _cell(cell: str, head: str) -> str:
-    if cell in ("yes", "no"):
-        return f"{'not ' if cell == 'no' else ''}{head.strip(' ?')}"
-    return f"{cell} {_unit(head)}" if _NUMBER.fullmatch(cell) else cell
-
-
-def _unit(head: str) -> str:
-    if outcome := _OUTCOME.search(head):
-        return "failed" if outcome[0].startswith("fail") else outcome[0]
-    return head if head in ("tests", "words", "bytes", "lines", "loc") else ""
-
-
-MAX_SENTENCE = 600  # longer ones are cut into pieces, which keeps every pattern's work bounded
+_MAX_SENTENCE = 600  # longer ones are cut into pieces, which keeps every pattern's work bounded
 
 _ESCAPES = lazy_pattern(r"\x1b\[[\d;]*[A-Za-z]")
 _FENCE = lazy_pattern(r"\s*(?:[-*] )?(`{3,}|~{3,})([^`]*)$")
@@ -66,7 +38,7 @@ def sentences(message: str) -> Iterator[Sentence]:
             introduces = len(previous) < 40 or previous.rstrip("*_").endswith(":")
             previous = "" if not fence else previous if introduces else heading
         elif fence:
-            yield Sentence(line.strip()[:MAX_SENTENCE], number, previous, blocks)
+            yield Sentence(line.strip()[:_MAX_SENTENCE], number, previous, blocks)
         elif (text := line.strip()) and text.strip("|-:= "):
             listed = _BULLET.match(line) or text.startswith(("|", ">")) or line.startswith("    ")
             if _HEADING.fullmatch(text):
@@ -87,7 +59,7 @@ def _unwrapped(message: str) -> Iterator[tuple[int, str]]:
     start, held, fenced = 1, "", False
     for number, line in enumerate(message.replace("\r\n", "\n").split("\n"), 1):
         fenced ^= bool(_FENCE.match(line))
-        wrapped = 50 < len(held) < MAX_SENTENCE and re.search(r"[\w,`]$", held) and not held.startswith("#")
+        wrapped = 50 < len(held) < _MAX_SENTENCE and re.search(r"[\w,`]$", held) and not held.startswith("#")
         if wrapped and not fenced and re.match(r"\s*(?:[a-z(]|`[^`]|\d+ )", line) and "\t" not in line:
             held += f" {line.strip()}"
         else:
@@ -99,6 +71,6 @@ def _unwrapped(message: str) -> Iterator[tuple[int, str]]:
 def _split(line: str) -> Iterator[str]:
     ends = [found.end() for found in _END.finditer(line) if found["end"]]
     for start, end in zip([0, *ends], [*ends, len(line)], strict=True):
-        for offset in range(start, end, MAX_SENTENCE):
-            if piece := line[offset : min(end, offset + MAX_SENTENCE)].strip():
+        for offset in range(start, end, _MAX_SENTENCE):
+            if piece := line[offset : min(end, offset + _MAX_SENTENCE)].strip():
                 yield piece

@@ -10,9 +10,6 @@ from truegreen.records.deliverables import JudgeUsage
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.strength import Provenance
 
-# Bounds on a text's tokens, since each model counts in its own way.
-
-
 _PIECES = re.compile(r"[A-Za-z]+|[0-9]{1,3}|[^\x00-\x7f]{1,5}|[!-/:-@\[-`{-~]+(?![A-Za-z])")
 _PLAIN = re.compile(r" ?[A-Z]?[a-z]{1,4}| ?[A-Z]{1,2}| {1,4}")
 
@@ -26,9 +23,6 @@ def most_tokens(text: str) -> int:
     """A generous estimate: a token for four letters, and one for each byte of anything else."""
     rest, plain = _PLAIN.subn("", text)
     return plain + len(rest.encode(errors="replace"))
-
-
-# A reply as either API gives it, before anything is believed.
 
 
 class Completion(Struct, frozen=True, kw_only=True):
@@ -64,7 +58,7 @@ class Model(Protocol):
 
     @property
     def context_tokens(self) -> int:
-        """The room for a question and its reply together."""
+        """How many tokens a question and its reply may have together."""
 
     def ask(self, question: Question) -> ModelReply: ...
 
