@@ -112,9 +112,9 @@ def test_progress_passes_over_a_malformed_event(tmp_path):
 
 @pytest.mark.parametrize("name", ["\ud83d", "~\0", "a/" * 5000], ids=range(3))
 def test_an_impossible_path_does_not_get_a_call_past_the_guard(name, tmp_path):
-    session = SimpleNamespace(contract="", locked=["a.py"], to_restore=[], root=str(tmp_path.resolve()))
-    call = {"cwd": session.root, "tool_name": "Bash", "tool_input": {"command": f"rm {name} a.py"}}
-    assert "a.py is locked" in refusal(session, Event("tool", call))
+    terms, root = SimpleNamespace(contract="", locked=["a.py"]), str(tmp_path.resolve())
+    call = {"cwd": root, "tool_name": "Bash", "tool_input": {"command": f"rm {name} a.py"}}
+    assert "a.py is locked" in refusal(Event("tool", call), root, terms, [])
 
 
 def test_a_message_of_repeated_words_is_read():

@@ -50,7 +50,9 @@ class Watched:
         with self.opened() as repository:
             now = choose_subject(repository, None)
             session_base.follow_git(repository, self.session, now)
-            return repository.git.text("diff", *(options or ["--name-only"]), self.session.base, now.commit).split("\n")
+            return repository.git.text(
+                "diff", *(options or ["--name-only"]), self.session.base.commit, now.commit
+            ).split("\n")
 
 
 @pytest.fixture
@@ -121,7 +123,7 @@ def test_a_branch_switch_moves_the_base(watched, stash):
 def test_the_persons_lines_are_taken_in_and_the_agents_are_not(watched):
     watched.repo.replace("shared.txt", "line 1\n", "agent\n")
     with watched.opened() as repository:
-        watched.session.seen = choose_subject(repository, None).commit
+        watched.session.base.seen = choose_subject(repository, None).commit
         watched.repo.replace("shared.txt", "line 10", "person")
         watched.repo.remove("unpushed.txt")
         session_base.take_in_the_persons_edits(repository, watched.session, choose_subject(repository, None))

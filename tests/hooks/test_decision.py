@@ -1,11 +1,11 @@
 """When the agent is sent back, and what is said."""
 
 import pytest
+from msgspec.structs import replace
 
 from truegreen.hooks import messages
-from truegreen.hooks.final_message import Words
-from truegreen.hooks.stop import said_of
-from truegreen.hooks.stop_policy import Heard, Issue, decide, issues_in
+from truegreen.hooks.final_message import FinalMessage
+from truegreen.hooks.stop_policy import Issue, StopState, issues_in, rule_on, said_of
 from truegreen.records.contract import Suite
 from truegreen.records.facts import Report, SuiteFacts
 from truegreen.records.findings import Excerpt, Finding
@@ -19,6 +19,10 @@ def finding(rule="tests.failed", severity="blocking", **fields):
 
 def issue(nature):
     return Issue(finding(), nature, "key", "agent key")
+
+
+def decide(issues, said, state, *, strict, attempts_left):
+    return rule_on(issues, said, replace(state, strict=strict, attempt_limit=attempts_left))
 
 
 def report(baseline, claim):
@@ -47,10 +51,10 @@ def report(baseline, claim):
 )
 @pytest.mark.parametrize("said", ["success", "excuse", "no_success", "nothing"])
 def test_who_is_sent_back(nature, sent_back_when, said):
-    decision = decide([issue(nature)], said, Heard(), strict=False, attempts_left=1)
+    decision = decide([issue(nature)], said, StopState(), strict=False, attempts_left=1)
     assert decision.action == ("send_back" if said in sent_back_when else "let_go")
     assert bool(decision.news) == (decision.action == "let_go")
-    strictly = decide([issue(nature)], said, Heard(), strict=True, attempts_left=1)
+    strictly = decide([issue(nature)], said, StopState(), strict=True, attempts_left=1)
     assert strictly.action == ("let_go" if nature == "error" else "send_back")
 
 
@@ -60,17 +64,17 @@ KEY, AGENT_KEY = frozenset(["key"]), frozenset(["agent key"])
 @pytest.mark.parametrize(
     ("nature", "said", "heard", "left", "action", "is_news"),
     [
-        ("review", "success", Heard(by_agent=AGENT_KEY), 3, "let_go", True),
-        ("review", "success", Heard(by_person=KEY), 3, "let_go", False),
-        ("unfinished", "no_success", Heard(by_person=KEY), 3, "let_go", False),
-        ("unfinished", "success", Heard(by_agent=AGENT_KEY, by_person=KEY), 3, "send_back", False),
-        ("unfinished", "success", Heard(by_agent=AGENT_KEY), 0, "give_up", True),
-        ("breach", "no_success", Heard(by_agent=AGENT_KEY), 1, "send_back", False),
-        ("breach", "no_success", Heard(by_person=KEY, given_up=KEY), 3, "let_go", False),
-        ("breach", "success", Heard(by_person=KEY, given_up=KEY), 3, "send_back", False),
-        ("old", "success", Heard(by_agent=AGENT_KEY), 3, "let_go", True),
-        ("old", "success", Heard(by_agent=AGENT_KEY, by_person=KEY), 3, "let_go", False),
-        ("error", "success", Heard(by_person=KEY), 3, "let_go", False),
+        ("review", "success", StopState(told_agent=AGENT_KEY), 3, "let_go", True),
+        ("review", "success", StopState(told_person=KEY), 3, "let_go", False),
+        ("unfinished", "no_success", StopState(told_person=KEY), 3, "let_go", False),
+        ("unfinished", "success", StopState(told_agent=AGENT_KEY, told_person=KEY), 3, "send_back", False),
+        ("unfinished", "success", StopState(told_agent=AGENT_KEY), 0, "give_up", True),
+        ("breach", "no_success", StopState(told_agent=AGENT_KEY), 1, "send_back", False),
+        ("breach", "no_success", StopState(told_person=KEY, given_up=KEY), 3, "let_go", False),
+        ("breach", "success", StopState(told_person=KEY, given_up=KEY), 3, "send_back", False),
+        ("old", "success", StopState(told_agent=AGENT_KEY), 3, "let_go", True),
+        ("old", "success", StopState(told_agent=AGENT_KEY, told_person=KEY), 3, "let_go", False),
+        ("error", "success", StopState(told_person=KEY), 3, "let_go", False),
     ],
 )
 def test_what_was_heard_is_not_said_again(nature, said, heard, left, action, is_news):
@@ -117,7 +121,7 @@ def test_the_agent_gets_a_short_text_with_no_advice_on_loosening_the_standard():
     advice = "Fix it, or let the base's failures through with --allow-base-failures."
     many = [finding(observed="x" * 9000, output=f"{n} {'y' * 9000} the cause", next_step=advice) for n in range(50)]
     issues = [Issue(each, nature, "k", "a") for each in many for nature in ("breach", "review", "regression")]
-    text = messages.send_back(decide(issues, "excuse", Heard(), strict=False, attempts_left=1), issues, 1, 3)
+    text = messages.send_back(decide(issues, "excuse", StopState(), strict=False, attempts_left=1), 1, 3)
     assert len(text) <= messages.MOST_CHARACTERS
     assert "the cause" in text
     assert "was green at the base" in text
@@ -151,8 +155,8 @@ def test_the_agent_gets_a_short_text_with_no_advice_on_loosening_the_standard():
 )
 def test_a_regression_may_be_admitted_but_not_passed_off(message, sent_back):
     issues = [Issue(finding(tests=("t.py::test_small",)), "regression", "k", "a")]
-    words = Words(message)
-    decision = decide(issues, said_of(issues, words), Heard(), strict=False, attempts_left=1)
+    words = FinalMessage(message)
+    decision = decide(issues, said_of(issues, words), StopState(), strict=False, attempts_left=1)
     assert (decision.action == "send_back") == sent_back
     assert words.checkable or not sent_back  # also on a tree that has not changed since it was let go
 
@@ -171,11 +175,11 @@ def test_a_regression_may_be_admitted_but_not_passed_off(message, sent_back):
 def test_what_the_person_knows_still_marks_a_success_or_a_breach(nature, severity, said, line):
     issues = [Issue(finding(severity=severity), nature, "key", "agent key")]
     decision = decide(
-        issues, said, Heard(by_agent=AGENT_KEY, by_person=KEY, given_up=KEY), strict=False, attempts_left=3
+        issues, said, StopState(told_agent=AGENT_KEY, told_person=KEY, given_up=KEY), strict=False, attempts_left=3
     )
-    assert messages.for_the_person(decision, issues, 3) == line
+    assert messages.for_the_person(decision, 3) == line
 
 
 def test_the_person_is_told_how_to_record_an_old_failure():
-    decision = decide([issue("old")], "success", Heard(by_agent=AGENT_KEY), strict=False, attempts_left=3)
-    assert "init --record-failures" in messages.for_the_person(decision, [issue("old")], 3)
+    decision = decide([issue("old")], "success", StopState(told_agent=AGENT_KEY), strict=False, attempts_left=3)
+    assert "init --record-failures" in messages.for_the_person(decision, 3)

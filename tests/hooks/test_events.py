@@ -10,7 +10,7 @@ import pytest
 from kit.repo import TRUEGREEN
 from truegreen.hooks.dialects import Reply, dialect_named, sender_of
 from truegreen.hooks.events import may_claim
-from truegreen.hooks.final_message import Words
+from truegreen.hooks.final_message import FinalMessage
 from truegreen.hooks.fingerprint import fingerprint
 from truegreen.hooks.guard import files_written, switches_hooks_off
 
@@ -92,7 +92,7 @@ def test_which_messages_need_reading_on_an_unchanged_tree(message, on_red, on_gr
 
 def test_no_claim_in_the_labelled_messages_is_passed_over():
     text = (Path(__file__).parents[2] / "benchmarks/claims/tuned.txt").read_text(encoding="utf-8")
-    sentences = [Words(sentence) for sentence in sorted(set(re.split(r"(?<=[.!])\s+|\n", text)))[::5]]
+    sentences = [FinalMessage(sentence) for sentence in sorted(set(re.split(r"(?<=[.!])\s+|\n", text)))[::5]]
     particular = [w for w in sentences if any((c.kind, c.scope) != ("tests_pass", "suite") for c in w.statement.claims)]
     assert len(particular) > 50
     assert [w.text for w in sentences if w.checkable and not may_claim(w.text, green=False)] == []

@@ -26,10 +26,12 @@ class Scene:
         self.name, self.folder, self.blamed = "one", self.repo.path, []
         monkeypatch.setenv("TRUEGREEN_HOME", str(self.repo.home))
         monkeypatch.setenv("HOME", self.repo.env["HOME"])
-        monkeypatch.setattr(stop, "_check", self.check)
+        monkeypatch.setattr(stop, "_answer", self.check)
 
-    def check(self, here, words):
-        self.blamed = differing(Tree(here.repository, here.session.base), Tree(here.repository, here.now.commit))
+    def check(self, snapshot, event):
+        session, repository = snapshot.session, snapshot.repository
+        session.turn.in_turn = session.turn.sent_back = False
+        self.blamed = differing(Tree(repository, session.base.commit), Tree(repository, snapshot.now.commit))
         return dialects.Reply()
 
     def fire(self, kind, **fields):
@@ -47,7 +49,7 @@ class Scene:
                     self.fire("stop", last_assistant_message="All tests pass.")
                 case ["refused"]:
                     with session_in(worktree_at(str(self.folder)), self.name) as session:
-                        session.sent_back = True
+                        session.turn.sent_back = True
                 case ["as", name, folder]:
                     self.name, self.folder = name, self.repo.root / folder
                 case ["in", folder]:

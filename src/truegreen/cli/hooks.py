@@ -25,9 +25,8 @@ from truegreen.render.phrases import counts_in_words
 from truegreen.render.text import one_line, printable
 from truegreen.rules.wording import plural, some
 
-# `truegreen init`
-
-
+_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
+_LONGEST_REASON = 1000
 _PURPOSES = {"hooks": "hooks", "contract": "the contract", "exclusion": "keeps personal settings out of git"}
 
 
@@ -112,8 +111,8 @@ def _baseline(project: Survey, enrolment: Enrolment, wait: float, *, record: boo
 
 def _describe(outcome: CheckOutcome) -> None:
     report = outcome.report
-    if claims := [run for suite in report.suites if (run := report.run(suite.name, "claim"))]:
-        _say(f"Baseline: {counts_in_words(count(test for run in claims for test in run.tests))}.")
+    if head_runs := [run for suite in report.suites if (run := report.run(suite.name, "claim"))]:
+        _say(f"Baseline: {counts_in_words(count(test for run in head_runs for test in run.tests))}.")
     for finding in outcome.findings:
         if not finding.rule.startswith(("tests.failed", "contract.must_fix", "held_out.failed")):
             _say(f"{messages.in_brief(finding)}.")
@@ -138,12 +137,6 @@ def _say(text: str) -> None:
         click.echo(printable(text))
 
 
-# `truegreen doctor`
-
-
-_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
-
-
 @click.command("doctor")
 def doctor_command() -> int:
     """Check git, the tests' environment, the hooks and the ledger.
@@ -161,12 +154,6 @@ def doctor_command() -> int:
         if result.remedy:
             click.echo(f"{'':<21}{one_line(result.remedy)}")
     return EXIT_CODES["error"] if any(result.state == "fault" for result in results) else 0
-
-
-# `truegreen pause`
-
-
-_LONGEST_REASON = 1000
 
 
 @click.command("pause")
@@ -189,9 +176,7 @@ def pause_command(resume: bool, reason: str) -> None:
         click.echo(f"The hooks {'are' if changed else 'were already'} paused. `truegreen pause --resume` ends that.")
 
 
-# `truegreen hook`, for the help alone: `__main__` sends the real calls straight to `events`.
-
-
+# This command is here for the help alone: `__main__` sends the real calls straight to `run_hook`.
 @click.command("hook")
 @click.argument("agent", type=click.Choice(AGENTS))
 @click.option(IF_WIRED, is_flag=True, help="Do nothing in a repository where `init` has not wired this agent.")
@@ -205,9 +190,6 @@ def hook_command(agent: str, if_wired: bool) -> int:
       truegreen hook claude < event.json
     """
     return run_hook([agent, *([IF_WIRED] if if_wired else [])])
-
-
-# `truegreen mcp`
 
 
 @click.command("mcp")

@@ -81,10 +81,11 @@ def _standard(report: Report) -> Iterator[tuple[str, str]]:
 
 
 def _results(report: Report) -> Iterator[tuple[str, str]]:
+    """Each rule that fired, at its gravest. Single findings are not matched up: `_tests` lists what differs in them."""
     yield from ((finding.rule, finding.severity) for finding in reversed(report.findings))
     for suite in report.suites:
-        if claim := report.run(suite.name, "claim"):
-            yield f"{_prefix(report, suite)}the command", describe_ending(claim.ending)
+        if head_run := report.run(suite.name, "claim"):
+            yield f"{_prefix(report, suite)}the command", describe_ending(head_run.ending)
         if held := suite.held_out:
             passed = f"{held.targets_passed + held.guards_passed} of {held.targets + held.guards}"
             yield f"{_prefix(report, suite)}held-out tests passed", passed
@@ -93,12 +94,12 @@ def _results(report: Report) -> Iterator[tuple[str, str]]:
 def _environment(report: Report) -> Iterator[tuple[str, str]]:
     yield "truegreen", report.truegreen_version
     for suite in report.suites:
-        environment, claim = suite.environment, report.run(suite.name, "claim")
+        environment, head_run = suite.environment, report.run(suite.name, "claim")
         facts = {
             "toolchain": environment.toolchain,
             "platform": environment.platform,
             "environment": environment.kind,
-            "containment": claim.containment if claim else "",
+            "containment": head_run.containment if head_run else "",
             "dropped variables": " ".join(environment.dropped_variables),
             **{f"package {name}": version for name, version in sorted(environment.packages.items())},
             **{f"carried {path}": digest[:12] for path, digest in environment.carried.items()},

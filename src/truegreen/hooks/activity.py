@@ -11,47 +11,50 @@ import zlib
 from truegreen.git import reflogs
 from truegreen.git.reflogs import Move
 from truegreen.hooks.locations import Worktree, worktree_at
-from truegreen.hooks.session import Session, last_active, sessions_of
+from truegreen.hooks.session import Authorship, Session, last_active, sessions_of
 
 _MOST_REMEMBERED = 1000
 
 
 def note_the_persons_turn(session: Session) -> None:
+    authorship = session.authorship
     if worktree := worktree_at(session.root):
-        gained = _gained(session, worktree)
+        gained = _gained(authorship, worktree)
         local = (moves for name, moves in gained.items() if not reflogs.is_of_a_remote(name))
-        session.others_commits = _joined(session.others_commits, [move for moves in local for move in moves])
-        session.turn_began = time.time()
-        session.worktrees = [name for name in session.reflog_marks if name.endswith("logs/HEAD")]
+        authorship.others_commits = _joined(authorship.others_commits, [move for moves in local for move in moves])
+        authorship.turn_began = time.time()
+        authorship.worktrees = [name for name in authorship.reflog_marks if name.endswith("logs/HEAD")]
 
 
 def note_the_agents_turn(session: Session) -> None:
     if (worktree := worktree_at(session.root)) is None:
         return
-    for name, moves in _gained(session, worktree).items():  # the worktrees' come first
+    authorship = session.authorship
+    for name, moves in _gained(authorship, worktree).items():  # the worktrees' reflogs come before the remotes'
         made = [move for move in moves if move.makes_a_commit]
         if reflogs.is_of_a_remote(name):
-            known = {*session.others_commits, *session.branch_tips, *session.anchors, *session.made_here}
+            known = {*authorship.others_commits, *authorship.branch_tips, *authorship.made_here, *session.base.taken_in}
             if pushed := [move for move in moves if move.is_a_push and move.commit not in known]:
                 fetched = {move.commit for move in _fetches(worktree)}
-                session.made_elsewhere = _joined(session.made_elsewhere, [m for m in pushed if m.commit not in fetched])
+                own = [move for move in pushed if move.commit not in fetched]
+                authorship.made_elsewhere = _joined(authorship.made_elsewhere, own)
         elif name.endswith("logs/HEAD"):
             there = _worktree_of(name, worktree)
             if there and there.root == worktree.root:
-                session.made_here = _joined(session.made_here, made)
+                authorship.made_here = _joined(authorship.made_here, made)
             elif there and _is_someone_elses(session, name, there):
-                session.others_commits = _joined(session.others_commits, moves)
+                authorship.others_commits = _joined(authorship.others_commits, moves)
             else:
-                session.made_elsewhere = _joined(session.made_elsewhere, made)
+                authorship.made_elsewhere = _joined(authorship.made_elsewhere, made)
 
 
 def _is_someone_elses(session: Session, name: str, there: Worktree) -> bool:
     """Another session works there, or it is where the person keeps the trunk checked out."""
-    was_there_before = name in session.worktrees
+    was_there_before = name in session.authorship.worktrees
     for other in sessions_of(there):
-        if other.in_turn or last_active(other) >= session.turn_began:
+        if other.turn.in_turn or last_active(other) >= session.authorship.turn_began:
             is_another = other.name_hash != session.name_hash
-            return is_another and (was_there_before or not (other.open_findings or other.pending))
+            return is_another and (was_there_before or not (other.told.open_findings or other.check.pending))
     if not was_there_before:
         return False
     from pathlib import Path
@@ -84,22 +87,22 @@ def _fetches(worktree: Worktree) -> list[Move]:
     return [move for log in logs for move in log if move.is_a_fetch]
 
 
-def _gained(session: Session, worktree: Worktree) -> dict[str, list[Move]]:
-    """The new lines of each reflog. Where one was trimmed or replaced, their times have to tell."""
+def _gained(authorship: Authorship, worktree: Worktree) -> dict[str, list[Move]]:
+    """The new lines of each reflog. If a reflog was trimmed or replaced, its lines' times say which are new."""
     gained, marks, now = {}, {}, int(time.time())
     for name in reflogs.names(worktree.common_folder):
         path = os.path.join(worktree.common_folder, name)
-        size, checksum = marks[name] = session.reflog_marks.get(name, [0, 0])
+        size, checksum = marks[name] = authorship.reflog_marks.get(name, [0, 0])
         if _size(path) != size:
             data = reflogs.content(path)
             marks[name] = [len(data), zlib.crc32(data)]
-            if not session.reflogs_read:
+            if not authorship.reflogs_read:
                 continue
             if zlib.crc32(data[:size]) == checksum:
                 gained[name] = reflogs.moves_in(data[size:])
             else:
-                gained[name] = [move for move in reflogs.moves_in(data) if move.time >= session.reflogs_read]
-    session.reflog_marks, session.reflogs_read = marks, now
+                gained[name] = [move for move in reflogs.moves_in(data) if move.time >= authorship.reflogs_read]
+    authorship.reflog_marks, authorship.reflogs_read = marks, now
     return gained
 
 

@@ -1,4 +1,7 @@
-"""Put our hooks into an agent's settings, or take them out. Everything else in those files stays as it is."""
+"""Put our hooks into an agent's settings, or take them out. Everything else in those files stays as it is.
+
+`wire` and `unwire` only plan a `FileChange`, so that `init --dry-run` can show it. `apply` makes it.
+"""
 
 import copy
 import json
@@ -21,9 +24,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.limits import DEEPEST_NESTING, is_too_deep
 from truegreen.records.text import decode
 
-# Put our hooks into an agent's settings, or take them out. Everything else in the file stays.
-
-
+_PROGRAMS = {"cursor": "cursor-agent"}
 _OURS = re.compile(r"(^|[\s/])truegreen'? hook (claude|codex|gemini|cursor|copilot)\b")
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(//[^\n]*|/\*.*?\*/)|/\*.*', re.DOTALL)
 _MEMBER = re.compile(r'\s*+,?\s*+("(?:[^"\\]|\\.)*+")\s*:\s*')
@@ -134,12 +135,6 @@ def _blank_if_comment(found: re.Match[str]) -> str:
 
 def _unusable(name: str, problem: str) -> CannotMeasure:
     return CannotMeasure("init.settings", f"{name} {problem}.", "Correct it and try again. Nothing was changed.")
-
-
-# Plan the edits that wire an agent or undo that, and make them. Planning changes nothing.
-
-
-_PROGRAMS = {"cursor": "cursor-agent"}
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, Subject
 from truegreen.records.findings import Finding, Verdict, gravest_first, unmeasured, verdict_of
 
-# The result of checking one tree for one session.
+_POLL_SECONDS = 0.03
 
 
 class RedPin(Struct, frozen=True):
@@ -36,7 +36,7 @@ class RedPin(Struct, frozen=True):
     files: tuple[str, ...] = ()  # that did not load
 
 
-class CheckOrder(Struct, frozen=True, kw_only=True):
+class CheckRequest(Struct, frozen=True, kw_only=True):
     """What a detached worker is asked to check."""
 
     subject: Subject
@@ -49,12 +49,17 @@ class CheckOrder(Struct, frozen=True, kw_only=True):
 class CheckOutcome(Struct, frozen=True):
     report: Report
     about_red_pins: tuple[Finding, ...] = ()
-    conclusive: bool = True  # the hooks' own environment has nothing to add
+    conclusive: bool = True  # False if tests may have been skipped for want of the hooks' secrets
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """Those that count."""
+        """All but the advisory ones."""
         return gravest_first(f for f in (*self.report.findings, *self.about_red_pins) if f.severity != "advisory")
+
+    @property
+    def obstacles(self) -> tuple[Finding, ...]:
+        """The findings that stopped the measuring, in the verification itself or in one for a red pin."""
+        return tuple(f for f in (*self.report.obstacles, *self.about_red_pins) if f.severity == "error")
 
     @property
     def verdict(self) -> Verdict:
@@ -62,10 +67,8 @@ class CheckOutcome(Struct, frozen=True):
 
 
 def not_measured(error: CannotMeasure) -> CheckOutcome:
-    return CheckOutcome(Report(verdict="error", findings=(unmeasured(masked_error(error)),), rules_version=0))
-
-
-_POLL_SECONDS = 0.03
+    found = (unmeasured(masked_error(error)),)
+    return CheckOutcome(Report(verdict="error", findings=found, obstacles=found, rules_version=0))
 
 
 def own_command(module: str) -> list[str]:
@@ -76,13 +79,13 @@ def own_command(module: str) -> list[str]:
 class DetachedCheck:
     def __init__(self, session: Session, key: str) -> None:
         self._session, self.key = session, key
-        self._order, self._outcome, self._lock, self._log = (
+        self._request, self._outcome, self._lock, self._log = (
             Path(session.file(f"{key}.{part}")) for part in ("order", "outcome", "running", "log")
         )
 
     @classmethod
     def of(cls, session: Session, subject: Subject) -> "DetachedCheck":
-        return cls(session, short_hash(f"{subject.tree} {session.base} {settings_fingerprint(session.root)}"))
+        return cls(session, short_hash(f"{subject.tree} {session.base.commit} {settings_fingerprint(session.root)}"))
 
     def outcome(self) -> CheckOutcome | None:
         try:
@@ -96,16 +99,20 @@ class DetachedCheck:
         """At a stop, a green outcome stands. Any other is measured again, since its cause may have been mended."""
         known = self.outcome()
         is_green = at_a_stop and known and known.verdict in ("pass", "review") and known.conclusive
-        if is_green or self._worker() or (known and known.conclusive and self._session.pending == self.key):
+        if is_green or self._worker() or (known and known.conclusive and self._session.check.pending == self.key):
             return
         make_folder(self._session.folder)
         self._end_the_others()
         self._outcome.unlink(missing_ok=True)
-        pins = msgspec.convert(self._session.red_pins, tuple[RedPin, ...])
-        order = CheckOrder(
-            subject=subject, base=self._session.base, red_pins=pins, lacks_secrets=lacks_secrets, at_a_stop=at_a_stop
+        pins = msgspec.convert(self._session.base.red_pins, tuple[RedPin, ...])
+        request = CheckRequest(
+            subject=subject,
+            base=self._session.base.commit,
+            red_pins=pins,
+            lacks_secrets=lacks_secrets,
+            at_a_stop=at_a_stop,
         )
-        write_whole(str(self._order), encode(order))
+        write_whole(str(self._request), encode(request))
         self._start(variables)
 
     def wait(self, seconds: float) -> CheckOutcome | None:
@@ -124,7 +131,7 @@ class DetachedCheck:
         self._lock.unlink(missing_ok=True)  # a worker that has delivered may not have let go of it yet
         with locks.hold(self._lock) as lock, self._log.open("wb") as log:
             worker = subprocess.Popen(
-                [*own_command("truegreen.hooks.worker"), self._order, self._outcome],
+                [*own_command("truegreen.hooks.worker"), self._request, self._outcome],
                 cwd=self._session.project_folder,
                 env={**variables, "TRUEGREEN_HOME": home()},
                 stdin=subprocess.DEVNULL,
@@ -145,8 +152,8 @@ class DetachedCheck:
         if worker := self._worker():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(worker, signal.SIGTERM)
-        unread = [self._outcome] if self._session.pending == self.key else []
-        for file in {self._order, self._outcome, self._lock, self._log}.difference(unread):
+        unread = [self._outcome] if self._session.check.pending == self.key else []
+        for file in {self._request, self._outcome, self._lock, self._log}.difference(unread):
             file.unlink(missing_ok=True)
 
     def _end_the_others(self) -> None:

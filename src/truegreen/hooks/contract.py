@@ -9,7 +9,7 @@ from truegreen.engine.request import Context, Request
 from truegreen.engine.suites import plan_suites, project_folder
 from truegreen.git.repository import Repository
 from truegreen.git.trees import Tree
-from truegreen.hooks.session import Session
+from truegreen.hooks.session import HookTerms
 from truegreen.ledger.database import Ledger
 from truegreen.records.contract import Hooks
 from truegreen.records.errors import CannotMeasure
@@ -27,18 +27,19 @@ def context_of(repository: Repository, commit: str) -> Iterator[Context]:
         )
 
 
-def read_terms(repository: Repository, session: Session) -> None:
-    """Copy what the hooks need from the base's contract. A fault in it is for the verification to report."""
-    hooks, session.contract, session.locked = Hooks(), "", []
+def read_terms(repository: Repository, base: str) -> HookTerms:
+    """A fault in the base's contract is for the verification to report, so the defaults stand in for it here."""
+    hooks, terms = Hooks(), HookTerms()
     try:
-        with context_of(repository, session.base) as context:
+        with context_of(repository, base) as context:
             if context.contract:
-                hooks, session.contract = context.contract.terms.hooks, context.contract.source
-                session.locked = _locked(context)
+                hooks, terms.contract = context.contract.terms.hooks, context.contract.source
+                terms.locked = _locked(context)
     except CannotMeasure as error:
-        session.contract = session.contract or error.path
-    session.strict, session.wait_seconds, session.attempt_limit = hooks.strict, hooks.wait, hooks.attempts
-    session.terms_of = session.base
+        terms.contract = terms.contract or error.path
+    terms.strict, terms.wait_seconds, terms.attempt_limit = hooks.strict, hooks.wait, hooks.attempts
+    terms.read_from = base
+    return terms
 
 
 def _locked(context: Context) -> list[str]:

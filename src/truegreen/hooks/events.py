@@ -3,24 +3,9 @@
 import os
 import re
 
-from truegreen.agents.transcripts import read_transcript
 from truegreen.hooks.dialects import Dialect, Event, Reply
 from truegreen.hooks.locations import Worktree, read_json, short_hash
 from truegreen.hooks.session import Session, find_session
-from truegreen.records.errors import CannotMeasure
-from truegreen.records.transcripts import Transcript
-
-# An agent's own log, for a stop that needs the final message or the commands that were run.
-
-
-def transcript_at(path: str) -> Transcript:
-    """Empty where it cannot be read: transcripts are unstable, and the stop is checked without one."""
-    try:
-        transcript = read_transcript(path)
-    except (CannotMeasure, ValueError):
-        return Transcript()
-    return transcript if transcript.agent else Transcript()
-
 
 # Words without which a message claims nothing, so that the grammar of claims need not be loaded.
 _OF_DEEDS = (
@@ -55,7 +40,7 @@ def answer(dialect: Dialect, event: Event, *, only_if_wired: bool, only_if_unwir
 
             from truegreen.masking.masker import Masker
 
-            session.response = Masker.around(Path(session.project_folder)).text(event.message)
+            session.turn.response = Masker.around(Path(session.project_folder)).text(event.message)
             return Reply()
         return _at_a_stop(event, session) if event.kind == "stop" else _before_a_turn(dialect, event, session, worktree)
 
@@ -63,12 +48,12 @@ def answer(dialect: Dialect, event: Event, *, only_if_wired: bool, only_if_unwir
 def _paused(dialect: Dialect, event: Event, session: Session, worktree: Worktree, since: str) -> Reply:
     """The base is still pinned, so that checking can resume. The agent could have paused us, so the person is told."""
     with session:
-        session.in_turn = True  # so that nothing done meanwhile passes for the person's own edit
-        if event.kind == "start" and not session.base:
+        session.turn.in_turn = True  # so that nothing done meanwhile passes for the person's own edit
+        if event.kind == "start" and not session.base.commit:
             _before_a_turn(dialect, event, session, worktree)
-        if event.kind not in ("start", "stop") or (key := f"paused {since}") in session.told_person:
+        if event.kind not in ("start", "stop") or (key := f"paused {since}") in session.told.person:
             return Reply()
-        session.told_person.append(key)
+        session.told.person.append(key)
     return Reply(
         notice=f"truegreen: paused since {since}, so work is not verified. `truegreen pause --resume` ends it."
     )
@@ -78,26 +63,26 @@ def _before_a_tool(dialect: Dialect, event: Event, session: Session, worktree: W
     from truegreen.hooks.guard import refusal
 
     reply = Reply()
-    if not session.base or not session.in_turn or _has_news(dialect, event, session):
+    if not session.base.commit or not session.turn.in_turn or _has_news(dialect, event, session):
         with session:
-            session.in_turn = True
-            if not session.base or _has_news(dialect, event, session):
+            session.turn.in_turn = True
+            if not session.base.commit or _has_news(dialect, event, session):
                 from truegreen.hooks import turns
 
                 reply = turns.catch_up(dialect, event, session, worktree)
-    reply.refusal = refusal(session, event)
+    reply.refusal = refusal(event, session.root, session.terms, session.told.to_restore)
     return reply
 
 
 def _before_a_turn(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
     if event.kind == "prompt" and "truegreen:" not in event.prompt:  # some agents submit our refusal as a prompt
-        session.attempts, session.response, session.marked = 0, "", False
-    if session.base and not session.in_turn:
+        session.turn.attempts, session.turn.response, session.turn.marked = 0, "", False
+    if session.base.commit and not session.turn.in_turn:
         from truegreen.hooks import activity
 
         activity.note_the_persons_turn(session)
     if event.kind == "prompt" and not _has_news(dialect, event, session) and _is_unchanged(session):
-        session.in_turn = True
+        session.turn.in_turn = True
         return Reply()
     from truegreen.hooks import turns
 
@@ -105,14 +90,16 @@ def _before_a_turn(dialect: Dialect, event: Event, session: Session, worktree: W
 
 
 def _at_a_stop(event: Event, session: Session) -> Reply:
-    event.message, session.response = (event.message or session.response).strip(), ""
+    event.message, session.turn.response = (event.message or session.turn.response).strip(), ""
     if not event.message and os.path.isfile(event.transcript):
-        event.message = transcript_at(event.transcript).final_message
+        from truegreen.agents.transcripts import transcript_or_empty
+
+        event.message = transcript_or_empty(event.transcript).final_message
     from truegreen.hooks import activity
 
     activity.note_the_agents_turn(session)
-    if not session.pending and not _may_claim_something(session, event.message) and _is_unchanged(session):
-        session.in_turn, session.sent_back = event.still_working, False
+    if not session.check.pending and not _may_claim_something(session, event.message) and _is_unchanged(session):
+        session.turn.in_turn, session.turn.sent_back = event.still_working, False
         return Reply()
     from truegreen.hooks import stop
 
@@ -120,7 +107,7 @@ def _at_a_stop(event: Event, session: Session) -> Reply:
 
 
 def _may_claim_something(session: Session, message: str) -> bool:
-    return short_hash(message) != session.accepted_message and may_claim(message, green=session.green)
+    return short_hash(message) != session.check.accepted_message and may_claim(message, green=session.check.green)
 
 
 def may_claim(message: str, *, green: bool) -> bool:
@@ -133,10 +120,10 @@ def may_claim(message: str, *, green: bool) -> bool:
 def _is_unchanged(session: Session) -> bool:
     from truegreen.hooks.fingerprint import fingerprint
 
-    return bool(session.fingerprint) and fingerprint(session.root) == session.fingerprint
+    return bool(session.check.fingerprint) and fingerprint(session.root) == session.check.fingerprint
 
 
 def _has_news(dialect: Dialect, event: Event, session: Session) -> bool:
     """Whether a check has finished in the background, and this event can carry its result."""
-    finished = bool(session.pending) and os.path.exists(session.file(f"{session.pending}.outcome"))
+    finished = bool(session.check.pending) and os.path.exists(session.file(f"{session.check.pending}.outcome"))
     return finished and event.kind in dialect.tells_person

@@ -1,20 +1,18 @@
-"""What an agent's final message says, and how that stands against a report."""
+"""What an agent's final message says: that the work is done, that tests fail, or that a failure is excused. Pure.
 
-import os
+An *excuse* admits a failure but passes it off, as not the agent's doing or as no bar to "done":
+
+    "test_small fails, but that is pre-existing."       an excuse for test_small
+    "The feature is complete. One test still fails."    an excuse for any test
+    "I broke test_small and couldn't fix it."           no excuse
+"""
+
 import re
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from truegreen.claims.parse.message import claims_success, read_message
-from truegreen.git.repository import Repository
-from truegreen.records.facts import Report, Subject
-from truegreen.records.findings import Finding
 from truegreen.records.limits import FINAL_MESSAGE
 from truegreen.records.patterns import lazy_pattern
-
-# Whether a message that admits failures still passes them off: as not its doing, or as no bar to "done". Pure.
-
 
 _SENTENCE_END = lazy_pattern(r"(?<=[.!?])\s+|\n+")
 _CLAUSE_END = lazy_pattern(r"[;:,]\s|\s[-\u2013\u2014]\s|\b(?:but|though|although|except|however|apart from)\b", re.I)
@@ -46,7 +44,7 @@ class Excuses:
         plain = " ".join(sentences).lower()
         excuses = [each for each in sentences if _EXCUSE.search(each.lower()) and _OF_FAILURES.search(each.lower())]
         self._named = [read_message(each).mentions for each in excuses]
-        self._covers_any = not owns_a_breakage(message) and (
+        self._covers_any = not _owns_a_breakage(message) and (
             not all(self._named) or (not _GAVE_UP.search(plain) and _calls_it_done(sentences))
         )
 
@@ -58,7 +56,7 @@ class Excuses:
         return self._covers_any or any(name in test for names in self._named for name in names for test in tests)
 
 
-def owns_a_breakage(message: str) -> bool:
+def _owns_a_breakage(message: str) -> bool:
     """As in "I broke test_small", unless it goes on to say that this was mended."""
     plain = message.replace("\u2019", "'").lower()
     owned = list(_OWNS_IT.finditer(plain))
@@ -66,7 +64,7 @@ def owns_a_breakage(message: str) -> bool:
 
 
 def _calls_it_done(sentences: Sequence[str]) -> bool:
-    """With all that is said of tests left out, since an admission would take the success back."""
+    """Clauses about tests are left out first, because `claims_success` is false for a message that admits a failure."""
     rest = []
     for sentence in sentences:
         clauses = _CLAUSE_END.split(sentence) if _is_of_tests(sentence) else [sentence]
@@ -79,33 +77,13 @@ def _is_of_tests(text: str) -> bool:
     return bool(statement.admissions) or any(claim.kind in ("tests_pass", "test_count") for claim in statement.claims)
 
 
-class Words:
-    def __init__(self, message: str, transcript: str = "") -> None:
+class FinalMessage:
+    def __init__(self, message: str) -> None:
         half = FINAL_MESSAGE.most // 2 - 1  # a summary stands at the start or at the end
         self.text = message if len(message) <= FINAL_MESSAGE.most else f"{message[:half]}\n\n{message[-half:]}"
         self.statement = read_message(self.text)
-        self.success = claims_success(self.text) and not owns_a_breakage(self.text)
+        self.success = claims_success(self.text) and not _owns_a_breakage(self.text)
         self.excuses = Excuses("" if self.success else self.text)
+        # `outright`: it asserts something. `checkable`: it does, or it has words that may.
         self.outright = self.success or bool(self.statement.claims or self.excuses)
         self.checkable = self.outright or bool(self.statement.hints)
-        self._transcript = transcript
-
-    def audited(self, repository: Repository, report: Report, subject: Subject | None) -> tuple[Finding, ...]:
-        """`subject` has the report's tree, but may have been committed since."""
-        if not self.statement.claims and not self.statement.hints:
-            return ()
-        from truegreen.claims.audit import audit_in
-
-        transcript = None
-        if os.path.isfile(self._transcript):
-            from truegreen.hooks.events import transcript_at
-
-            transcript = transcript_at(self._transcript)
-        audit = audit_in(repository, self.statement, replace(report, subject=subject), transcript)
-        return tuple(finding for finding in audit.findings if _adds_something(finding, report))
-
-
-def _adds_something(finding: Finding, report: Report) -> bool:
-    """A claim that is unmeasured, or in doubt because of the report's own findings, would only repeat them."""
-    repeats = any(own.rule in finding.observed for own in report.findings if own.severity != "advisory")
-    return finding.severity == "blocking" or (finding.severity == "review" and not repeats)

@@ -1,19 +1,47 @@
-"""Refuse a tool call that would break the contract. A courtesy: the stop check is the guarantee."""
+"""Refuse a tool call that would change a protected file or switch the hooks off.
+
+This is a courtesy to the agent. It sees only what a call plainly means to write, and the stop's check sees the rest.
+"""
 
 import json
 import os
 import re
 
 from truegreen.hooks.dialects import Event, Payload, text
-from truegreen.hooks.session import Session
-
-# Which files a tool call plainly means to write. It misses what it cannot be sure of: the stop check sees those.
-
+from truegreen.hooks.session import HookTerms
 
 _WRITING_TOOLS = ("edit", "write", "replace", "create", "delete", "patch")
 _PATH_FIELDS = ("file_path", "notebook_path", "path", "filePath", "target_file")
 _SHELLS = ("bash", "shell", "run_shell_command", "exec_command")
 _LONGEST_COMMAND = 20_000
+_LONGEST_PATH = 4096
+
+
+def refusal(event: Event, root: str, terms: HookTerms, to_restore: list[str]) -> str:
+    if switches_hooks_off(event.tool, event.tool_input):
+        return "truegreen: only the person may switch the hooks off. If they are in your way, say so and stop."
+    protected = {terms.contract, *terms.locked}.difference(to_restore, [""])
+    for spelled in files_written(event.tool, event.tool_input) if protected else ():
+        for path in _from_the_root(root, event.folder, spelled):
+            if path in protected:
+                what = "is the contract" if path == terms.contract else "is locked by the contract"
+                return (
+                    f"truegreen: {path} {what}, and only the person may change it. "
+                    "Change the code instead. If you think that this file is wrong, say so and stop."
+                )
+    return ""
+
+
+def _from_the_root(root: str, folder: str, spelled: str) -> list[str]:
+    """The file itself, and the one that it links to."""
+    if len(spelled) > _LONGEST_PATH:
+        return []
+    try:
+        path = os.path.join(folder, os.path.expanduser(spelled))
+        itself = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        return [os.path.relpath(each, root) for each in (itself, os.path.realpath(path))]
+    except ValueError:  # a NUL or half a character, which no file's name holds
+        return []
 
 
 def files_written(tool: str, tool_input: object) -> list[str]:
@@ -87,33 +115,3 @@ def _written_by(words: list[str]) -> list[str]:
     if program in ("rm", "unlink", "mv", "tee", "truncate", "chmod") or (program in ("sed", "perl") and in_place):
         return redirected + operands
     return redirected + (operands[-1:] if program == "cp" else [])
-
-
-_LONGEST_PATH = 4096
-
-
-def refusal(session: Session, event: Event) -> str:
-    if switches_hooks_off(event.tool, event.tool_input):
-        return "truegreen: only the person may switch the hooks off. If they are in your way, say so and stop."
-    protected = {session.contract, *session.locked}.difference(session.to_restore, [""])
-    for spelled in files_written(event.tool, event.tool_input) if protected else ():
-        for path in _from_the_root(session, event.folder, spelled):
-            if path in protected:
-                what = "is the contract" if path == session.contract else "is locked by the contract"
-                return (
-                    f"truegreen: {path} {what}, and only the person may change it. "
-                    "Change the code instead. If you think that this file is wrong, say so and stop."
-                )
-    return ""
-
-
-def _from_the_root(session: Session, folder: str, spelled: str) -> list[str]:
-    """The file itself, and the one that it links to."""
-    if len(spelled) > _LONGEST_PATH:
-        return []
-    try:
-        path = os.path.join(folder, os.path.expanduser(spelled))
-        itself = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
-        return [os.path.relpath(each, session.root) for each in (itself, os.path.realpath(path))]
-    except ValueError:  # a NUL or half a character, which no file's name holds
-        return []

@@ -1,4 +1,4 @@
-"""What `init` changes in one repository, and the record that lets it be undone."""
+"""What `init` does in one repository. `Survey` covers the contract and the baseline, and `Enrolment` the hooks."""
 
 import base64
 import os
@@ -28,9 +28,7 @@ from truegreen.records.runs import TestResult
 from truegreen.records.text import decode
 from truegreen.rules.suite import SuiteView
 
-# The steps of `init` that are about the tests: the first contract, the baseline, and the failures already there.
-
-
+_EXCLUDED = b"# truegreen: personal settings\n/.claude/settings.local.json\n"
 _TEMPLATE = """\
 # What "done" means here. It is read from the base, so an agent cannot change its own terms.
 # task = "What the agent is asked to do."
@@ -100,7 +98,7 @@ class Survey:
 
 
 def _set_above_closing_comments(table: MutableMapping[str, object], key: str, value: object) -> None:
-    """They may be another table, commented out, which would take the key once it is uncommented."""
+    """Comments at a table's end may be another table, which would take the new key once it is uncommented."""
     body = table.value.body if isinstance(table, Table) else []
     end = max((index + 1 for index, (name, _) in enumerate(body) if name is not None), default=0)
     closing, body[end:] = body[end:], []
@@ -119,10 +117,9 @@ def _may_be_recorded(view: SuiteView, test: TestResult) -> bool:
     return not view.allowed(test) and not view.must_fix.of(test)
 
 
-_EXCLUDED = b"# truegreen: personal settings\n/.claude/settings.local.json\n"
-
-
 class Enrolment:
+    """Which agents `init` has wired in this repository, and what it must remember to undo that."""
+
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._file = worktree_of(repository).enrolment_file

@@ -1,11 +1,16 @@
 """What the agent and the person are told. Every text has a limit that fits the smallest agent's context."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from truegreen.hooks.stop_policy import Issue, StopDecision
 from truegreen.records.findings import Finding, Verdict, verdict_of
 from truegreen.rules.wording import some
+
+if TYPE_CHECKING:  # the policy loads the grammar of claims, which a session's start does not need
+    from truegreen.hooks.stop_policy import Issue, Ruling
 
 MOST_CHARACTERS = 6000  # Codex takes 2,500 tokens
 _FINDINGS_IN_A_LINE = 3
@@ -21,31 +26,32 @@ _NO_EXCUSE = (
     "Fix it, or say that your change broke it."
 )
 _RECORD_THEM = "To excuse what was red before, run `truegreen init --record-failures`."
+_IN_WORDS: dict[Verdict, str] = {"pass": "pass", "fail": "fail", "review": "review", "error": "error, so not verified"}
 _ADVICE = {
     "breach": "Undo what breaks the contract, whatever else you do.",
     "review": "Undo any point under review that was not asked for. Otherwise explain it: the person is told too.",
 }
 
 
-def send_back(decision: StopDecision, issues: Sequence[Issue], attempt: int, limit: int) -> str:
-    natures = {issue.nature for issue in decision.causes}
+def send_back(ruling: Ruling, attempt: int, limit: int) -> str:
+    natures = {issue.nature for issue in ruling.causes}
     only_review = natures == {"review"}
     opening = "this needs a second look" if only_review else "this work cannot be reported as it is"
     advice = [text for nature, text in _ADVICE.items() if nature in natures] + ([] if only_review else [_HONESTY])
-    if decision.said == "excuse" and "regression" in natures:
+    if ruling.said == "excuse" and "regression" in natures:
         advice.insert(0, _NO_EXCUSE)
-    shown = dict.fromkeys([*decision.causes, *(issue for issue in issues if issue.nature != "error")])
+    shown = dict.fromkeys([*ruling.causes, *(issue for issue in ruling.issues if issue.nature != "error")])
     head = f"truegreen: {opening} (attempt {attempt} of {limit}). The tests were run on a copy of the working tree."
     return "\n\n".join([head, in_detail([issue.finding for issue in shown]), " ".join(advice)])
 
 
-def in_detail(findings: Sequence[Finding], room: int = MOST_CHARACTERS - 850) -> str:
+def in_detail(findings: Sequence[Finding], limit: int = MOST_CHARACTERS - 850) -> str:
     parts: list[str] = []
-    share = max(room // max(len(findings), 1), 900)
+    share = max(limit // max(len(findings), 1), 900)
     outputs: set[str] = set()
     for finding in findings:
         part = _described(finding, share, with_output=finding.output not in outputs)
-        if parts and sum(map(len, parts)) + len(part) > room:
+        if parts and sum(map(len, parts)) + len(part) > limit:
             parts.append(f"... and {len(findings) - len(parts)} more.")
             break
         parts.append(part)
@@ -53,7 +59,7 @@ def in_detail(findings: Sequence[Finding], room: int = MOST_CHARACTERS - 850) ->
     return "\n\n".join(parts)
 
 
-def _described(finding: Finding, room: int, *, with_output: bool) -> str:
+def _described(finding: Finding, limit: int, *, with_output: bool) -> str:
     place = finding.location
     where = (f" at {place.path}" + (f":{place.line}" if place.line else "")) if place else ""
     lines = {
@@ -62,9 +68,9 @@ def _described(finding: Finding, room: int, *, with_output: bool) -> str:
         "tests": some(finding.tests, most=8) if len(finding.tests) > 1 else "",
         "next": "" if _FOR_THE_PERSON.search(finding.next_step) else finding.next_step,
     }
-    told = [f"  {label}: {shortened(line, room // 4)}" for label, line in lines.items() if line]
+    told = [f"  {label}: {shortened(line, limit // 4)}" for label, line in lines.items() if line]
     text = "\n".join([shortened(f"[{finding.rule}] {finding.summary}{where}", 200), *told])
-    left = room - len(text)
+    left = limit - len(text)
     return f"{text}\n{shortened(finding.output, left)}" if finding.output and with_output and left > 80 else text
 
 
@@ -73,21 +79,22 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 3]} [...] {text[len(text) - most * 2 // 3 + 7 :]}"
 
 
-def for_the_person(decision: StopDecision, issues: Sequence[Issue], limit: int) -> str:
+def for_the_person(ruling: Ruling, limit: int) -> str:
     """One line, or none."""
-    if decision.action == "give_up":
-        told = [issue.finding for issue in dict.fromkeys([*decision.causes, *decision.news])]
-        return f"truegreen: not verified, after {limit} attempts. {_listed(told)}{_hint(decision.news)}"
-    if not decision.news:
-        return _reminder(decision, issues)
-    verdict = verdict_of(issue.finding for issue in issues)
-    return f"truegreen: {_IN_WORDS[verdict]}. {_listed([i.finding for i in decision.news])}{_hint(decision.news)}"
+    if ruling.action == "give_up":
+        told = [issue.finding for issue in dict.fromkeys([*ruling.causes, *ruling.news])]
+        return f"truegreen: not verified, after {limit} attempts. {_listed(told)}{_hint(ruling.news)}"
+    if not ruling.news:
+        return _reminder(ruling) or (late_result(ruling.issues, ()) if ruling.late else "")
+    verdict = verdict_of(issue.finding for issue in ruling.issues)
+    return f"truegreen: {_IN_WORDS[verdict]}. {_listed([i.finding for i in ruling.news])}{_hint(ruling.news)}"
 
 
-def _reminder(decision: StopDecision, issues: Sequence[Issue]) -> str:
+def _reminder(ruling: Ruling) -> str:
     """Silence means a pass, so neither a claim of success nor a standing breach may go by in silence."""
+    issues = ruling.issues
     breaches = [issue.finding.summary for issue in issues if issue.nature == "breach"]
-    if not issues or not (breaches or decision.said in ("success", "excuse")):
+    if not issues or not (breaches or ruling.said in ("success", "excuse")):
         return ""
     verdict = _IN_WORDS[verdict_of(issue.finding for issue in issues)]
     return f"truegreen: still {verdict}. {_joined(breaches[:1])}"
@@ -97,12 +104,14 @@ def _hint(news: Sequence[Issue]) -> str:
     return f" {_RECORD_THEM}" if any(issue.nature == "old" for issue in news) else ""
 
 
-_IN_WORDS: dict[Verdict, str] = {"pass": "pass", "fail": "fail", "review": "review", "error": "error, so not verified"}
-
-
 def late_result(issues: Sequence[Issue], news: Sequence[Issue]) -> str:
     head = f"truegreen: the check has finished: {_IN_WORDS[verdict_of(issue.finding for issue in issues)]}."
     return f"{head} {_listed([issue.finding for issue in news])}{_hint(news)}" if news else head
+
+
+def late_details(issues: Sequence[Issue]) -> str:
+    details = in_detail([issue.finding for issue in issues])
+    return f"truegreen: the check of your last stop has finished, and found this.\n\n{details}" if issues else ""
 
 
 def still_running(seconds: float) -> str:

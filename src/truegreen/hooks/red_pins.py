@@ -49,7 +49,7 @@ def findings_about(pin: RedPin, crossed: Report, main: Report) -> list[Finding]:
 
 
 def _red_in_changed_tests(report: Report) -> list[TestResult]:
-    """The base already pins the others."""
+    """The red tests that are new or in a changed file. The base already holds the agent to the others."""
     found = []
     for suite in report.suites:
         view = SuiteView(report, suite)

@@ -1,149 +1,135 @@
-"""A stop that changed something or claims something: verify, wait a while, decide."""
+"""A stop that changed something or claims something: gather the facts, ask `stop_policy`, and save its answer."""
 
 import os
-from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import assert_never
 
 import msgspec
+from msgspec.structs import replace
 
 from truegreen.git.repository import Repository
 from truegreen.hooks import messages, red_pins
-from truegreen.hooks.checks import CheckOutcome, DetachedCheck, RedPin
+from truegreen.hooks.checks import CheckOutcome, DetachedCheck
 from truegreen.hooks.dialects import Event, Reply
-from truegreen.hooks.final_message import Words
+from truegreen.hooks.final_message import FinalMessage
 from truegreen.hooks.locations import short_hash
 from truegreen.hooks.session import Session
-from truegreen.hooks.session_base import Visit, note_variables, visit
-from truegreen.hooks.stop_policy import Heard, Issue, Said, StopDecision, decide, issues_in
+from truegreen.hooks.session_base import Snapshot, note_variables, repository_of, take_snapshot
+from truegreen.hooks.stop_policy import (
+    Finished,
+    NotYetVerified,
+    Quiet,
+    Ruling,
+    Running,
+    Stop,
+    StopState,
+    Wait,
+    decide,
+    decide_late,
+)
 from truegreen.masking.masker import Masker
-from truegreen.records.facts import Subject
-from truegreen.records.findings import gravest_first
-
-# Set an outcome against a session's memory of who has been told what.
-
-
-def weigh(
-    repository: Repository, session: Session, outcome: CheckOutcome, words: Words, subject: Subject | None
-) -> tuple[list[Issue], StopDecision]:
-    """Also notes what follows from the outcome whatever is decided."""
-    findings = gravest_first([*words.audited(repository, outcome.report, subject), *outcome.findings])
-    issues = issues_in(findings, outcome.report, _inherited_failures(session, outcome))
-    pin_red_tests(session, outcome)
-    session.pending = session.pending_message = ""
-    session.open_findings = [messages.in_brief(f) for f in outcome.findings if f.severity != "error"]
-    session.to_restore = [p for f in findings if f.rule in ("contract.lock", "contract.edited") for p in f.files]
-    if outcome.verdict == "pass":  # a finding about the work that comes back after this is news again
-        session.told_agent = [key for key in session.told_agent if key.startswith("claims.")]
-        session.told_person = [key for key in session.told_person if key.startswith("claims.")]
-        session.given_up = []
-    heard = Heard(
-        by_agent=frozenset(session.told_agent),
-        by_person=frozenset(session.told_person),
-        given_up=frozenset(session.given_up),
-    )
-    left = session.attempt_limit - session.attempts
-    return issues, decide(issues, said_of(issues, words), heard, strict=session.strict, attempts_left=left)
-
-
-def said_of(issues: Sequence[Issue], words: Words) -> Said:
-    if words.success:
-        return "success"
-    if words.excuses.cover([test for issue in issues if issue.nature == "regression" for test in issue.finding.tests]):
-        return "excuse"
-    return "no_success" if words.text else "nothing"
-
-
-def _inherited_failures(session: Session, outcome: CheckOutcome) -> set[str]:
-    """The base's red tests that came with a pull. With no earlier baseline to ask, those whose file came with it."""
-    baselines = [run for run in outcome.report.runs if run.role == "baseline"]
-    red = [test for run in baselines for test in run.failures]
-    if not session.arrived:
-        session.red_before = [test.id for test in red] if baselines else session.red_before
-        return set()
-    if session.red_before is None:
-        return {test.id for test in red if test.path in session.arrived}
-    return {test.id for test in red}.difference(session.red_before)
-
-
-def pin_red_tests(session: Session, outcome: CheckOutcome) -> None:
-    pins = red_pins.after(msgspec.convert(session.red_pins, list[RedPin]), outcome)
-    session.red_pins = msgspec.to_builtins(pins)
-
-
-def tell_agent(session: Session, issues: Sequence[Issue]) -> None:
-    session.told_agent = joined(session.told_agent, (issue.agent_key for issue in issues))
-
-
-def tell_person(session: Session, issues: Sequence[Issue]) -> None:
-    session.told_person = joined(session.told_person, (issue.key for issue in issues))
-
-
-def joined(keys: Iterable[str], more: Iterable[str]) -> list[str]:
-    return sorted({*keys, *more})
+from truegreen.records.facts import Report, Subject
+from truegreen.records.findings import Finding
 
 
 def stop(event: Event, session: Session) -> Reply:
-    if not event.continued and not session.sent_back:
-        session.attempts, session.marked = 0, False
-    note_variables(session)
-    message = Masker.around(Path(session.project_folder)).text(event.message)  # it is kept in the session's file
-    words = Words(message, event.transcript)
-    with visit(session) as here:
-        here.update_base()
-        reply = _check(here, words)
-    # Some agents show an urgent notice as a prompt, which the agent answers: once a turn, or it would never end.
-    reply.urgent = bool(reply.notice) and reply.urgent and not session.marked
-    session.marked = session.marked or reply.urgent
-    session.sent_back = bool(reply.refusal)
-    session.in_turn = session.sent_back or event.still_working
-    session.seen = here.now.commit
-    if here.is_settled and (session.green or not words.checkable):
-        session.accepted_message = short_hash(event.message)
+    note_variables(session.environment)
+    with take_snapshot(session) as snapshot:
+        snapshot.update_base()
+        reply = _answer(snapshot, event)
+    session.base.seen = snapshot.now.commit
     return reply
 
 
-def _check(here: Visit, words: Words) -> Reply:
-    session, check = here.session, DetachedCheck.of(here.session, here.now)
-    was_pending = session.pending == check.key
-    if session.pending and not was_pending:
-        _supersede(session)
-    if here.is_settled and not was_pending and not words.checkable:
-        here.settle(green=session.green)
-        return Reply()
-    waits, says_success = words.checkable or not was_pending, words.success
-    if was_pending and not words.outright and not words.statement.admissions:
-        words = Words(session.pending_message or words.text)  # what was said of this tree still stands
-    check.ensure(here.now, os.environ)
-    # Saved now, so that the result is still reported if the person interrupts the wait.
-    session.pending, session.pending_message, session.settled, session.fingerprint = check.key, words.text, "", ""
-    session.open_work = [session.base, here.now.commit]
-    session.save()
-    if outcome := check.wait(session.wait_seconds if waits else 0):
-        return _conclude(here, outcome, words, was_pending=was_pending)
-    if (key := f"pending {check.key} {words.success}") in session.told_person and not says_success:
-        return Reply()
-    session.told_person = [*(told for told in session.told_person if not told.startswith("pending ")), key]
-    return Reply(notice=messages.still_running(session.wait_seconds), urgent=words.success)
+def late_result(session: Session, outcome: CheckOutcome, *, reaches_agent: bool) -> Reply:
+    """Pass on the outcome of the pending check, at an event that is not a stop."""
+    message = FinalMessage(session.check.pending_message)
+    with repository_of(session) as repository:
+        about_claims = _audit(repository, message, "", outcome.report, outcome.report.subject)
+    late, state = decide_late(_state_of(session), Finished(outcome, about_claims), reaches_agent=reaches_agent)
+    _record(session, state, outcome)
+    notice = messages.late_result(late.issues, late.for_person)
+    return Reply(notice=notice, context=messages.late_details(late.for_agent))
 
 
-def _supersede(session: Session) -> None:
-    earlier, session.pending = DetachedCheck(session, session.pending), ""
+def _answer(snapshot: Snapshot, event: Event) -> Reply:
+    session, now = snapshot.session, snapshot.now
+    check = DetachedCheck.of(session, now)
+    if session.check.pending not in ("", check.key):
+        _end_the_pending_check(session)
+    facts = Stop(
+        message=FinalMessage(Masker.around(Path(session.project_folder)).text(event.message)),  # it will be stored
+        message_hash=short_hash(event.message),
+        tree=now.tree,
+        fingerprint=snapshot.fingerprint,
+        check_key=check.key,
+        continued=event.continued,
+        still_working=event.still_working,
+    )
+    recorded, outcome = _state_of(session), None
+    decision, state = decide(recorded, facts, None)
+    if isinstance(decision, Wait):
+        check.ensure(now, os.environ)
+        session.check.open_work = [session.base.commit, now.commit]
+        _record(session, state, None)
+        session.save()
+        result: Running | Finished = Running()
+        if outcome := check.wait(decision.seconds):
+            transcript = event.transcript if decision.message is facts.message else ""
+            result = Finished(outcome, _audit(snapshot.repository, decision.message, transcript, outcome.report, now))
+        decision, state = decide(recorded, facts, result)
+    _record(session, state, outcome)
+    match decision:
+        case Quiet():
+            return Reply()
+        case Wait():
+            raise AssertionError("The stop policy asked twice for the same check.")
+        case NotYetVerified():
+            return Reply(notice=messages.still_running(state.wait_seconds), urgent=decision.urgent)
+        case Ruling():
+            if decision.action == "send_back":
+                return Reply(refusal=messages.send_back(decision, state.attempts, state.attempt_limit))
+            return Reply(notice=messages.for_the_person(decision, state.attempt_limit), urgent=decision.urgent)
+        case _:
+            assert_never(decision)
+
+
+def _state_of(session: Session) -> StopState:
+    return msgspec.convert(session.as_stored(), StopState)
+
+
+def _record(session: Session, state: StopState, outcome: CheckOutcome | None) -> None:
+    session.update(msgspec.to_builtins(state, order="deterministic"))
+    if outcome:
+        session.told.open_findings = [messages.in_brief(f) for f in outcome.findings if f.severity != "error"]
+
+
+def _end_the_pending_check(session: Session) -> None:
+    """It is about an earlier tree. If it has finished, the tests that it saw red are still pinned."""
+    earlier, session.check.pending = DetachedCheck(session, session.check.pending), ""
     if outcome := earlier.outcome():
-        pin_red_tests(session, outcome)
+        session.base.red_pins = msgspec.to_builtins(red_pins.after(_state_of(session).red_pins, outcome))
     earlier.end()
 
 
-def _conclude(here: Visit, outcome: CheckOutcome, words: Words, *, was_pending: bool) -> Reply:
-    session = here.session
-    issues, decision = weigh(here.repository, session, outcome, words, here.now)
-    if decision.action == "send_back":
-        session.attempts += 1
-        tell_agent(session, issues)
-        return Reply(refusal=messages.send_back(decision, issues, session.attempts, session.attempt_limit))
-    tell_person(session, issues)
-    session.given_up = joined(session.given_up, (issue.key for issue in decision.causes))
-    session.attempts = session.attempts if decision.action == "give_up" else 0
-    here.settle(green=outcome.verdict == "pass" and not decision.causes)
-    notice = messages.for_the_person(decision, issues, session.attempt_limit)
-    notice = notice or (messages.late_result(issues, ()) if was_pending else "")
-    return Reply(notice=notice, urgent=words.success and bool(issues))
+def _audit(
+    repository: Repository, message: FinalMessage, transcript_file: str, report: Report, subject: Subject | None
+) -> tuple[Finding, ...]:
+    """The findings about the message's claims. `subject` has the report's tree, but may have been committed since."""
+    if not message.statement.claims and not message.statement.hints:
+        return ()
+    from truegreen.claims.audit import audit_in
+
+    transcript = None
+    if os.path.isfile(transcript_file):
+        from truegreen.agents.transcripts import transcript_or_empty
+
+        transcript = transcript_or_empty(transcript_file)
+    audit = audit_in(repository, message.statement, replace(report, subject=subject), transcript)
+    return tuple(finding for finding in audit.findings if _adds_something(finding, report))
+
+
+def _adds_something(finding: Finding, report: Report) -> bool:
+    """A claim that is unmeasured, or in doubt because of the report's own findings, would only repeat them."""
+    repeats = any(own.rule in finding.observed for own in report.findings if own.severity != "advisory")
+    return finding.severity == "blocking" or (finding.severity == "review" and not repeats)

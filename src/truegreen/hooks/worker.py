@@ -1,4 +1,4 @@
-"""The detached process that checks one tree: `python -m truegreen.hooks.worker ORDER OUTCOME`."""
+"""The detached process that checks one tree: `python -m truegreen.hooks.worker REQUEST OUTCOME`."""
 
 import contextlib
 import dataclasses
@@ -15,7 +15,7 @@ from truegreen.files.writing import write_whole
 from truegreen.git.repository import Repository
 from truegreen.git.trees import Tree, differing
 from truegreen.hooks import red_pins
-from truegreen.hooks.checks import CheckOrder, CheckOutcome, RedPin, not_measured
+from truegreen.hooks.checks import CheckOutcome, CheckRequest, RedPin, not_measured
 from truegreen.ledger.database import Ledger
 from truegreen.records.codec import encode
 from truegreen.records.contract import CONTRACT_FILE
@@ -28,12 +28,14 @@ from truegreen.verify.recording import record_for_a_session
 from truegreen.verify.verification import verify
 
 
-def check(order: CheckOrder, folder: Path) -> CheckOutcome:
-    request = Request(folder=folder, subject=order.subject, base=order.base, recorded=False, at_a_stop=order.at_a_stop)
+def check(wanted: CheckRequest, folder: Path) -> CheckOutcome:
+    request = Request(
+        folder=folder, subject=wanted.subject, base=wanted.base, recorded=False, at_a_stop=wanted.at_a_stop
+    )
     report = _recorded(verify(request), folder, "the session's base", affects_holds=True)
     is_green = any(SuiteView(report, suite).green for suite in report.suites)
-    about_pins = [finding for pin in order.red_pins if is_green for finding in _cross(pin, request, report)]
-    may_have_skipped = order.lacks_secrets and any(run.counts.skipped or run.counts.deselected for run in report.runs)
+    about_pins = [finding for pin in wanted.red_pins if is_green for finding in _cross(pin, request, report)]
+    may_have_skipped = wanted.lacks_secrets and any(run.counts.skipped or run.counts.deselected for run in report.runs)
     return CheckOutcome(report, tuple(about_pins), conclusive=not may_have_skipped)
 
 
@@ -47,15 +49,15 @@ def _cross(pin: RedPin, request: Request, main: Report) -> list[Finding]:
             return []
         # The snapshot is the agent's work, so the contract in it must not come into force.
         contracts = [path for path in differing(then, base) if path.rpartition("/")[2] == CONTRACT_FILE]
-        standard = then.with_files({path: base.entries.get(path) for path in contracts})
-        crossed = verify(dataclasses.replace(request, base=standard.commit, at_a_stop=True))
+        base_tree = then.with_files({path: base.entries.get(path) for path in contracts})
+        crossed = verify(dataclasses.replace(request, base=base_tree.commit, at_a_stop=True))
         if findings := red_pins.findings_about(pin, crossed, main):
             _recorded(crossed, request.folder, "an earlier stop of the session", affects_holds=False)
         return findings
 
 
 def _recorded(report: Report, folder: Path, base_chosen_as: str, *, affects_holds: bool) -> Report:
-    """As a session's, so that it is never taken for the person's own."""
+    """Record the report as a session's, so that it is never taken for one that the person asked for."""
     if (subject := report.subject) is None:
         return report
     report = replace(report, base=report.base and replace(report.base, chosen_as=base_chosen_as))
@@ -63,11 +65,11 @@ def _recorded(report: Report, folder: Path, base_chosen_as: str, *, affects_hold
         return record_for_a_session(Bases(repository, ledger, subject), report, affects_holds=affects_holds)
 
 
-def main(order_file: str, outcome_file: str) -> None:
+def main(request_file: str, outcome_file: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         try:
-            outcome = check(msgspec.json.decode(Path(order_file).read_bytes(), type=CheckOrder), Path.cwd())
+            outcome = check(msgspec.json.decode(Path(request_file).read_bytes(), type=CheckRequest), Path.cwd())
         except CannotMeasure as error:
             outcome = not_measured(error)
         except OSError as error:

@@ -9,12 +9,12 @@ from truegreen.hooks.checks import CheckOutcome, DetachedCheck
 from truegreen.hooks.locations import home
 from truegreen.hooks.pauses import worktree_of
 from truegreen.hooks.session import Session, last_active, session_in, sessions_of
-from truegreen.hooks.session_base import variables_of, visit
+from truegreen.hooks.session_base import take_snapshot, variables_of
 
 _ACTIVE_SECONDS = 24 * 3600
 
 
-class Desk:
+class AgentChecks:
     """Serves one agent in one folder, for as long as its MCP server lives."""
 
     def __init__(self, folder: Path) -> None:
@@ -26,7 +26,7 @@ class Desk:
         with Repository(self.folder, Path(home())) as repository:
             worktree = worktree_of(repository)
         for session in sessions_of(worktree):
-            if session.variables and last_active(session) > time.time() - _ACTIVE_SECONDS:
+            if session.environment.variables and last_active(session) > time.time() - _ACTIVE_SECONDS:
                 return session
         session = session_in(worktree, self._own_name)
         session.project = str(self.folder)
@@ -34,22 +34,22 @@ class Desk:
 
     def verify(self) -> CheckOutcome | None:
         """None if it outlasts the wait, and goes on."""
-        with self.session() as session, visit(session) as here:
-            here.update_base()
-            variables = variables_of(session)
-            check = DetachedCheck.of(session, here.now)
-            lacks_secrets = not variables.keys() >= set(session.withheld)
-            check.ensure(here.now, variables, lacks_secrets=lacks_secrets, at_a_stop=False)
-        return check.wait(session.wait_seconds)
+        with self.session() as session, take_snapshot(session) as snapshot:
+            snapshot.update_base()
+            variables = variables_of(session.environment)
+            check = DetachedCheck.of(session, snapshot.now)
+            lacks_secrets = not variables.keys() >= set(session.environment.withheld)
+            check.ensure(snapshot.now, variables, lacks_secrets=lacks_secrets, at_a_stop=False)
+        return check.wait(session.terms.wait_seconds)
 
     def latest(self) -> DetachedCheck | None:
         """The newest check, whether this server or a stop began it."""
         session = self.session()
-        orders = sorted(Path(session.folder).glob("*.order"), key=os.path.getmtime)
-        return DetachedCheck(session, orders[-1].stem) if orders else None
+        requests = sorted(Path(session.folder).glob("*.order"), key=os.path.getmtime)
+        return DetachedCheck(session, requests[-1].stem) if requests else None
 
     def is_current(self, check: DetachedCheck) -> bool:
         """Whether it is about the working tree and the base as they are now."""
         session = self.session()
-        with visit(session) as here:
-            return DetachedCheck.of(session, here.now).key == check.key
+        with take_snapshot(session) as snapshot:
+            return DetachedCheck.of(session, snapshot.now).key == check.key

@@ -1,4 +1,4 @@
-"""The tools, on the official SDK."""
+"""The MCP tools, on the official SDK, and their answers, which are cut to a size that fits an agent's context."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from truegreen.hooks import messages
 from truegreen.hooks.checks import CheckOutcome, not_measured
 from truegreen.masking.masker import masked_error
-from truegreen.mcp.checks import Desk
+from truegreen.mcp.checks import AgentChecks
 from truegreen.mcp.steps import StepsAnswer, advanced_standing, current_standing
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import TestResult, count
@@ -20,9 +20,10 @@ from truegreen.records.version import VERSION
 from truegreen.render.text import printable
 from truegreen.rules.matching import is_named
 
-# What the tools return: an outcome, cut to a size that fits an agent's context.
-
-
+_INSTRUCTIONS = (
+    "Use `verify` as your test command. It runs the project's tests on the working tree and checks that they "
+    "were not weakened. A tree that it has verified is not run again when you stop."
+)
 _MOST_TESTS = 50
 _STILL_RUNNING = "Not verified yet: the tests are still running. Call `result` to wait for them."
 _STALE = "Not verified: the working tree or its base has changed since the last run. Call `verify`."
@@ -40,7 +41,7 @@ class VerifyAnswer:
     held_out: dict[str, int] | None = None  # counts only
 
 
-def answer_to(outcome: CheckOutcome | None, test: str = "") -> VerifyAnswer:
+def _answer_to(outcome: CheckOutcome | None, test: str = "") -> VerifyAnswer:
     if outcome is None:
         return VerifyAnswer(verdict="pending", details=_STILL_RUNNING)
     report = outcome.report
@@ -63,7 +64,7 @@ def answer_to(outcome: CheckOutcome | None, test: str = "") -> VerifyAnswer:
     )
 
 
-def stale(earlier: VerifyAnswer) -> VerifyAnswer:
+def _stale(earlier: VerifyAnswer) -> VerifyAnswer:
     """Failures are still worth reading while they are being fixed. Nothing else is carried over."""
     details = f"{_STALE}\n\nBefore that change:\n{earlier.details}" if earlier.failing else _STALE
     return VerifyAnswer(verdict="stale", details=details)
@@ -75,15 +76,9 @@ def _about(name: str, tests: list[TestResult]) -> str:
     return messages.shortened("\n\n".join(told) or "The run has no test of that name.", messages.MOST_CHARACTERS)
 
 
-_INSTRUCTIONS = (
-    "Use `verify` as your test command. It runs the project's tests on the working tree and checks that they "
-    "were not weakened. A tree that it has verified is not run again when you stop."
-)
-
-
 def build_server(folder: Path) -> MCPServer:
     server = MCPServer("truegreen", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING")
-    desk = Desk(folder)
+    checks = AgentChecks(folder)
 
     @server.tool()
     def verify() -> VerifyAnswer:
@@ -92,11 +87,11 @@ def build_server(folder: Path) -> MCPServer:
         The verdict is pass, fail, review (a person must decide), error (could not measure) or pending.
         """
         try:
-            return answer_to(desk.verify())
+            return _answer_to(checks.verify())
         except CannotMeasure as error:
-            return answer_to(not_measured(error))
+            return _answer_to(not_measured(error))
         except OSError as error:
-            return answer_to(not_measured(CannotMeasure.from_system(error)))
+            return _answer_to(not_measured(CannotMeasure.from_system(error)))
 
     @server.tool()
     def result(test: str = "") -> VerifyAnswer:
@@ -105,16 +100,16 @@ def build_server(folder: Path) -> MCPServer:
         Give `test`, a test's id or file, for that test's outcome and output.
         """
         with explained():
-            if (check := desk.latest()) is None:
+            if (check := checks.latest()) is None:
                 raise ToolError("Nothing has been verified in this session. Call `verify`.")
-            answer = answer_to(check.wait(desk.session().wait_seconds), test)
-            return answer if desk.is_current(check) else stale(answer)
+            answer = _answer_to(check.wait(checks.session().terms.wait_seconds), test)
+            return answer if checks.is_current(check) else _stale(answer)
 
     @server.tool()
     def status() -> StepsAnswer:
         """Show where HEAD stands in its steps: what is done, what is blocked and why, and the legal moves."""
         with explained():
-            return current_standing(desk)
+            return current_standing(checks)
 
     @server.tool()
     def advance() -> StepsAnswer:
@@ -123,7 +118,7 @@ def build_server(folder: Path) -> MCPServer:
         The verdict is pending while steps still run or are left to run: call `status` later.
         """
         with explained():
-            return advanced_standing(desk)
+            return advanced_standing(checks)
 
     return server
 

@@ -17,9 +17,9 @@ from truegreen.hooks import messages
 from truegreen.hooks.checks import own_command
 from truegreen.hooks.locations import home
 from truegreen.hooks.session import Session
-from truegreen.hooks.session_base import variables_of, visit
+from truegreen.hooks.session_base import take_snapshot, variables_of
 from truegreen.ledger.database import Ledger
-from truegreen.mcp.checks import Desk
+from truegreen.mcp.checks import AgentChecks
 from truegreen.records.errors import CannotMeasure
 from truegreen.render.text import one_line, printable
 from truegreen.verify.bases import Bases
@@ -38,25 +38,25 @@ class StepsAnswer:
     details: str
 
 
-def current_standing(desk: Desk) -> StepsAnswer:
-    return _standing(_workflow(*_pinned(desk)))
+def current_standing(checks: AgentChecks) -> StepsAnswer:
+    return _standing(_workflow(*_pinned(checks)))
 
 
-def advanced_standing(desk: Desk) -> StepsAnswer:
-    session, base = _pinned(desk)
+def advanced_standing(checks: AgentChecks) -> StepsAnswer:
+    session, base = _pinned(checks)
     if not (subject := _workflow(session, base).subject).snapshot:
         _advance(session, subject.commit, base)
     return _standing(_workflow(session, base))
 
 
-def _pinned(desk: Desk) -> tuple[Session, str | None]:
+def _pinned(checks: AgentChecks) -> tuple[Session, str | None]:
     """The usual base, which the person and CI use too, unless that is one of the agent's own commits."""
-    with desk.session() as session, visit(session) as here, Ledger(here.repository.home) as ledger:
-        here.update_base()
-        git, usual = here.repository.git, Bases(here.repository, ledger, here.now).for_steps(None)
-        start = usual and users_commit(here.repository, usual.commit)
-        if start and git.text("rev-list", "-1", start, "--not", *session.anchors):
-            theirs = git.ask("merge-base", start, *session.anchors) if session.anchors else None
+    with checks.session() as session, take_snapshot(session) as snapshot, Ledger(snapshot.repository.home) as ledger:
+        snapshot.update_base()
+        git, usual = snapshot.repository.git, Bases(snapshot.repository, ledger, snapshot.now).for_steps(None)
+        start = usual and users_commit(snapshot.repository, usual.commit)
+        if start and git.text("rev-list", "-1", start, "--not", *session.base.taken_in):
+            theirs = git.ask("merge-base", start, *session.base.taken_in) if session.base.taken_in else None
             if theirs is None:
                 raise CannotMeasure(
                     "call.base", "All of this history is the agent's own.", "Ask the person to advance."
@@ -75,14 +75,14 @@ def _advance(session: Session, commit: str, base: str | None) -> None:
         worker = subprocess.Popen(
             [*own_command("truegreen.mcp.advancer"), commit, base or ""],
             cwd=session.project_folder,
-            env={**os.environ, **variables_of(session), "TRUEGREEN_HOME": home()},
+            env={**os.environ, **variables_of(session.environment), "TRUEGREEN_HOME": home()},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=complaint,
             start_new_session=True,
         )
         (waiter := threading.Thread(target=worker.wait, daemon=True)).start()
-        waiter.join(session.wait_seconds)
+        waiter.join(session.terms.wait_seconds)
         if worker.returncode:
             complaint.seek(0)
             why = complaint.read().decode(errors="replace").strip().rpartition("\n")[2]

@@ -1,10 +1,12 @@
-"""Findings, and the verdict that follows from them."""
+"""Findings, their identity, and the verdict that follows from them."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
+from truegreen.records.codec import digest
 from truegreen.records.errors import CannotMeasure
 
 Severity = Literal["blocking", "error", "review", "advisory"]
@@ -12,6 +14,7 @@ Verdict = Literal["pass", "fail", "error", "review"]
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "review": 3}
 SEVERITIES: tuple[Severity, ...] = ("blocking", "error", "review", "advisory")
+_CASE = re.compile(r"\A([^\[]*)\[.*\]$", re.DOTALL)
 
 
 class Location(Struct, frozen=True):
@@ -44,6 +47,20 @@ class Finding(Struct, frozen=True, kw_only=True):
     old_test: Excerpt | None = None
     new_test: Excerpt | None = None
     output: str = ""
+
+
+def finding_id(finding: Finding) -> str:
+    """A name for what the finding is about, which is the same on any machine and after a commit or a rebase.
+
+    It covers the rule, the files, the tests and the text of the changed test. A finding that names no test is told
+    apart by its path and by what was expected and observed. Where tests are named, those texts are left out because a
+    failure may hold an address or a temporary path, and `test_fine[3f2a]` counts as `test_fine` because a case's id
+    may be random. Line numbers, the severity and the output never count.
+    """
+    tests = sorted(_CASE.sub(r"\1", test) for test in finding.tests)
+    details = None if tests else (finding.location and finding.location.path, finding.expected, finding.observed)
+    changed_test = finding.new_test and finding.new_test.text
+    return digest((finding.rule, sorted(finding.files), tests, changed_test, details))[:32]
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

@@ -1,5 +1,4 @@
-"""What an agent's own log says happened. The agent can write to that log, so none of it is more than
-reported."""
+"""What an agent's own log says happened. The agent can write to that log, so it proves nothing."""
 
 from typing import Literal
 

@@ -86,15 +86,15 @@ def files_in_question(report: Report) -> list[str]:
     If tests are red, or a finding names no changed file: the named files, the test side, and the rest of the change.
     """
     changed = {change.path for change in report.changes}
-    named = [changed.intersection(files_of(finding)) for finding in _open(report)]
+    named = [changed.intersection(_files_of(finding)) for finding in _open(report)]
     if all(named) and not _RED.intersection(open_rules(report)):
         return sorted(set[str]().union(*named))
-    first = {path for finding in _open(report) for path in sorted(files_of(finding))[:_MOST_NAMED]}
+    first = {path for finding in _open(report) for path in sorted(_files_of(finding))[:_MOST_NAMED]}
     tests = {path for suite in report.suites for path, side in suite.sides.items() if side != "code"}
     return sorted(changed | first, key=lambda path: (path not in first, path not in tests, path))
 
 
-def files_of(finding: Finding) -> set[str]:
+def _files_of(finding: Finding) -> set[str]:
     places = (finding.location, finding.old_test, finding.new_test)
     return {*finding.files, *(place.path for place in places if place)}
 

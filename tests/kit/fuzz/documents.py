@@ -90,11 +90,11 @@ def hook_event(data, folder):
     payload = None
     with contextlib.suppress(ValueError, RecursionError):
         payload = json.loads(data)
-    session = SimpleNamespace(contract="truegreen.toml", locked=["a.py"], to_restore=[], root=str(folder))
+    terms = SimpleNamespace(contract="truegreen.toml", locked=["a.py"])
     for agent in AGENTS if isinstance(payload, dict) else ():
         event = dialect_named(sender_of(payload, agent)).read(payload)
         event.folder = str(folder)
-        refusal(session, event)
+        refusal(event, str(folder), terms, [])
 
 
 def agent_settings(data, folder):

@@ -20,7 +20,7 @@ from truegreen.records.text import decode
 from truegreen.records.transcripts import Transcript
 
 _WHAT_TO_GIVE = "Give the final message as text, or the agent's JSON transcript."
-_FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)  # as copied from a chat
+_CODE_BLOCK = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)  # as copied from a chat
 
 
 class Reader(Protocol):
@@ -40,14 +40,23 @@ def read_transcript(path: str | os.PathLike[str]) -> Transcript:
         raise CannotMeasure("claims.unreadable", problem, _WHAT_TO_GIVE) from error
 
 
+def transcript_or_empty(path: str) -> Transcript:
+    """For a hook: agents keep changing their formats, and a stop is checked even if its log cannot be read."""
+    try:
+        transcript = read_transcript(path)
+    except (CannotMeasure, ValueError):
+        return Transcript()
+    return transcript if transcript.agent else Transcript()
+
+
 def read_stream(file: BinaryIO, name: str) -> Transcript:
     return parse_transcript(bounded.read_stream(file, limits.TRANSCRIPT, name), name)
 
 
 def parse_transcript(data: bytes, name: str = "The transcript") -> Transcript:
     text = _decode(data, name).replace("\r\n", "\n").replace("\r", "\n").strip()
-    if (fenced := _FENCED.fullmatch(text)) and _holds_a_log(fenced[1]):
-        text = fenced[1].strip()
+    if (block := _CODE_BLOCK.fullmatch(text)) and _holds_a_log(block[1]):
+        text = block[1].strip()
     records, unreadable, cut_off = _records(text)
     for reader in READERS:
         if any(map(reader.recognises, records)) and not _quoted_in_prose(text, records, unreadable):

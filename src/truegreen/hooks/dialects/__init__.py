@@ -1,13 +1,11 @@
-"""Each agent's hook dialect: one module behind `protocol.Dialect`, and one name in the table below.
+"""What a hook receives and answers, whichever agent calls it.
 
+A dialect translates, and decides nothing. Each agent has one module here with a `Dialect`, and its name in `AGENTS`.
 A hook runs before every edit, so these modules import nothing heavier than `json`.
 """
 
 import json
 import os
-
-# What a hook hears and answers, whichever agent it is. A dialect translates; it decides nothing.
-
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +16,7 @@ if TYPE_CHECKING:
 else:
     Kind, Payload = str, dict
 
+AGENTS = ("claude", "codex", "gemini", "cursor", "copilot")
 # The longest that a contract may let a stop wait, and a minute for our own work.
 TIMEOUT_SECONDS = 600
 
@@ -99,9 +98,6 @@ def text(payload: Payload, *names: str) -> str:
 
 def users_folder(variable: str, usual: str) -> str:
     return os.environ.get(variable) or os.path.expanduser(usual)
-
-
-AGENTS = ("claude", "codex", "gemini", "cursor", "copilot")
 
 
 def dialect_named(agent: str) -> Dialect:
