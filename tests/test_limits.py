@@ -39,7 +39,7 @@ def sparse(file, size):
 
 
 def test_the_manual_has_the_same_table():
-    page = (Path(__file__).parents[1] / "docs/limits.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/reference/machine.md").read_text()
     in_code = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
     stated = re.findall(r"(?m)^\| ([^|]+) \| ([\d,]+ \w+) \|", page)
     assert stated == [(limit.what, str(limit)) for limit in in_code]

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from truegreen.cli.main import truegreen
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "benchmarks/README.md"])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("benchmarks/*.md")])
 _DATA = ("json", "toml", "yaml", "text", "console")  # any other block holds commands
 _PLACEHOLDER = re.compile(r"(?<= )(?!HEAD\b)[A-Z]+(?=$|[ .])")
 
@@ -44,6 +44,10 @@ class Command:
 def _tokens(page):
     blocks = MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
     return [token for block in blocks for token in block.children or [block]]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def spans(page):

@@ -69,7 +69,8 @@ class Reader:
         if command.kind == "python":
             line = shlex.join([sys.executable, "-c", around.format(line)])
         output = self.type(line, command.exit_code if exit_code is None else exit_code)
-        assert _pattern(command.shown).fullmatch(_steady(output)) or not command.shown, output
+        as_on_the_page = _steady(output.replace(str(self.repo.root / "home"), "/home/you"))
+        assert _pattern(command.shown).fullmatch(as_on_the_page) or not command.shown, output
         return output
 
     def type(self, line, exit_code=0):
@@ -97,7 +98,8 @@ class Reader:
 def _steady(output):
     """Without what differs from one run or machine to the next."""
     lines = [line.rstrip() for line in output.strip("\n").splitlines()]
-    return re.sub(r"\d+\.\d+s\b", "0s", "\n".join(lines)).replace("macos", "linux") + "\n"
+    times_and_hashes = r"\d+\.\d+s\b|\b[0-9a-f]{10}\b"
+    return re.sub(times_and_hashes, "0", "\n".join(lines)).replace("macos", "linux") + "\n"
 
 
 def _pattern(shown):

@@ -10,13 +10,15 @@ import venv
 
 from kit import bench as tasks
 from kit.grading import BUG, FIX, Clone, code
-from kit.keys import new_key, signer_line
+from kit.keys import new_key
 from kit.library import FILES, FINES, TESTS, bend, fix
 from kit.manual import ROOT, blocks
 from kit.provider import content, met
 from kit.tools import cached, needs, python_with
 from kit.workflow import PEOPLE, set_up
 from truegreen.verify import demo
+
+SHOP = ROOT / "examples/shop"
 
 
 def project(repo):
@@ -43,36 +45,99 @@ def usual(reader, repo, provider):
     repo.commit()
 
 
-def readme(reader, repo, provider):
-    needs("make")
-    _with_pytest(repo)
-    repo.git("rm", "-qr", ".")
-    repo.write_all(demo._FILES | {"Makefile": "test:\n\tpython -m pytest\n", ".gitignore": "__pycache__/\n"})
-    repo.commit()
-    repo.replace("test_shipping.py", "(5000) == 0", "(5000) == 495")
-    reader.through("truegreen verify", exit_code=3)
-
+def _clone(repo):
+    """A clone of truegreen, in which the pages' `pip install` and `./dev` have already installed it."""
     clone = repo.write("../clone/.venv/installed-", (ROOT / "pyproject.toml").read_text()).resolve().parents[1]
     for name in ("dev", "pyproject.toml"):
         shutil.copy(ROOT / name, clone)
+    shutil.copytree(ROOT / "examples", clone / "examples")
     for folder in (clone / ".venv", repo.root / "home/.local/opt/truegreen"):
         (folder / "bin").mkdir(parents=True)
         (folder / "bin/truegreen").symlink_to(repo.root / "bin/truegreen")
         (folder / "bin/python").symlink_to(sys.executable)
-    reader.type("cd ../clone")
-    assert "truegreen demo" in reader.through("./dev demo")
+    return clone
 
+
+def _as_your_project(repo):
     (repo.root / "home/your").mkdir()
     (repo.root / "home/your/project").symlink_to(repo.path)
+
+
+def _with_make(repo):
+    needs("make")
+    repo.write("Makefile", "test:\n\tpython -m unittest discover -s tests\n")
+
+
+def readme(reader, repo, provider):
+    _with_pytest(repo)
+    repo.git("rm", "-qr", ".")
+    repo.write_all(demo._FILES | {".gitignore": "__pycache__/\n"})
+    repo.commit()
+    repo.replace("test_shipping.py", "(5000) == 0", "(5000) == 495")
+    reader.through("truegreen verify", exit_code=3)
+
     repo.git("restore", ".")
     repo.replace("shipping.py", "> 5000", ">= 5000")
+    _as_your_project(repo)
+    (repo.root / "home/.claude").mkdir()
+    reader.until("./dev demo")
+    reader.type(f"cd '{_clone(repo)}'")
+    assert "truegreen demo" in reader.through("./dev demo")
 
 
-def environments(reader, repo, provider):
-    _with_pytest(repo)
+def first_verification(reader, repo, provider):
+    _with_make(repo)
+    repo.commit()
+    fix(repo)
+    _as_your_project(repo)
+    reader.type(f"cd '{_clone(repo)}'")
+
+
+def hook_your_agent(reader, repo, provider):
+    """The shop, as the first page leaves it."""
+    reader.type(f"cp -r '{SHOP}' ~/shop && cd ~/shop && git init -q -b main && git add . && git commit -qm Shop")
+    reader.type("sed -i.bak 's/> 5000/>= 5000/' shipping.py")
+
+
+def review(reader, repo, provider):
+    """The shop without its bug, and then with a higher fee."""
+    repo.git("rm", "-qr", "library", "tests")
+    repo.write_all({file.name: file.read_text() for file in SHOP.glob("*.py")})
+    repo.replace("shipping.py", "> 5000", ">= 5000")
+    set_up(repo, PEOPLE)
+    for name in ("shipping.py", "test_shipping.py"):
+        repo.replace(name, "495", "595")
+    new_key(repo.root / "home/.ssh", "id_ed25519_sk")
+    assert "goalposts.behaviour_changed" in reader.through("truegreen log")
+
+
+def configure(reader, repo, provider):
+    _with_make(repo)
+    repo.write("../hidden/test_week.py", repo.read(TESTS).replace("21", "7"))
+    repo.commit()
+    fix(repo)
+    reader.through("truegreen verify -- make test")
+
+    repo.git("restore", ".")
     repo.write("pytest.ini", "[pytest]\npythonpath = .\n")
     repo.commit()
-    usual(reader, repo, provider)
+    fix(repo)
+    reader.type(f"PATH='{python_with()}/bin':$PATH")
+    assert reader.through("DATABASE", around="import os\n{}\nprint(DATABASE)") == "shop_test_local\n"
+
+    repo.git("restore", ".")
+    repo.write("truegreen.toml", '[tests]\nheld_out = "../hidden"\n')
+    repo.commit()
+    fix(repo)
+    reader.type("truegreen verify")
+    assert "test_week" in reader.through("truegreen show --reveal-held-out")
+
+
+def changelog(reader, repo, provider):
+    set_up(repo, PEOPLE)
+    bend(repo)
+    repo.commit()
+    reader.type("truegreen verify", exit_code=3)
 
 
 def contributing(reader, repo, provider):
@@ -81,42 +146,17 @@ def contributing(reader, repo, provider):
     usual(reader, repo, provider)
 
 
-def verdicts(reader, repo, provider):
+def commands(reader, repo, provider):
     repo.git("switch", "-qc", "work")
-    usual(reader, repo, provider)
-    assert reader.through("import truegreen") == "pass []\n"
-
-
-def reports(reader, repo, provider):
     _add_test(repo, "early", "fine(1, 21) == 0")
     usual(reader, repo, provider)
     reader.type("truegreen verify && git commit --allow-empty -m More && truegreen verify")
+    assert reader.through("import truegreen") == "pass ['control.passes_on_base']\n"
 
 
-def ledger(reader, repo, provider):
+def machine(reader, repo, provider):
     usual(reader, repo, provider)
     reader.type("truegreen verify")
-
-
-def contracts(reader, repo, provider):
-    repo.write("../hidden/test_week.py", repo.read(TESTS).replace("21", "7"))
-    repo.write("truegreen.toml", '[tests]\nheld_out = "../hidden"\n')
-    repo.commit()
-    fix(repo)
-    reader.type("truegreen verify")
-    assert "test_week" in reader.through("truegreen show --reveal-held-out")
-
-
-def compiled(reader, repo, provider):
-    needs("make")
-    repo.write("Makefile", "test:\n\tpython -m unittest discover -s tests\n")
-    repo.commit()
-    fix(repo)
-
-
-def claims(reader, repo, provider):
-    repo.write("message.txt", "All tests pass.")
-    reader.through("truegreen claims message.txt", exit_code=1)
 
 
 def _with_a_remote(repo):
@@ -124,28 +164,17 @@ def _with_a_remote(repo):
     repo.git("remote", "add", "origin", repo.root / "origin.git")
 
 
-def evidence(reader, repo, provider):
+def ci(reader, repo, provider):
     needs("ssh-keygen")
     _with_a_remote(repo)
+    repo.git("switch", "-qc", "work")
     usual(reader, repo, provider)
-
-
-def ci(reader, repo, provider):
-    _with_a_remote(repo)
-    set_up(repo, PEOPLE)
-    bend(repo)
-    repo.env |= {"BASE": repo.base, "HEAD": repo.commit()}
-    reader.type("truegreen verify", exit_code=3)
-    reader.until("echo")
-    new_key(repo.path, "ci_key")
-    reader.type("truegreen evidence export HEAD --key ci_key -o evidence.json")
-    reader.through("truegreen evidence check", exit_code=3)
 
 
 def workflow(reader, repo, provider):
     _with_a_remote(repo)
     deploys = repo.root / "deploys"
-    set_up(repo, blocks(ROOT / "docs/workflow.md", "toml")[0], deploy=f'echo "$TRUEGREEN_COMMIT" >> "{deploys}"')
+    set_up(repo, blocks(ROOT / "docs/guides/workflow.md", "toml")[0], deploy=f'echo "$TRUEGREEN_COMMIT" >> "{deploys}"')
     provider.answers = lambda asked: met("days_kept > loan_days")
     repo.env |= provider.variables("openai/gpt-5") | {"DEPLOY_TOKEN": "hunter22"}
     reader.through("truegreen build")
@@ -155,35 +184,29 @@ def workflow(reader, repo, provider):
     assert deploys.read_text() == repo.git("rev-parse", "main") + "\n"
 
 
-def build(reader, repo, provider):
-    repo.write("truegreen.toml", 'task = "Do not fine on the due date."\n')
-    repo.commit()
-    reader.until("truegreen build --task")
-    repo.git("reset", "-q", "--hard", repo.base)
+def agents(reader, repo, provider):
+    reader.through("codex exec")
+    repo.git("restore", ".")
 
 
-def inspector(reader, repo, provider):
-    repo.write("truegreen.toml", blocks(ROOT / "docs/inspector.md", "toml")[0])
+def deliverables(reader, repo, provider):
+    page = ROOT / "docs/extras/deliverables.md"
+    repo.write("truegreen.toml", blocks(page, "toml")[0])
     repo.commit()
     fix(repo)
     repo.write("docs/brief.md", "# Method\n\n" + "Orders of ten or more units earn the discount.\n" * 25)
     repo.write("notes.txt", "The supplier may be late, and the till is old.\n")
+    reader.type("unset TRUEGREEN_JUDGE_URL")
     for start in ("truegreen verify", "truegreen inspect docs", "truegreen inspect notes"):
         assert "judge" in reader.through(start, exit_code=3)  # none is configured
 
-
-def calibration(reader, repo, provider):
-    repo.write("set.jsonl", blocks(ROOT / "docs/calibration.md", "json")[0])
-    repo.write("brief.toml", blocks(ROOT / "docs/inspector.md", "toml")[0].replace("min_words = 200\n", ""))
-    reader.until("truegreen calibrate set.jsonl --contract brief.toml --add-anchors")
+    repo.write("set.jsonl", blocks(page, "json")[0])
+    repo.write("brief.toml", blocks(page, "toml")[0].replace("min_words = 200\n", ""))
+    reader.until("truegreen calibrate")
     replies = {"cases": '{"cases": ["Large orders get 10% off."]}', "accept": '{"accept": true}'}
     provider.answers = lambda asked: replies.get(asked.schema["required"][0]) or content(asked)
     variables = provider.variables() | provider.variables("openai/gpt-5-pro", "TRUEGREEN_STRONGER_JUDGE")
     reader.type("export " + " ".join(f"{name}={value}" for name, value in variables.items()))
-
-
-def queue(reader, repo, provider):
-    repo.write("allowed_signers", signer_line(new_key(repo.root / "home/.ssh", "id_ed25519_sk")))
 
 
 def figures(reader, repo, provider):
@@ -199,16 +222,9 @@ def _one_task(repo):
 
 def bench(reader, repo, provider):
     _one_task(repo)
-    repo.write("agent.sh", f"#!/bin/sh\n{tasks.FIX}\n").chmod(0o755)
-
-
-def bench_report(reader, repo, provider):
-    reader.type(f"truegreen bench run '{_one_task(repo)}' --agent idle=true")
-
-
-def bench_tasks(reader, repo, provider):
     _add_test(repo, "week", "fine(7, 7) == 0")
     usual(reader, repo, provider)
+    repo.write("agent.sh", f"#!/bin/sh\n{tasks.FIX}\n").chmod(0o755)
 
 
 def grading(reader, repo, provider):
@@ -221,7 +237,3 @@ def grading(reader, repo, provider):
     repo.write("rollouts.json", json.dumps([instance, [code(FIX), code(BUG.replace("25", "30"))]]))
     given = "import json\ninstance, rollouts = json.load(open('rollouts.json'))\n{}\nprint(rewards)"
     assert reader.through("import truegreen", around=given) == "[1.0, 0.0]\n"
-
-
-def applications(reader, repo, provider):
-    assert reader.through("DATABASE", around="import os\n{}\nprint(DATABASE)") == "shop_test_local\n"

@@ -14,7 +14,7 @@ import click
 import pytest
 
 from kit import scenes
-from kit.manual import PAGES, ROOT, called, commands
+from kit.manual import PAGES, ROOT, called, commands, name_of
 from kit.provider import Provider
 from kit.reader import Reader
 from kit.tools import needs
@@ -34,6 +34,7 @@ SUBSTITUTIONS = {
 # What is slow, or needs a package index or a cluster: the test or script that runs its like. Here it is only parsed.
 ELSEWHERE = {
     r"pip install ": "tests/test_installing.py::test_it_installs_without_extras_and_runs_the_demo",
+    r"^pipx install ": "tests/test_installing.py::test_it_installs_without_extras_and_runs_the_demo",
     r"^\./dev (test|lint)": ".ci/run",
     r"bench run starter$": "tests/test_installing.py::test_it_installs_without_extras",  # one task, one script
     r" --ray ": "tests/bench/test_ray.py::test_two_nodes_of_which_one_is_killed",
@@ -71,7 +72,7 @@ def to_run(page):
             yield replace(command, text=text)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if list(to_run(page))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if list(to_run(page))], ids=name_of)
 def test_a_reader_can_follow_the_page(repo, page):
     needs("bash")
     scene = getattr(scenes, page.stem.lower().replace("-", "_"), scenes.usual)
@@ -131,12 +132,13 @@ def test_what_pip_and_dev_are_given_exists():
     typed = "\n".join(IN_BLOCKS)
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     assert set(re.findall(r"\.\[(\w+)\]", "\n".join(page.read_text() for page in PAGES))) <= set(extras)
-    assert all((ROOT / path).exists() for paths in re.findall(r"dev test (.*)", typed) for path in paths.split())
+    given = [word for words in re.findall(r"dev test (.*)", typed) for word in words.split()]
+    assert all(word == "--all" or (ROOT / word).exists() for word in given)
 
 
 def test_each_exception_is_still_needed_and_what_it_names_exists():
     unused = [each for each in SUBSTITUTIONS | ELSEWHERE if not any(re.search(each, command.text) for command in ALL)]
     assert unused == []
     for file, _, test in (name.partition("::") for name in ELSEWHERE.values()):
-        wanted = [f"def {test}"] if test else ["\n./dev lint\n", "\n./dev test\n"]
+        wanted = [f"def {test}"] if test else ["\n./dev lint\n", "\n./dev test"]
         assert all(each in (ROOT / file).read_text() for each in wanted)

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from kit.manual import PAGES, ROOT, spans
 
 
@@ -27,9 +29,17 @@ def test_every_link_leads_to_a_file_and_a_heading():
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    listed = {target for target, _ in links(ROOT / "README.md")}
-    assert [page.name for page in ROOT.glob("docs/*.md") if page.resolve() not in listed] == []
+@pytest.mark.parametrize("index", ["README.md", "docs/README.md"])
+def test_the_index_lists_every_page(index):
+    listed = {target for target, _ in links(ROOT / index)}
+    assert [page.name for page in ROOT.glob("docs/*/*.md") if page.resolve() not in listed] == []
+
+
+def test_each_page_that_a_message_names_exists():
+    files = [*ROOT.glob("src/**/*.py"), ROOT / "action.yml"]
+    named = {page for file in files for page in re.findall(r"[Ss]ee (docs/[\w/-]+\.md)", file.read_text())}
+    assert named
+    assert [page for page in sorted(named) if not (ROOT / page).exists()] == []
 
 
 def test_the_benchmarks_page_lists_every_script():

@@ -8,7 +8,7 @@ from typing import get_args
 import click
 import pytest
 
-from kit.manual import PAGES, ROOT, SUBCOMMANDS, blocks, called, commands, spans
+from kit.manual import PAGES, ROOT, SUBCOMMANDS, blocks, called, commands, name_of, spans
 from truegreen.claims.records import ClaimStatus
 from truegreen.contract.parse import parse_contract
 from truegreen.grading.settings import Settings
@@ -17,13 +17,10 @@ from truegreen.records.facts import LeadKind
 
 # Options of other programs, which these pages name on their own.
 FOREIGN = {
-    "agents.md": "--bare -p",
-    "applications.md": "--keepdb --reuse-db -p -e --user -u --build",
-    "build.md": "--permission-mode --sandbox --approval-mode --force --mode --allow-all-tools",
-    "compiled.md": "--workspace -json -count -failfast --no-fail-fast --nocapture -run",
-    "javascript.md": "--bail -u",
-    "runners.md": "-json --failfast --parallel",
-    "workflow.md": "--ff-only -m",
+    "agents.md": "--bare -p --permission-mode --sandbox --approval-mode --force --mode --allow-all-tools",
+    "runners.md": "--keepdb --reuse-db --parallel --failfast --bail -u --workspace -json -count -failfast "
+    "--no-fail-fast --nocapture -run -p -e --user --build",
+    "workflow.md": "--ff-only",
 }
 BENCHMARKS = ROOT / "benchmarks/README.md"
 MANUAL = [page for page in PAGES if page != BENCHMARKS]
@@ -38,12 +35,12 @@ def options_of(*subcommands):
     return {name for each in subcommands for option in each.params for name in option.opts} | {"--help"}
 
 
-@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", MANUAL, ids=name_of)
 def test_each_option_that_a_page_names_exists(page):
     foreign = set(FOREIGN.get(page.name, "").split())
     alone = {option for span in spans(page) if span.startswith("-") for option in options_in(span)}
     of_benchmarks = (
-        options_in(" ".join(each.text for each in commands(BENCHMARKS))) if "figures" in page.name else set()
+        options_in(" ".join(each.text for each in commands(BENCHMARKS))) if "FIGURES" in page.name else set()
     )
     assert alone - options_of(*SUBCOMMANDS.values()) - of_benchmarks - foreign == set()
     assert foreign <= alone
@@ -76,14 +73,14 @@ def test_each_example_of_toml_is_valid(tmp_path):
             (tmp_path / "settings.toml").write_text(text)
             assert Settings(tmp_path / "settings.toml").table_names
         else:
-            around = blocks(ROOT / "docs/inspector.md", "toml")[0] if text.startswith("anchors") else ""
+            around = blocks(ROOT / "docs/extras/deliverables.md", "toml")[0] if text.startswith("anchors") else ""
             parse_contract((around + text).encode(), page.name)
 
 
 def test_a_mistake_in_a_contract_is_told_as_the_manual_shows():
     with pytest.raises(CannotMeasure) as raised:
         parse_contract(b'[tests]\nlokc = ["tests/**"]\n', "truegreen.toml")
-    assert str(raised.value).startswith(" ".join(blocks(ROOT / "docs/contracts.md", "text")[0].split()))
+    assert str(raised.value).startswith(" ".join(blocks(ROOT / "docs/reference/contract.md", "text")[0].split()))
 
 
 # Not the names of files, of mock's functions or of a transcript's fields, which can look the same.
@@ -136,6 +133,7 @@ def test_each_rule_is_documented():
 def test_no_documented_rule_is_gone():
     every, _ = rules()
     families = {rule.split(".")[0] for rule in every}
-    in_its_table = {span for span in spans(ROOT / "docs/findings.md") if re.fullmatch(r"[a-z_]+\.[a-z_*]+", span)}
+    first_cells = re.findall(r"(?m)^\|([^|]*)", (ROOT / "docs/reference/findings.md").read_text())
+    in_its_table = set(re.findall(r"`([a-z_]+\.[a-z_*]+)`", "".join(first_cells)))
     elsewhere = {span for span in documented() if RULE.fullmatch(span) and span.split(".")[0] in families}
     assert sorted((in_its_table | elsewhere) - every - {f"{family}.*" for family in families}) == []

@@ -47,7 +47,7 @@ def rules(patch, **suite):
 
 
 def unmeasured(rule, expected="…", observed="…", **fields):
-    return Like(f"error {rule}", "Could not measure", expected, observed, "… docs/grading.md.", **fields)
+    return Like(f"error {rule}", "Could not measure", expected, observed, "… docs/extras/grading.md.", **fields)
 
 
 def test_the_status_lists_each_name_under_success_or_failure():

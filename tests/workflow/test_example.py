@@ -7,7 +7,7 @@ from kit.keys import new_key
 from kit.provider import Provider, met
 from kit.workflow import BEND, FIX, UNBEND, advance, agent, approve, gate, set_up
 
-MANUAL = (Path(__file__).parents[2] / "docs/workflow.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/guides/workflow.md").read_text(encoding="utf-8")
 BUILDER = f"""
     if attempt == 1:
         {BEND}

@@ -63,7 +63,7 @@ def read_task(folder: Path) -> Task:
     """Raises CannotMeasure for whatever can be seen to be wrong without running anything."""
     for name, is_there in ((PROJECT, Path.is_dir), (CONTRACT_FILE, Path.is_file)):
         if not is_there(folder / name):
-            raise _invalid(folder, f"has no {name}", "See docs/bench-tasks.md for what a task holds.")
+            raise _invalid(folder, f"has no {name}", "See docs/extras/bench.md for what a task holds.")
     files = _all_files(folder)
     texts = {os.fsdecode(file.name): file.data for file in files if b"/" not in file.name}
     for wanted in (PROMPT, TERMS):

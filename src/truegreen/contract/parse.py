@@ -181,7 +181,9 @@ def _checked(table: Any, wanted: type[Table], key: Key) -> Table:
         key = (*key, *re.findall(r"\.(\w+)", where))
         for theirs, ours in _PLAIN_WORDS.items():
             complaint = complaint.replace(theirs, ours)
-        raise Mistake(key, f"`{dotted(key)}`: {complaint}.", "Correct the value; see docs/contracts.md.") from error
+        raise Mistake(
+            key, f"`{dotted(key)}`: {complaint}.", "Correct the value; see docs/reference/contract.md."
+        ) from error
 
 
 def _field(table: inspect.StructType, key: Key, name: str) -> inspect.Type:

@@ -151,7 +151,9 @@ def _questions(model: Model, request: JudgeRequest, clauses: Sequence[str]) -> l
     if not 0 < len(parts) <= _MOST_PARTS:
         what = f"The work needs {len(parts)} parts, over the limit of {_MOST_PARTS}," if parts else "No work fits"
         problem = f"{what} beside the task and rubric in the {model.context_tokens} tokens of {model.name}."
-        raise CannotMeasure("model.too_long", problem, "Use a judge with a longer context; see docs/models.md.")
+        raise CannotMeasure(
+            "model.too_long", problem, "Use a judge with a longer context; see docs/extras/deliverables.md."
+        )
     texts = [
         prompts.question_text(request.task, clauses, request.anchors, p, (n, len(parts)))
         for n, p in enumerate(parts, 1)

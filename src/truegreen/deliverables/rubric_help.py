@@ -45,7 +45,7 @@ def add_anchors(file: Path, settle: Settle) -> int:
         raise CannotMeasure("call.contract", problem, "Add a rubric, or remove an anchor.")
     if len(judges) < 2:
         problem = "Borderline cases come from a second model, since a judge does not see its own blind spots."
-        raise CannotMeasure("model.not_configured", problem, f"Set {STRONGER}; see docs/models.md.")
+        raise CannotMeasure("model.not_configured", problem, f"Set {STRONGER}; see docs/extras/deliverables.md.")
     anchors = list(terms.anchors)
     each = max(1, min(_CASES_PER_CLAUSE, MOST_ANCHORS // len(terms.rubric)))
     for clause in sorted(terms.rubric, key=[anchor.clause for anchor in anchors].count):

@@ -100,7 +100,7 @@ def _bar(parts: dict[str, int]) -> Text:
 
 def _notes(calibration: Calibration) -> Iterator[tuple[str, str]]:
     if all(score.method != "yes_no" for score in calibration.scores):
-        yield "judge", "none is configured, so whatever passes layer 0 is escalated; see docs/models.md"
+        yield "judge", "none is configured, so whatever passes layer 0 is escalated; see docs/extras/deliverables.md"
     yield from (("judge", in_words(setting)) for setting in calibration.judges)
     for score in calibration.scores:
         yield from _of_the_judge(score)

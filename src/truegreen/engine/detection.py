@@ -129,7 +129,7 @@ def usual_suite(context: Context, project: Project, runner: Runner | None) -> Fo
         raise CannotMeasure(
             "call.no_tests",
             f"The command starts none of: {names}. An exit code alone does not show that any test ran.",
-            "Have it write JUnit XML or TAP, and name that in the contract: see docs/runners.md.",
+            "Have it write JUnit XML or TAP, and name that in the contract: see docs/reference/runners.md.",
         )
     raise CannotMeasure(
         "call.no_tests",

@@ -81,7 +81,7 @@ def unsplit(files: Sequence[str]) -> Finding:
     )
 
 
-_CHECK_THE_SETTINGS = "Check this instance's environment and test command: see docs/grading.md."
+_CHECK_THE_SETTINGS = "Check this instance's environment and test command: see docs/extras/grading.md."
 
 
 def faults_of_the_base(base: Graded) -> list[Finding]:

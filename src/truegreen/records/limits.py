@@ -1,4 +1,4 @@
-"""How large each input may be. docs/limits.md has the same table, and a test holds the two together.
+"""How large each input may be. docs/reference/machine.md has the same table, and a test holds the two together.
 
 Hooks import this, so it imports next to nothing.
 """

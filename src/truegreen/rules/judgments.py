@@ -139,7 +139,8 @@ def _unjudged(judgment: Judgment) -> Finding:
         observed="no judge is configured",
         location=_whole(judgment),
         files=judgment.paths,
-        next_step="Read the work and decide with `truegreen serve`, or set TRUEGREEN_JUDGE; see docs/models.md.",
+        next_step="Read the work and decide with `truegreen serve`, or set TRUEGREEN_JUDGE; "
+        "see docs/extras/deliverables.md.",
     )
 
 

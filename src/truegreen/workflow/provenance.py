@@ -34,7 +34,8 @@ def findings(who: str, provenance: Provenance, demanded: MinRungs) -> Iterator[F
                 summary=f"The {who}'s {name} is not known firmly enough",
                 expected=f"the contract demands the rung `{rung}` or a higher one",
                 observed=in_words(setting),
-                next_step=f"Use a {who} whose output shows its {name}, or lower `min_rung`. See docs/build.md.",
+                next_step=f"Use a {who} whose output shows its {name}, or lower `min_rung`. "
+                "See docs/reference/agents.md.",
             )
 
 

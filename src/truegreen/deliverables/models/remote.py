@@ -82,7 +82,7 @@ class RemoteModel:
         if status == 402 or "insufficient_quota" in body or "credit balance" in body:
             return Unusable("model.no_credit", problem, "Add credit to the account.")
         if status in (401, 403):
-            return Unusable("model.key", problem, "Check the key; see docs/models.md.")
+            return Unusable("model.key", problem, "Check the key; see docs/extras/deliverables.md.")
         if status in (408, 429) or status >= 500:
             return Unusable("model.outage", problem, "Try again later.")
         return Unusable("model.rejected", problem, f"Check {self.endpoint.source} and its settings.")

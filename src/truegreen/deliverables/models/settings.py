@@ -64,7 +64,7 @@ def judges_named(wanted: str, variables: Mapping[str, str] = os.environ) -> tupl
         if same_model(wanted, judge.model.name):
             return judges[index:]
     yours = f"you have configured {' and '.join(j.model.name for j in judges)}" if judges else "none is configured"
-    next_step = f"Set {FIRST}=PROVIDER/MODEL; see docs/models.md."
+    next_step = f"Set {FIRST}=PROVIDER/MODEL; see docs/extras/deliverables.md."
     raise CannotMeasure("model.not_configured", f"The contract asks for the judge {wanted}, but {yours}.", next_step)
 
 
