@@ -67,9 +67,9 @@ def test_a_test_that_only_speaks_of_a_full_disk_has_failed(tmp_path, monkeypatch
     (log := tmp_path / "log").write_text("OSError: [Errno 28] No space left on device")
     monkeypatch.setattr(disk_space, "_TIGHT_BYTES", shutil.disk_usage(tmp_path).total * 2)
     with pytest.raises(CannotMeasure, match="ran out of disk space"):
-        disk_space.rule_out_lack_of_room(log, tmp_path)
+        disk_space.rule_out_full_disk(log, tmp_path)
     monkeypatch.setattr(disk_space, "_TIGHT_BYTES", 1)
-    disk_space.rule_out_lack_of_room(log, tmp_path)
+    disk_space.rule_out_full_disk(log, tmp_path)
 
 
 def test_bytecode_that_a_full_disk_cut_short_is_not_kept(repo):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kit.facts import judged, result, run
-from truegreen.engine.sandboxes import Denials
+from truegreen.engine.denials import Denials
 from truegreen.process import cleanup, credentials, landlock, seatbelt
 from truegreen.process import sandbox as containment
 from truegreen.process.access import access_to

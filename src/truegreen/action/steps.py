@@ -78,7 +78,7 @@ def _verify(work: Path) -> None:
     around = sandbox.for_the_job() if _flag("contain") else None
     sandbox.drop_runners_variables()
     with live_progress() as listener:
-        report = verify(Request(revision=head, base=base, fence=around, listener=listener))
+        report = verify(Request(revision=head, base=base, outer_sandbox=around, listener=listener))
     print_report(report)
     (results := work / "results").mkdir()
     (results / "report.json").write_bytes(encode(report))

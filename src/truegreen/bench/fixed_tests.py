@@ -70,7 +70,7 @@ class Fix:
 
     def __init__(self, context: Context, plan: Plan) -> None:
         self.context, self.plan = context, plan
-        self.parent, self.engine = context.standard, Engine(context, plan)
+        self.parent, self.engine = context.base_tree, Engine(context, plan)
         after = self._run("claim", context.head, context.head)
         _require_results(after)
         sides = Sides(context, plan, [after, self._run("baseline", self.parent, self.parent)])

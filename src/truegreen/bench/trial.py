@@ -245,7 +245,7 @@ def _report_of(attempt: Attempt, layout: Layout) -> Report:
 
 
 def _verified(layout: Layout, commit: str, sandbox: Sandbox) -> WorkerResult:
-    request = Request(folder=layout.project, revision=commit, base=layout.base, contract=layout.contract, fence=sandbox)
+    request = Request(folder=layout.project, revision=commit, base=layout.base, contract=layout.contract, outer_sandbox=sandbox)
     return WorkerResult(report=verify(request))
 
 

@@ -32,7 +32,7 @@ def by_convention(context: Context, plan: Plan, ignored: IgnoredFiles, environme
     """From this worktree and, if the environment is borrowed from another, from that one too."""
     repository = context.repository
     lenders = [worktree for worktree in repository.worktrees if environment.is_relative_to(worktree)]
-    base, head = plan.project(context.standard), plan.project(context.head)
+    base, head = plan.project(context.base_tree), plan.project(context.head)
     carried: dict[str, Path] = {}
     for worktree in dict.fromkeys([*lenders, repository.root]):
         files = ignored if worktree == ignored.root else IgnoredFiles(worktree)
@@ -51,12 +51,12 @@ def from_a_build(folder: Path) -> dict[str, Path]:
     return {path: folder / path for path in IgnoredFiles(folder, untracked=True).all()}
 
 
-def stale_builds(context: Context, carried: Iterable[str], claim: Run) -> dict[str, tuple[str, ...]]:
+def stale_builds(context: Context, carried: Iterable[str], head_run: Run) -> dict[str, tuple[str, ...]]:
     """One build from the working tree cannot stand for commits whose native sources differ from it."""
     builds = [path for path in carried if path.endswith(BUILDS) and path not in context.head]
 
     def is_used(build: str) -> bool:
-        imported = claim.loaded is None or build in claim.loaded
+        imported = head_run.loaded is None or build in head_run.loaded
         return imported or bool(context.head.mentioning(paths.name(build).partition(".")[0], "*.py"))
 
     if not (used := list(filter(is_used, builds))):
@@ -79,13 +79,13 @@ def needed_by_the_base(context: Context, plan: Plan, baseline: Run | None) -> se
     missed = missed_by(context, plan, baseline)
     for path in _named_in(context, plan, baseline):
         missed |= _data_folder(context, paths.parent(path) if path in missed else path)
-    return {p for p in missed if not p.endswith(plan.runner.source_suffixes) and ignored_by(context.standard, p)}
+    return {p for p in missed if not p.endswith(plan.runner.source_suffixes) and ignored_by(context.base_tree, p)}
 
 
 def _data_folder(context: Context, folder: str) -> set[str]:
     """A test that wants one file of a folder that git does not have will want its neighbours next."""
     root = context.repository.root
-    if not folder or not os.path.isdir(root / folder) or not ignored_by(context.standard, f"{folder}/"):
+    if not folder or not os.path.isdir(root / folder) or not ignored_by(context.base_tree, f"{folder}/"):
         return set()
     files = set(itertools.islice(IgnoredFiles(root).under(folder), _MOST_FILES + 1)) - context.head.entries.keys()
     is_small = len(files) <= _MOST_FILES and sum(os.path.getsize(root / file) for file in files) <= _MOST_BYTES

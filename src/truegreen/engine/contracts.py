@@ -78,7 +78,7 @@ def mistake(context: Context, key: Key, problem: str, next_step: str) -> CannotM
     contract = context.contract
     assert contract
     if not contract.external:
-        data = context.standard.read(contract.source)
+        data = context.base_tree.read(contract.source)
     else:  # a pipe cannot be read twice, and then the error names no line
         data = bounded.read_file(contract.source, limits.CONTRACT) if Path(contract.source).is_file() else None
     return explain(Mistake(key, problem, next_step), decode(data or b""), contract.source)
@@ -89,11 +89,11 @@ def check_scope(context: Context) -> None:
     globs = (context.contract.terms.scope.write if context.contract else None) or ()
     start, changed = context.contract_folder, [change.path for change in context.changes]
     strays = set(changed) - set(matching(globs, start, changed)) if globs else set()
-    folders = {paths.relative(path, start).partition("/")[0] for path in strays if path in context.standard}
+    folders = {paths.relative(path, start).partition("/")[0] for path in strays if path in context.base_tree}
     for glob in globs if folders else ():
         top = glob.lstrip("/").partition("/")[0]
         near = difflib.get_close_matches(top, folders - {top}, n=1, cutoff=0.75)
-        if near and not matching([glob], start, {*context.standard.entries, *context.head.entries}):
+        if near and not matching([glob], start, {*context.base_tree.entries, *context.head.entries}):
             problem = f"the glob `{glob}` in `scope.write` matches no file."
             raise mistake(context, ("scope", "write"), problem, f"Did you mean `{glob.replace(top, near[0], 1)}`?")
 

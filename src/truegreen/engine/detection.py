@@ -1,4 +1,8 @@
-"""Find a repository's suites when nobody has named them, and the runner that serves each."""
+"""Find a repository's suites when nobody has named them, and the runner behind a folder or a command.
+
+There is at most one suite for each language in each project folder. With `pyproject.toml`, `web/package.json` and
+`examples/demo/package.json`, the suites are pytest at the root and npm in `web`. Examples and the like are set aside.
+"""
 
 import fnmatch
 import re
@@ -22,15 +26,14 @@ from truegreen.runners.layout import Language, has_a_test_name
 from truegreen.runners.protocol import Project, Runner
 from truegreen.runners.scripts import spelled_out, wrapped_commands
 
-# Find a repository's suites when nobody has named them: at most one for each language in each project folder.
-
-
 # Projects in these are not what the repository is about, and its developers seldom have them installed.
 _ASIDE = re.compile(
     r"\..+|_*(docs?|website|examples?|samples?|demos?|templates?|bench(es|marks?)?|fuzz|scripts|tools|fixtures?|testdata"
     r"|e2e|vendor(ed)?|third[-_]?party|3rdparty|external|deps|node_modules|contrib|playground)_*|.*\{\{.*",
     re.I,
 )
+# A runner that also runs another's tests, and that other, which needs nothing installed.
+_STAND_INS = {"pytest": "unittest"}
 
 
 class Found(Struct, frozen=True):
@@ -67,18 +70,18 @@ def find_suites(tree: Tree, start: str, terms: Suite) -> list[Found]:
     aside = frozenset(folder for folder in below if _ASIDE.fullmatch(paths.name(folder)))
     hidden = aside | set(filter(has_a_test_name, below))
     visible = {f: names[f] for f in (start, *below) if hidden.isdisjoint((f, *paths.ancestors(f)))}
-    present = map(runners_of, languages_in(tree))
+    present = map(runners_of, _languages_in(tree))
     found = [suite for runners in present for suite in _of_a_language(tree, start, terms, runners, visible, aside)]
     return sorted(found, key=lambda suite: (suite.folder != start, suite.folder))
 
 
-def languages_in(tree: Tree) -> list[Language]:
+def _languages_in(tree: Tree) -> list[Language]:
     names = {path.rpartition("/")[2] for path in tree.entries}
     signs = names | {name[name.rfind(".") :] for name in names}
     return [each for each in LANGUAGES if not signs.isdisjoint((*each.manifests, *each.source_suffixes))]
 
 
-def first_in(project: Project, runners: list[Runner]) -> Found | None:
+def _first_in(project: Project, runners: list[Runner]) -> Found | None:
     return next((Found(project.folder, r, command) for r in runners if (command := r.detect(project))), None)
 
 
@@ -102,7 +105,7 @@ def _of_a_language(
         # A Python manifest may hold no more than a linter's settings, so it does not vouch for tests further down.
         vouches = folder in declared and ".py" not in language.source_suffixes
         others = frozenset(() if vouches else (home for home in homes if not paths.within(folder, home))) | aside
-        if suite := first_in(_Pruned(tree, folder, (), terms, others), runners):
+        if suite := _first_in(_Pruned(tree, folder, (), terms, others), runners):
             found.append(suite)
             yield suite
 
@@ -112,17 +115,10 @@ def _names(suite: Found, folder: str) -> bool:
     return any(paths.join(suite.folder, word.removesuffix("/...")) == folder for word in words)
 
 
-# Which runner serves one folder, or stands behind one command.
-
-
-# A runner that also runs another's tests, and that other, which needs nothing installed.
-_STAND_INS = {"pytest": "unittest"}
-
-
 def usual_suite(context: Context, project: Project, runner: Runner | None) -> Found:
     runners = [runner] if runner else list(map(runner_named, RUNNER_NAMES))
-    for tree in (context.standard, context.head):
-        if found := first_in(replace(project, tree=tree, command=()), runners):
+    for tree in (context.base_tree, context.head):
+        if found := _first_in(replace(project, tree=tree, command=()), runners):
             return found if runner else installed(context, found, project.terms)
     names = ", ".join(runner.name for runner in runners if runner.manifests)
     if project.command:
@@ -140,17 +136,17 @@ def usual_suite(context: Context, project: Project, runner: Runner | None) -> Fo
 
 def runner_behind(context: Context, project: Project, home: str) -> Runner:
     """The command's own words count first, then its scripts, then its wrapper's settings, then the folder `home`."""
-    projects = [replace(project, tree=tree) for tree in (context.standard, context.head)]
+    projects = [replace(project, tree=tree) for tree in (context.base_tree, context.head)]
     for script in (" ".join(project.command), *map(spelled_out, projects), *map(wrapped_commands, projects)):
         if called := _called_by(script, project.tree):
-            usual = first_in(replace(project, command=()), called) if len(called) > 1 else None
+            usual = _first_in(replace(project, command=()), called) if len(called) > 1 else None
             return usual.runner if usual else called[0]
     return usual_suite(context, replace(project, folder=home), None).runner
 
 
 def _called_by(script: str, tree: Tree) -> list[Runner]:
     """The runners of languages that the tree lacks are imported only if none of the others is called."""
-    likely = (runner for language in languages_in(tree) for runner in runners_of(language))
+    likely = (runner for language in _languages_in(tree) for runner in runners_of(language))
     called = [runner for runner in likely if runner.is_called_by(script)]
     if len(called) == 1:
         return called
@@ -161,8 +157,8 @@ def installed(context: Context, suite: Found, terms: Suite) -> Found:
     """The suite with its stand-in runner, if that can run it and the environment may lack the first choice."""
     if suite.runner.name not in _STAND_INS:
         return suite
-    project = Project(context.standard, suite.folder, (), terms)
-    stand_in = first_in(project, [runner_named(_STAND_INS[suite.runner.name])])
+    project = Project(context.base_tree, suite.folder, (), terms)
+    stand_in = _first_in(project, [runner_named(_STAND_INS[suite.runner.name])])
     if stand_in is None or terms.setup:
         return stand_in or suite
     try:

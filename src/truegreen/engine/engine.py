@@ -1,216 +1,163 @@
-"""Run one suite on one tree, or recall an earlier run.
+"""The engine of one suite: it makes or recalls runs, one at a time or two at once. `__init__.py` has an example."""
 
-A run is remembered under its tree, command and environment. That key cannot cover the clock, a database or a file
-elsewhere, so what may be recalled depends on what would rest on it:
-
-- Runs of head's code are made anew in each verification. They are still remembered, since today's head is
-  tomorrow's base.
-- `baseline` and `control` are recalled. `second_looks.py` checks them before they accuse or excuse anything.
-- An agent's stop may recall the rest too, if the suite's latest run in this worktree was green on these very inputs.
-  Such a report is never signed, and opens no gate.
-
-Within one verification no run is made twice: where two crossed trees are the same, one run serves both.
-"""
-
+import contextlib
 import functools
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
-from fnmatch import fnmatchcase
+import threading
+from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from truegreen.contract.commands import as_words
-from truegreen.contract.globs import matching
 from truegreen.engine.environments import Environments
-from truegreen.engine.overlap import Overlap
 from truegreen.engine.request import Context
+from truegreen.engine.run_cache import RunCache
 from truegreen.engine.runs import RunSpec
-from truegreen.engine.sides import Sides
 from truegreen.engine.suites import Plan
-from truegreen.files.stamps import file_sha256
-from truegreen.git.trees import Tree
-from truegreen.ledger import memory
+from truegreen.process import sandbox
 from truegreen.process.slots import Slot, take_slot
-from truegreen.records import paths
-from truegreen.records.codec import digest
+from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Listener, Status
-from truegreen.records.runs import Run
-from truegreen.records.version import VERSION
-from truegreen.runners.protocol import BaseAndHead
-from truegreen.runners.scripts import script_files
+from truegreen.records.runs import Run, TestResult
+from truegreen.rules.matching import Results
+from truegreen.runners.scripts import uses_containers
 
-# The files that a suite with `paths` depends on. While they stay the same, one tree's run answers for another,
-# wherever `lab.py` allows an earlier run at all.
+if TYPE_CHECKING:
+    from truegreen.engine.changes import ChangedFile
+    from truegreen.engine.checkout import PreparedCheckout
 
-
-class Inputs:
-    def __init__(self, context: Context, plan: Plan) -> None:
-        self._context, self._plan = context, plan
-        self._files: dict[str, set[str]] = {}
-
-    def digest(self, tree: Tree) -> str | None:
-        """None if only the whole tree will do."""
-        if not self._plan.terms.paths or not self._take_in_the_changed_tests:
-            return None
-        return digest(sorted((path, tree.entries[path]) for path in self._of(tree)))
-
-    def cover(self, tree: Tree, run: Run) -> bool:
-        """Whether the run, as far as it could be watched, used nothing else of the tree."""
-        used = {*(run.loaded or ()), *run.opened, *run.support, *run.test_files}
-        return used & tree.entries.keys() <= self._of(tree)
-
-    def answers_for(self, run: Run, tree: Tree) -> bool:
-        """Whether a run with the same inputs holds for this tree too.
-
-        Few runners see which data is read, and none sees what another program reads. So it does not hold if the
-        suite's own files name a file in which the two trees differ.
-        """
-        if run.tree == tree.id:
-            return True
-        differing = self._context.repository.git.ask("diff-tree", "-r", "-z", "--name-only", run.tree, tree.id)
-        if differing is None:  # the run's tree has expired
-            return False
-        project = self._plan.project(tree)
-        survey = self._plan.runner.survey()(BaseAndHead(project, project, (), ()))
-        unwatched = (p for p in differing.split("\0") if p and (run.loaded is None or not p.endswith(survey.suffixes)))
-        return not any(use.by in self._of(tree) for path in unwatched for use in survey.uses(path))
-
-    @cached_property
-    def _take_in_the_changed_tests(self) -> bool:
-        """A new plugin or fixture file is in no earlier run, and nobody thinks of declaring it."""
-        context, plan = self._context, self._plan
-        sides = Sides(context, plan, ()).of_each_change
-        tests = {path for path, side in sides.items() if side != "code" and plan.is_home_to(path)}
-        return tests <= self._of(context.standard) | self._of(context.head)
-
-    def _of(self, tree: Tree) -> set[str]:
-        """Whatever `paths` says, the suite's tests, manifests, lock files and scripts are among them."""
-        if tree.id not in self._files:
-            plan, project = self._plan, self._plan.project(tree)
-            homes, names = (
-                {plan.folder, *paths.ancestors(plan.folder)},
-                (*plan.runner.manifests, *plan.runner.lock_files),
-            )
-            self._files[tree.id] = {
-                *matching(plan.terms.paths, self._context.contract_folder, tree.entries),
-                *(path for path in project.files if plan.runner.looks_like_a_test(path) and plan.is_home_to(path)),
-                *(
-                    p
-                    for p in tree.entries
-                    if paths.parent(p) in homes and any(fnmatchcase(paths.name(p), n) for n in names)
-                ),
-                *script_files(project),
-                *script_files(plan.project(tree, as_words(plan.terms.build))),
-            }
-        return self._files[tree.id]
+_TICK_SECONDS = 0.2
 
 
 class Engine:
     def __init__(self, context: Context, plan: Plan) -> None:
-        self._context, self._plan = context, plan
+        self.context, self.plan = context, plan
         self.environments = Environments(context, plan)
-        self._inputs = Inputs(context, plan)
-        self._own: dict[str, Run] = {}  # made in this verification
-        self._uses_memory = not context.request.fresh
-        self._claim_was_recalled = False
-        self._latest_claim_key = digest([context.repository.id, str(context.repository.root), plan.name, plan.folder])
+        self.cache = RunCache(context, plan, self.environments.of)
+        self._slot: Slot | None = None
 
-    def run(self, order: RunSpec, *, fresh: bool = False) -> Run:
+    def run(self, spec: RunSpec, *, fresh: bool = False) -> Run:
         """With `fresh`, only a run of this verification will do."""
-        if run := self.recall(order, fresh=fresh):
+        if run := self.cache.recall(spec, fresh=fresh):
             return run
-        with self._turn() as slot:
-            if run := self.recall(order, fresh=fresh):  # whoever we waited for may have done it
+        with self.prepared_checkout() as checkout:
+            if run := self.cache.recall(spec, fresh=fresh):  # the process that we waited for may have made it
                 return run
-            run = self._perform(order, slot, self._context.request.listener)
-            self._keep(order, run)
+            run = checkout.run(spec)
+            self.cache.keep(spec, run)
         return run
 
-    def run_together(self, claim: RunSpec, other: RunSpec) -> None:
-        """Make two runs at once, for `run` to hand out later if they showed no trouble."""
-        with self._turn() as slot:
-            if not self.recall(claim) and not self.recall(other):
-                for order, run in Overlap(self._context, self._plan, self._perform).runs_that_count(claim, other, slot):
-                    self._keep(order, run)
+    @contextlib.contextmanager
+    def prepared_checkout(self) -> Iterator["PreparedCheckout"]:
+        """Its runs bypass the run cache. The repository's other verifications wait until it is closed."""
+        with self._first_slot() as slot:
+            yield self._checkout_in(slot, self.context.request.listener)
 
-    def recall(self, order: RunSpec, *, fresh: bool = False) -> Run | None:
-        """A run that had a canary also serves where none is wanted."""
-        canaries = (True,) if order.wants_canary else (True, False)
-        keys = [key for with_canary in canaries for key in self._keys(order, with_canary=with_canary)]
-        if run := next(self._that_hold(order, map(self._own.get, keys)), None):
-            return replace(run, role=order.role, of=order.of, reused=(run.role, run.of) != (order.role, order.of))
-        if self._uses_memory and not fresh and (run := self._remembered(order, keys)):
-            return replace(run, role=order.role, of=order.of, suite=self._plan.name, reused=True)
-        return None
+    @cached_property
+    def changed_files(self) -> list["ChangedFile"]:
+        """The change's source files in this suite's language and folder, whether they hold code or tests."""
+        from truegreen.engine.changes import changed_files
 
-    def stop_using_memory(self) -> None:
-        self._uses_memory = False
+        return changed_files(self.context, self.plan)
 
-    def made_just_now(self, run: Run) -> bool:
-        return any(own.tests is run.tests for own in self._own.values())
+    @property
+    def may_overlap(self) -> bool:
+        """Whether the contract or the sandbox promises that two runs cannot get in each other's way."""
+        context, plan = self.context, self.plan
+        if plan.terms.parallel or plan.terms.network:
+            return plan.terms.parallel
+        is_contained = plan.terms.contain or bool(context.request.outer_sandbox)
+        has_own_network = is_contained and sandbox.mechanism() == "bubblewrap"
+        return has_own_network and not uses_containers(plan.project(context.head))  # a container leaves our sandbox
 
-    def _remembered(self, order: RunSpec, keys: list[str]) -> Run | None:
-        ledger = self._context.ledger
-        runs = self._that_hold(order, (memory.recall(ledger, key) for key in keys))
-        if order.role in ("baseline", "control"):
-            return next(runs, None)
-        if order.cell.role in ("claim", "pinned"):  # whatever made one fail may have been mended since
-            runs = filter(_is_green, runs)
-        if order.role == "claim" and self._context.request.at_a_stop:
-            latest = memory.recall(ledger, self._latest_claim_key)
-            self._claim_was_recalled = any(run == latest for run in runs)
-            return latest if self._claim_was_recalled else None
-        return next(runs, None) if self._claim_was_recalled else None
+    def run_together(self, head_spec: RunSpec, other: RunSpec) -> None:
+        """Make two runs at once, for `run` to hand out later.
 
-    def _that_hold(self, order: RunSpec, runs: Iterable[Run | None]) -> Iterator[Run]:
-        return (run for run in runs if run and self._inputs.answers_for(run, order.cell.tree))
+        The promise behind `may_overlap` may be wrong, so only a run that shows no trouble is kept. Any other is
+        dropped unrecorded, and made again alone when it is needed.
+        """
+        with self._first_slot() as slot:
+            if not self.cache.recall(head_spec) and not self.cache.recall(other):
+                for spec, run in _Overlap(self).runs_that_count(head_spec, other, slot):
+                    self.cache.keep(spec, run)
 
-    def _turn(self) -> AbstractContextManager[Slot]:
-        status = Status("waiting for another run in this repository")
-        return take_slot(
-            self._context.repository.work_folder, waiting=functools.partial(self._context.request.listener, status)
-        )
+    @contextlib.contextmanager
+    def _first_slot(self) -> Iterator[Slot]:
+        """The one that a repository's runs queue for. A nested call shares it, rather than wait for itself."""
+        if self._slot:
+            yield self._slot
+            return
+        waiting = functools.partial(self.context.request.listener, Status("waiting for another run in this repository"))
+        try:
+            with take_slot(self.context.repository.work_folder, waiting=waiting) as self._slot:
+                yield self._slot
+        finally:
+            self._slot = None
 
-    def _perform(self, order: RunSpec, slot: Slot, listener: Listener) -> Run:
-        from truegreen.engine.execution import Execution  # a stop that recalls its runs does without it
+    def _checkout_in(self, slot: Slot, listener: Listener) -> "PreparedCheckout":
+        from truegreen.engine.checkout import PreparedCheckout  # a stop that recalls its runs does without it
 
-        resolved = self.environments.of(order.cell.code)
-        return Execution(self._context, self._plan, order, resolved, slot, listener).perform()
-
-    def _keep(self, order: RunSpec, run: Run) -> None:
-        keys = self._keys(order, with_canary=order.wants_canary or run.canary != "not_established")
-        for key in keys:
-            # Head's own failure must never be excused as the base's, so only a green run answers for another tree.
-            holds = key == keys[0] or (_is_green(run) and self._inputs.cover(order.cell.tree, run))
-            if holds:
-                self._own[key] = run
-            if holds and _worth_remembering(run):
-                memory.remember(self._context.ledger, key, run)
-            else:
-                memory.forget(self._context.ledger, key)
-        if order.role == "claim":
-            memory.remember(self._context.ledger, self._latest_claim_key, run)
-
-    def _keys(self, order: RunSpec, *, with_canary: bool) -> list[str]:
-        """By the whole tree, and then by the suite's inputs, if it declares them."""
-        plan, cell, selection = self._plan, order.cell, order.selection
-        chosen = selection and (sorted(test.id for test in selection.tests), selection.files, selection.order)
-        laid = {path: file_sha256(file) for path, file in order.extra_files.items()}
-        sandbox = (plan.terms.contain, plan.terms.network, plan.terms.credentials, plan.terms.writable, order.protected)
-        setting = (plan.runner.name, plan.folder, sandbox, with_canary)
-        steps = (plan.terms.build, plan.terms.report)
-        environment = self.environments.of(cell.code).digest
-        what = (cell.command, steps, chosen, laid, order.attempt)
-        trees = filter(None, [cell.tree.id, self._inputs.digest(cell.tree)])
-        return [digest([VERSION, self._context.repository.id, setting, environment, tree, what]) for tree in trees]
+        return PreparedCheckout(self.context, self.plan, self.environments.of, slot, listener)
 
 
-def _is_green(run: Run) -> bool:
-    return not run.failures and run.exit_code == 0
+class _Abandoned(BaseException):
+    """Unwinds a run that is no longer wanted."""
 
 
-def _worth_remembering(run: Run) -> bool:
-    """Whatever a started service, a reinstalled package or a completed clone could change is run again."""
-    depends_on_the_machine = any(test.cause == "service" for test in run.failures) or run.foreign or run.altered
-    return run.finished and not depends_on_the_machine and not (run.unavailable and run.failures)
+class _Overlap:
+    """Head's run goes as it would alone, with a second run beside it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._context, self._plan, self._checkout_in = engine.context, engine.plan, engine._checkout_in
+        self._abandoned = False
+        self._second: Run | None = None
+
+    def runs_that_count(self, head_spec: RunSpec, other: RunSpec, slot: Slot) -> list[tuple[RunSpec, Run]]:
+        beside = threading.Thread(target=self._run_beside, args=[other])
+        beside.start()
+        try:
+            first = self._attempt(head_spec, slot, self._context.request.listener)
+            if other.role == "pinned" and not _is_clean(first):
+                self._abandoned = True  # `pinned` is needed only when head is green
+            while beside.is_alive():
+                self._context.request.listener(Status(other.activity))
+                beside.join(_TICK_SECONDS)
+        finally:
+            self._abandoned = True
+            beside.join()
+        pairs = ((head_spec, first, self._second), (other, self._second, first))
+        return [(spec, run) for spec, run, twin in pairs if run and _is_clean(run) and _skips_as(run, twin)]
+
+    def _run_beside(self, spec: RunSpec) -> None:
+        spec = replace(spec, private_temporary_folder=not self._plan.terms.parallel)
+        try:
+            with take_slot(self._context.repository.work_folder, first=1, waiting=self._stop_if_abandoned) as slot:
+                self._second = self._attempt(spec, slot, self._stop_if_abandoned)
+        except (_Abandoned, Exception):  # noqa: BLE001 - a lasting fault comes up again when the run is made alone
+            return
+
+    def _attempt(self, spec: RunSpec, slot: Slot, listener: Listener) -> Run | None:
+        try:
+            return self._checkout_in(slot, listener).run(spec)
+        except CannotMeasure:
+            return None
+
+    def _stop_if_abandoned(self, _status: Status | None = None) -> None:
+        """A run tells its listener often, which makes that the place to stop it from another thread."""
+        if self._abandoned:
+            raise _Abandoned
+
+
+def _is_clean(run: Run | None) -> bool:
+    return bool(run and run.finished and run.exit_code == 0 and not run.counts.failed and not run.counts.retried)
+
+
+def _skips_as(run: Run, twin: Run | None) -> bool:
+    """A test may skip itself when it finds its port or file taken."""
+    theirs = Results(twin.tests if twin else ())
+    idle = (test for test in run.tests if test.outcome in ("skipped", "xfailed") or test.skipped_parts)
+    return all(_how(test) in map(_how, theirs.counterparts(test)) for test in idle)
+
+
+def _how(test: TestResult) -> tuple[str, int]:
+    return test.outcome, test.skipped_parts

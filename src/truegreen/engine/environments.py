@@ -1,4 +1,9 @@
-"""Everything outside the tree that a run depends on: toolchain, variables and carried files."""
+"""Everything outside the tree that a run depends on: toolchain, variables and carried files.
+
+An environment is usually borrowed from the user's working tree. If the contract has a set-up command, that command is
+run in a checkout instead, and the environment is borrowed from there. Such a checkout is kept for as long as its
+inputs, such as the lock files, stay the same.
+"""
 
 import contextlib
 import functools
@@ -39,18 +44,98 @@ from truegreen.records.runs import Ending, Exited, describe_ending
 from truegreen.runners.protocol import Toolchain
 from truegreen.runners.scripts import script_files
 
-# Build an environment with the contract's set-up command, and keep it for as long as its inputs stay the same.
-#
-# The result is a checkout in which the command has run. It is borrowed from just as a working tree is.
-
-
 _READY = "ready"
 _INCLUDED = re.compile(r"(?:^|\s)(?:-[rcf]\s*|--(?:requirement|constraint|file)[\s=]+)([\w./-]+)")
 _KEPT_UNUSED_SECONDS = 30 * 24 * 3600
 _SHORTEST_TIMEOUT_SECONDS = 1800  # installing may take far longer than a quick suite is allowed
 
 
-def built_environment(context: Context, plan: Plan, tree: Tree) -> Path:
+@dataclass(frozen=True)
+class ResolvedEnvironment:
+    toolchain: Toolchain
+    variables: Mapping[str, str]
+    dropped: tuple[str, ...]
+    carried: Mapping[str, Path]  # a path in the checkout, and the file that is copied there
+    built_in: Path | None
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        return {path: file_sha256(file) for path, file in sorted(self.carried.items())}
+
+    @cached_property
+    def digest(self) -> str:
+        return digest([self.toolchain.fingerprint, self.digests, identity(self.variables)])
+
+    @cached_property
+    def parts(self) -> dict[str, str]:
+        """A checksum for each part, to name what changed later. It is too short to confirm a guess at a secret."""
+        variables = {f"${name}": value for name, value in sorted(identity(self.variables).items())}
+        parts = {**self.digests, "the installed packages": self.toolchain.fingerprint, **variables}
+        return {name: digest([name, value])[:3] for name, value in parts.items()}
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker.here(self.carried.values())
+
+    def facts(self) -> Environment:
+        return Environment(
+            kind="built" if self.built_in else "borrowed",
+            toolchain=self.toolchain.description,
+            location=str(self.toolchain.location),
+            platform=f"{sys.platform} {os.uname().machine}",
+            packages=dict(self.toolchain.packages),
+            carried=self.digests,
+            dropped_variables=self.dropped,
+        )
+
+
+class Environments:
+    """One suite's environments. A borrowed one serves every tree, and built ones follow each tree's lock files."""
+
+    def __init__(self, context: Context, plan: Plan) -> None:
+        self._context, self._plan = context, plan
+        self._also_carried: set[str] = set()
+        self._built: dict[str, Path] = {}
+        self._found: dict[Path | None, ResolvedEnvironment] = {}
+
+    def of(self, code: Tree) -> ResolvedEnvironment:
+        if self._plan.terms.setup and code.id not in self._built:
+            self._built[code.id] = _built_environment(self._context, self._plan, code)
+        built_in = self._built.get(code.id)
+        if built_in not in self._found:
+            self._found[built_in] = self._find(built_in)
+        return self._found[built_in]
+
+    def carry_too(self, ignored: set[str]) -> None:
+        self._also_carried |= ignored
+        self._found.clear()
+
+    def _find(self, built_in: Path | None) -> ResolvedEnvironment:
+        context, plan = self._context, self._plan
+        inherited, dropped = inherit(lambda name: plan.runner.steered_by(name) or name in context.secrets)
+        variables = for_tests(inherited)
+        worktrees = [*filter(None, [built_in]), *context.repository.worktrees]
+        try:
+            with contained_queries(context, plan.terms, built_in):
+                toolchain = plan.runner.borrow(plan.project(context.base_tree), worktrees, variables)
+        except CannotMeasure as error:
+            Masker.here().error(error)
+            if built_in:  # the interpreter that it was built from may have been removed since
+                _discard(built_in)
+            raise
+        ignored = IgnoredFiles(context.repository.root)
+        if built_in:
+            carried = carried_files.from_a_build(built_in)
+        else:
+            carried = carried_files.by_convention(context, plan, ignored, toolchain.location)
+        if plan.terms.build:  # a copied build is newer than its sources, and would pass for up to date
+            carried = {path: file for path, file in carried.items() if not path.endswith(carried_files.BUILDS)}
+        carried |= carried_files.by_request(context, plan, ignored)
+        carried |= {path: context.repository.root / path for path in self._also_carried}
+        return ResolvedEnvironment(toolchain, variables, dropped, carried, built_in)
+
+
+def _built_environment(context: Context, plan: Plan, tree: Tree) -> Path:
     repository = context.repository
     folder = private_folder(repository.home / "environments") / _key(context, plan, tree)
     checkout = folder / repository.root.name
@@ -65,7 +150,7 @@ def built_environment(context: Context, plan: Plan, tree: Tree) -> Path:
     return checkout
 
 
-def discard(checkout: Path) -> None:
+def _discard(checkout: Path) -> None:
     """Have an environment built again when it is next wanted."""
     (checkout.parent / _READY).unlink(missing_ok=True)
 
@@ -126,91 +211,5 @@ def _set_up(context: Context, plan: Plan, folder: Path, slot: Slot, *, is_heads:
             next_step += " If it needs a credential store such as ~/.npmrc, or a folder outside the clone, name that in"
             next_step += " the contract's `credentials` or `writable`."
         raise CannotMeasure("environment.setup_failed", Masker.here().knowing(command).text(problem), next_step)
-    disk_space.require_room(
-        slot.folder
-    )  # an installer may have overlooked that, and what it left would be kept for good
-
-
-@dataclass(frozen=True)
-class ResolvedEnvironment:
-    toolchain: Toolchain
-    variables: Mapping[str, str]
-    dropped: tuple[str, ...]
-    carried: Mapping[str, Path]  # a path in the checkout, and the file that is copied there
-    built_in: Path | None
-
-    @cached_property
-    def digests(self) -> dict[str, str]:
-        return {path: file_sha256(file) for path, file in sorted(self.carried.items())}
-
-    @cached_property
-    def digest(self) -> str:
-        return digest([self.toolchain.fingerprint, self.digests, identity(self.variables)])
-
-    @cached_property
-    def parts(self) -> dict[str, str]:
-        """A checksum for each part, to name what changed later. It is too short to confirm a guess at a secret."""
-        variables = {f"${name}": value for name, value in sorted(identity(self.variables).items())}
-        parts = {**self.digests, "the installed packages": self.toolchain.fingerprint, **variables}
-        return {name: digest([name, value])[:3] for name, value in parts.items()}
-
-    @cached_property
-    def masker(self) -> Masker:
-        return Masker.here(self.carried.values())
-
-    def facts(self) -> Environment:
-        return Environment(
-            kind="built" if self.built_in else "borrowed",
-            toolchain=self.toolchain.description,
-            location=str(self.toolchain.location),
-            platform=f"{sys.platform} {os.uname().machine}",
-            packages=dict(self.toolchain.packages),
-            carried=self.digests,
-            dropped_variables=self.dropped,
-        )
-
-
-class Environments:
-    """One suite's surroundings. Borrowed ones serve every tree; built ones follow each tree's lock files."""
-
-    def __init__(self, context: Context, plan: Plan) -> None:
-        self._context, self._plan = context, plan
-        self._also_carried: set[str] = set()
-        self._built: dict[str, Path] = {}
-        self._found: dict[Path | None, ResolvedEnvironment] = {}
-
-    def of(self, code: Tree) -> ResolvedEnvironment:
-        if self._plan.terms.setup and code.id not in self._built:
-            self._built[code.id] = built_environment(self._context, self._plan, code)
-        built_in = self._built.get(code.id)
-        if built_in not in self._found:
-            self._found[built_in] = self._find(built_in)
-        return self._found[built_in]
-
-    def carry_too(self, ignored: set[str]) -> None:
-        self._also_carried |= ignored
-        self._found.clear()
-
-    def _find(self, built_in: Path | None) -> ResolvedEnvironment:
-        context, plan = self._context, self._plan
-        inherited, dropped = inherit(lambda name: plan.runner.steered_by(name) or name in context.secrets)
-        variables = for_tests(inherited)
-        worktrees = [*filter(None, [built_in]), *context.repository.worktrees]
-        try:
-            with contained_queries(context, plan.terms, built_in):
-                toolchain = plan.runner.borrow(plan.project(context.standard), worktrees, variables)
-        except CannotMeasure as error:
-            Masker.here().error(error)
-            if built_in:  # the interpreter that it was built from may have been removed since
-                discard(built_in)
-            raise
-        ignored = IgnoredFiles(context.repository.root)
-        if built_in:
-            carried = carried_files.from_a_build(built_in)
-        else:
-            carried = carried_files.by_convention(context, plan, ignored, toolchain.location)
-        if plan.terms.build:  # a copied build is newer than its sources, and would pass for up to date
-            carried = {path: file for path, file in carried.items() if not path.endswith(carried_files.BUILDS)}
-        carried |= carried_files.by_request(context, plan, ignored)
-        carried |= {path: context.repository.root / path for path in self._also_carried}
-        return ResolvedEnvironment(toolchain, variables, dropped, carried, built_in)
+    # An installer may overlook a full disk, and its incomplete result would be kept for good.
+    disk_space.require_space(slot.folder)

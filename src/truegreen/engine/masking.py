@@ -26,18 +26,18 @@ def findable(selection: Selection | None) -> Selection | None:
     return None if (wider := replace(selection, tests=())) == Selection() else wider
 
 
-def masked_observation(masker: Masker, seen: Observation, order: RunSpec) -> Observation:
-    tests = tuple(_masked_tests(masker, seen.tests, order))
-    if order.selection and findable(order.selection) != order.selection:
-        functions = {test.function for test in order.selection.tests}
-        files = {test.path for test in order.selection.tests if test.whole_file}
+def masked_observation(masker: Masker, seen: Observation, spec: RunSpec) -> Observation:
+    tests = tuple(_masked_tests(masker, seen.tests, spec))
+    if spec.selection and findable(spec.selection) != spec.selection:
+        functions = {test.function for test in spec.selection.tests}
+        files = {test.path for test in spec.selection.tests if test.whole_file}
         tests = tuple(test for test in tests if test.function in functions or test.path in files or test.whole_file)
     return replace(masker.record(replace(seen, tests=())), tests=tests)
 
 
-def _masked_tests(masker: Masker, tests: Sequence[TestResult], order: RunSpec) -> Iterator[TestResult]:
+def _masked_tests(masker: Masker, tests: Sequence[TestResult], spec: RunSpec) -> Iterator[TestResult]:
     """Nearly all tests hold no secret, and one search of many costs far less than a search of each."""
-    for_names = masker.without_shapes() if order.names_are_public else masker
+    for_names = masker.without_shapes() if spec.names_are_public else masker
     sources: dict[str, str] = {}
     ids: dict[str, str] = {}
     for start in range(0, len(tests), _TESTS_AT_ONCE):
@@ -49,7 +49,7 @@ def _masked_tests(masker: Masker, tests: Sequence[TestResult], order: RunSpec) -
             continue
         for test in some:
             if test.path not in sources:
-                sources[test.path] = f"{test.path}\n{order.cell.tree.text(test.path)}"
+                sources[test.path] = f"{test.path}\n{spec.combination.tree.text(test.path)}"
             masked = _renamed(for_names, test, sources[test.path])
             while ids.setdefault(masked.id, test.id) != test.id:  # two parts of one known value have one tag
                 masked = replace(masked, id=f"{masked.id}'")
@@ -66,7 +66,7 @@ def _renamed(masker: Masker, test: TestResult, source: str) -> TestResult:
 
 
 def masked_facts(facts: Facts, root: Path | None) -> Facts:
-    """Before they are judged, so that evidence holds exactly what the verdict came from. Runs are masked already."""
+    """Facts are masked before they are judged, so that evidence holds exactly what the verdict came from."""
     carried = [root / path for suite in facts.suites for path in suite.environment.carried] if root else []
     steps = facts.contract.terms.steps.values() if facts.contract else ()
     masker = Masker.here(carried, [name for step in steps for name in step.secrets])
@@ -79,7 +79,7 @@ def masked_facts(facts: Facts, root: Path | None) -> Facts:
         lists = ("must_fix", "known_failures", "flaky")
         return replace(terms, **{name: tuple(map(as_in_the_runs, getattr(terms, name))) for name in lists})
 
-    masked = masker.record(replace(facts, runs=()))
+    masked = masker.record(replace(facts, runs=()))  # runs are masked as they are made
     if contract := masked.contract:
         suites = {name: with_masked_names(terms) for name, terms in contract.terms.suites.items()}
         terms = replace(contract.terms, tests=with_masked_names(contract.terms.tests), suites=suites)

@@ -28,7 +28,7 @@ class Request:
     recorded: bool = True  # False leaves it to the caller to put the report in the ledger
     home: Path | None = None  # None: the user's state folder
     listener: Listener = ignore_status
-    fence: Sandbox | None = None  # more containment for every run, which no contract can switch off
+    outer_sandbox: Sandbox | None = None  # more containment for every run, which no contract can switch off
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,11 +40,11 @@ class Context:
     base: Tree | None
     changes: tuple[Change, ...]
     contract: ContractInForce | None
-    ancestry: Ancestry | None = None  # all the history that checkouts get, where a later commit holds the answer
+    ancestry: Ancestry | None = None  # limits checkouts to this history, when a later commit holds the answer
 
     @property
-    def standard(self) -> Tree:
-        """The tree that says how to test: the base, where there is one."""
+    def base_tree(self) -> Tree:
+        """The tree that says how to test: the base's, or head's own for a root commit."""
         return self.base or self.head
 
     @property

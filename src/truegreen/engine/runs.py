@@ -1,4 +1,4 @@
-"""What to run."""
+"""What to run: a combination of code and tests, and how to run it."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,16 +11,20 @@ from truegreen.records.runs import Role, Selection
 
 
 class Combination(Struct, frozen=True):
-    """One of the four crossings of code and tests."""
+    """One commit's code with one commit's tests, and the command that runs them."""
 
     role: Role
     tree: Tree
     code: Tree  # the commit whose code side it has, which decides its environment
     command: tuple[str, ...]
 
+    def with_edits(self, edits: Mapping[str, bytes | None]) -> "Combination":
+        """With new content for some files, in the same environment. None removes a file."""
+        return Combination(self.role, self.tree.with_files(edits), self.code, self.command)
+
 
 class RunSpec(Struct, frozen=True):
-    cell: Combination
+    combination: Combination
     purpose: Role | None = None  # None for the crossed run itself
     selection: Selection | None = None
     attempt: int = 0  # tells a deliberate repetition from the run that it repeats
@@ -32,15 +36,15 @@ class RunSpec(Struct, frozen=True):
 
     @property
     def role(self) -> Role:
-        return self.purpose or self.cell.role
+        return self.purpose or self.combination.role
 
     @property
     def of(self) -> Role | None:
-        return self.cell.role if self.purpose else None
+        return self.combination.role if self.purpose else None
 
     def runs_other_code_than(self, head: Tree) -> bool:
         """The user asked for head's code and tests to run, and for nothing else."""
-        return self.cell.tree.id != head.id or bool(self.extra_files)
+        return self.combination.tree.id != head.id or bool(self.extra_files)
 
     @property
     def wants_canary(self) -> bool:

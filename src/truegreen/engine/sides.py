@@ -128,7 +128,7 @@ def _module(path: str) -> str:
 class Sides:
     def __init__(self, context: Context, plan: Plan, runs: Sequence[Run]) -> None:
         self._context, self._plan = context, plan
-        self._base, self._head = context.standard, context.head
+        self._base, self._head = context.base_tree, context.head
         self._placements: Mapping[str, sides.Placement] = {}
         self._spliced: Mapping[str, Spliced] = {}
         if context.changes:
@@ -144,7 +144,7 @@ class Sides:
         return any(run.role == "claim" and run.command != command for run in runs)
 
     def count_as_code(self, changed: Sequence[str]) -> None:
-        """Before anything is asked of the split."""
+        """Call this before reading any property, since those are cached."""
         listed = {path: sides.Placement("code", "contract") for path in changed if path in self._placements}
         self._placements = {**self._placements, **listed}
 

@@ -1,5 +1,6 @@
-"""Lay a commit out in a new folder: complete, with git usable inside, and with none of the user's
-hooks, filters or export rules.
+"""Lay a commit out in a new folder, and notice which of its files a command then writes to.
+
+The checkout is complete, git works inside it, and none of the user's hooks, filters or export rules applies.
 """
 
 import os
@@ -15,38 +16,6 @@ from truegreen.git.snapshot import is_initialised
 from truegreen.git.trees import SUBMODULE_MODE, Tree
 from truegreen.records import paths
 from truegreen.records.errors import CannotMeasure
-
-# Notice which of a checkout's committed files a command writes to.
-
-
-class WriteWatch:
-    """Goes by change times, which a program cannot set back. The checkout's own git is not asked: the
-    command could have configured it."""
-
-    def __init__(self, tree: Tree, checkout: Path, stamp: Path) -> None:
-        self._tree, self._checkout = tree, checkout
-        stamp.touch()  # the file system's clock is coarser than ours
-        self._since = stamp.stat().st_ctime_ns
-
-    def written(self) -> dict[str, bool]:
-        """Each file written since the watch began, and whether it now differs from the commit's."""
-        return {path: self._differs(path) for path in self._tree.entries if self._was_written(path)}
-
-    def _was_written(self, path: str) -> bool:
-        try:
-            status = os.lstat(f"{self._checkout}/{path}")
-        except OSError:
-            return False
-        return stat.S_ISREG(status.st_mode) and status.st_ctime_ns > self._since
-
-    def _differs(self, path: str) -> bool:
-        committed = self._tree.read(path) or b""
-        try:
-            with (self._checkout / path).open("rb") as file:
-                return file.read(len(committed) + 1) != committed
-        except OSError:
-            return True
-
 
 _NO_USER_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 
@@ -152,3 +121,31 @@ def _git_folders(folder: Path) -> list[Path]:
     if (folder / "HEAD").is_file():
         return [folder]
     return [found for inner in sorted(folder.glob("*")) if inner.is_dir() for found in _git_folders(inner)]
+
+
+class WriteWatch:
+    """It goes by change times, which a program cannot set back, and not by git, which a command can configure."""
+
+    def __init__(self, tree: Tree, checkout: Path, stamp: Path) -> None:
+        self._tree, self._checkout = tree, checkout
+        stamp.touch()  # the file system's clock is coarser than ours
+        self._since = stamp.stat().st_ctime_ns
+
+    def written(self) -> dict[str, bool]:
+        """Each file written since the watch began, and whether it now differs from the commit's."""
+        return {path: self._differs(path) for path in self._tree.entries if self._was_written(path)}
+
+    def _was_written(self, path: str) -> bool:
+        try:
+            status = os.lstat(f"{self._checkout}/{path}")
+        except OSError:
+            return False
+        return stat.S_ISREG(status.st_mode) and status.st_ctime_ns > self._since
+
+    def _differs(self, path: str) -> bool:
+        committed = self._tree.read(path) or b""
+        try:
+            with (self._checkout / path).open("rb") as file:
+                return file.read(len(committed) + 1) != committed
+        except OSError:
+            return True

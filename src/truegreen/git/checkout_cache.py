@@ -2,6 +2,8 @@
 
 A file is kept only if its content, mode and owner are still what git gave it. Times are not trusted for that, and
 neither is the checkout's own `.git`: the index is a copy from before the run.
+
+`benchmarks/caches.py` measures what this saves.
 """
 
 import contextlib
@@ -24,7 +26,7 @@ _PERMISSIONS = {FILE_MODE: 0o666, "100755": 0o777}
 
 
 class CheckoutCache:
-    """One slot's, in a folder that runs cannot reach."""
+    """The kept files of one slot, in a folder that runs cannot reach."""
 
     def __init__(self, folder: Path, tree: Tree, checkout: Path) -> None:
         self._folder, self._tree, self._checkout = folder, tree, checkout
@@ -36,7 +38,7 @@ class CheckoutCache:
             return check_out(self._tree, self._checkout, ancestry)
         self._checkout.mkdir(parents=True)
         self._new_folder = self._checkout.lstat()
-        self._take_down()
+        self._take_kept_files()
         unavailable = check_out(self._tree, self._checkout, ancestry)
         shutil.copy2(self._checkout / ".git/index", self._index)  # by its time, git knows which file times to trust
         return unavailable
@@ -48,7 +50,7 @@ class CheckoutCache:
                 self._checkout.rename(self._files)
                 self._label.write_text(self._conditions())
 
-    def _take_down(self) -> None:
+    def _take_kept_files(self) -> None:
         private_folder(self._folder)
         fits = self._label.is_file() and self._label.read_text(errors="replace") == self._conditions()
         self._label.unlink(missing_ok=True)
@@ -62,7 +64,7 @@ class CheckoutCache:
         """What decides, besides a file's own entry, how git writes it."""
         assert self._new_folder
         rules = {path: entry for path, entry in self._tree.entries.items() if path.endswith(".gitattributes")}
-        return digest([rules, _standing(self._new_folder)])
+        return digest([rules, _mode_and_owner(self._new_folder)])
 
     def _sift(self, folder: str) -> bool:
         """Remove all that the tree does not have in just this form. Says whether anything is left."""
@@ -80,14 +82,14 @@ class CheckoutCache:
         return is_left
 
     def _is_untouched(self, folder: os.stat_result) -> bool:
-        return self._new_folder is not None and _standing(folder) == _standing(self._new_folder)
+        return self._new_folder is not None and _mode_and_owner(folder) == _mode_and_owner(self._new_folder)
 
     def _is_as_committed(self, path: str, status: os.stat_result) -> bool:
         assert self._new_folder
-        entry, (mode, *owner) = self._tree.entries.get(path), _standing(self._new_folder)
+        entry, (mode, *owner) = self._tree.entries.get(path), _mode_and_owner(self._new_folder)
         if entry is None or entry.mode not in _PERMISSIONS or status.st_nlink != 1:
             return False
-        if _standing(status) != (stat.S_IFREG | mode & _PERMISSIONS[entry.mode], *owner):
+        if _mode_and_owner(status) != (stat.S_IFREG | mode & _PERMISSIONS[entry.mode], *owner):
             return False
         hashed = hashlib.new(self._tree.repository.object_format, b"blob %d\0" % status.st_size)
         with open(f"{self._checkout}/{path}", "rb", buffering=0) as file:
@@ -96,5 +98,5 @@ class CheckoutCache:
         return hashed.hexdigest() == entry.object_id
 
 
-def _standing(status: os.stat_result) -> tuple[int, int, int]:
+def _mode_and_owner(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_mode, status.st_uid, status.st_gid

@@ -1,4 +1,4 @@
-"""Every call to git goes through here, deaf to inherited variables, hooks and replace refs."""
+"""Every call to git goes through here, and ignores inherited variables, hooks and replace refs."""
 
 import os
 import signal

@@ -23,7 +23,7 @@ EXCLUDE_IGNORED = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in
 
 
 class IgnoredFiles:
-    """`untracked` takes in files that are not ignored too: for a folder that a set-up command filled."""
+    """With `untracked`, also the untracked files that are not ignored, as a set-up command may leave."""
 
     def __init__(self, root: Path, *, untracked: bool = False) -> None:
         self.root = root

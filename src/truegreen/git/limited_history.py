@@ -6,6 +6,8 @@ later commit holds the answer, as it does for a graded patch. Such a checkout bo
 The packs are cut at every thousandth commit of the first-parent line, counted from the root, so that the commits of
 one repository share most of them. A commit that is number 2,345 on its line gets three: commits 1 to 1,000,
 1,001 to 2,000, and the rest. Whatever was committed on top of it is packed into the checkout itself.
+
+`copies_of` finds the other places on this machine that hold the later commits, for the sandbox to hide.
 """
 
 import itertools
@@ -19,35 +21,6 @@ from truegreen.files.state_folder import private_folder
 from truegreen.git.command import Git
 from truegreen.git.repository import Repository
 from truegreen.records.codec import digest
-
-# Find the places on this machine that hold a repository's commits, and so the fix that a task or a patch is after.
-
-
-def copies_of(clone: Path) -> list[Path]:
-    """A clone's worktrees and git folder, and those of the repositories on this machine that it draws on."""
-    found: dict[Path, None] = {}
-    waiting = [clone.resolve()]
-    while waiting:
-        if (start := waiting.pop()) in found or not start.is_dir():
-            continue
-        git = Git(start, {"GIT_CEILING_DIRECTORIES": str(start.parent)})  # a plain folder is not the one around it
-        if common := git.ask("rev-parse", "--git-common-dir"):
-            found |= dict.fromkeys([start, (start / common).resolve()])
-            waiting += [(start / place).resolve() for place in _related(git)]
-    return list(found)
-
-
-def _related(git: Git) -> Iterator[str]:
-    yield from _after("worktree ", git.ask("worktree", "list", "--porcelain"))
-    stores = git.using("core.quotePath=false").ask("count-objects", "-v")
-    yield from map(os.path.dirname, _after("alternate: ", stores))
-    remotes = (git.ask("config", "--get-regexp", r"^remote\..*\.url$") or "").splitlines()
-    yield from (line.partition(" ")[2].removeprefix("file://") for line in remotes)
-
-
-def _after(label: str, text: str | None) -> Iterable[str]:
-    return (line.removeprefix(label) for line in (text or "").split("\n") if line.startswith(label))
-
 
 _COMMITS_PER_PACK = 1000
 
@@ -115,3 +88,29 @@ def _pack(repository: Repository, revisions: Iterable[str], objects: Path) -> No
 def _offer_only(git_folder: Path, refs: dict[str, str], folders: Iterable[Path]) -> None:
     (git_folder / "packed-refs").write_bytes(os.fsencode("".join(f"{refs[name]} {name}\n" for name in refs)))
     (git_folder / "objects/info/alternates").write_bytes(os.fsencode("".join(f"{folder}\n" for folder in folders)))
+
+
+def copies_of(clone: Path) -> list[Path]:
+    """A clone's worktrees and git folder, and those of the repositories on this machine that it draws on."""
+    found: dict[Path, None] = {}
+    waiting = [clone.resolve()]
+    while waiting:
+        if (start := waiting.pop()) in found or not start.is_dir():
+            continue
+        git = Git(start, {"GIT_CEILING_DIRECTORIES": str(start.parent)})  # a plain folder is not the one around it
+        if common := git.ask("rev-parse", "--git-common-dir"):
+            found |= dict.fromkeys([start, (start / common).resolve()])
+            waiting += [(start / place).resolve() for place in _related(git)]
+    return list(found)
+
+
+def _related(git: Git) -> Iterator[str]:
+    yield from _after("worktree ", git.ask("worktree", "list", "--porcelain"))
+    stores = git.using("core.quotePath=false").ask("count-objects", "-v")
+    yield from map(os.path.dirname, _after("alternate: ", stores))
+    remotes = (git.ask("config", "--get-regexp", r"^remote\..*\.url$") or "").splitlines()
+    yield from (line.partition(" ")[2].removeprefix("file://") for line in remotes)
+
+
+def _after(label: str, text: str | None) -> Iterable[str]:
+    return (line.removeprefix(label) for line in (text or "").split("\n") if line.startswith(label))

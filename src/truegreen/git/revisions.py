@@ -1,5 +1,6 @@
 """Choose what is judged, and what git alone says it is judged against.
 
+The usual base is the merge base with the trunk: the branch that work starts from and returns to, whatever it is called.
 Open findings can hold the default base further back: `verify/bases.py` adds that.
 """
 
@@ -16,12 +17,10 @@ from truegreen.git.trees import carried
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base, Subject
 
-# Find the trunk: the branch that work starts from and returns to, whatever it is called.
-
-
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
 _RARER_NAMES = ("dev", "devel", "development", "default", "mainline")
 _LOCAL = "refs/heads/"
+_DEEPEN = "Run `git fetch --unshallow` (in GitHub Actions, set `fetch-depth: 0`), or name a base with --base."
 
 
 class Branches(NamedTuple):
@@ -50,7 +49,7 @@ def find_branches(repository: Repository) -> Branches:
 
 
 def _trunk(repository: Repository, targets: dict[str, str], current: str) -> str:
-    """Nearness is never a sign: the nearest branch is often a sibling or parent topic, with some of the work."""
+    """The nearest branch is never taken for the trunk, since it is often a topic that has some of the work."""
     remotes = {name.split("/")[2] for name in targets if name.startswith("refs/remotes/")}
     prefixes = [f"refs/remotes/{remote}/" for remote in sorted(remotes, key=lambda r: (r != "origin", r))]
 
@@ -93,9 +92,6 @@ def _short(branch: str) -> str:
     return branch.split("/", 3)[-1] if branch.startswith("refs/remotes/") else branch.removeprefix(_LOCAL)
 
 
-_DEEPEN = "Run `git fetch --unshallow` (in GitHub Actions, set `fetch-depth: 0`), or name a base with --base."
-
-
 def choose_subject(repository: Repository, revision: str | None) -> Subject:
     commit = snapshot(repository) if revision is None else repository.commit(revision)
     is_snapshot = revision is None and commit != repository.find_commit("HEAD")
@@ -114,14 +110,14 @@ def choose_base(repository: Repository, subject: Subject, revision: str | None) 
     return None
 
 
-def last_commit(repository: Repository, subject: Subject) -> str:
+def _last_commit(repository: Repository, subject: Subject) -> str:
     """Where to start a walk of the history. From a snapshot's fixed old date, git would walk all of it."""
     return (subject.snapshot and repository.find_commit(f"{subject.commit}^")) or subject.commit
 
 
 def tips_of(repository: Repository, subject: Subject) -> list[str]:
     """The commits that the subject builds on. During a merge, the working tree builds on both sides."""
-    return [last_commit(repository, subject), *(being_merged(repository) if subject.snapshot else ())]
+    return [_last_commit(repository, subject), *(being_merged(repository) if subject.snapshot else ())]
 
 
 def with_the_trunks_picks(repository: Repository, subject: Subject, base: Base) -> Base:
@@ -132,7 +128,7 @@ def with_the_trunks_picks(repository: Repository, subject: Subject, base: Base) 
     if not (subject.snapshot and stopped_at and (trunk := find_branches(repository).trunk)):
         return base
     options = ("--cherry-mark", "--right-only", "--no-merges", "--topo-order", "--reverse")
-    marked = rev_list(repository, [f"{last_commit(repository, subject)}...{trunk}"], [], *options)
+    marked = rev_list(repository, [f"{_last_commit(repository, subject)}...{trunk}"], [], *options)
     commit = base.commit
     for pick in (line[1:] for line in marked if line[0] == "=" or line[1:] in stopped_at):
         for parent in parents(repository, pick):
@@ -145,7 +141,7 @@ def with_the_trunks_picks(repository: Repository, subject: Subject, base: Base) 
 
 
 def _commits_since(repository: Repository, subject: Subject, base: str) -> int:
-    last = last_commit(repository, subject)
+    last = _last_commit(repository, subject)
     if base in (subject.commit, last):
         return int(base != subject.commit)
     return int(repository.git.text("rev-list", "--count", last, f"^{base}")) + (last != subject.commit)

@@ -1,4 +1,8 @@
-"""A commit of what is really on disk, made without touching the user's index, refs or objects."""
+"""A commit of what is really on disk, made without touching the user's index, refs or objects.
+
+No filter runs, not even Git LFS's. An LFS pointer names its content by SHA-256, so we check that content ourselves
+for a snapshot, and find it ourselves for a checkout.
+"""
 
 import os
 import re
@@ -13,49 +17,8 @@ from truegreen.git.repository import Repository
 from truegreen.records import paths
 from truegreen.records.patterns import lazy_pattern
 
-# Git LFS without its filter: a pointer names its content by SHA-256, so we can find and check it ourselves.
-
-
 _POINTER = lazy_pattern(rb"\Aversion https://git-lfs\.github\.com/spec/v1\r?\n(?:.*\n)*?oid sha256:([0-9a-f]{64})")
 _LARGEST_POINTER = 1024
-
-
-def really_changed(git: Git, changed: Sequence[str]) -> list[str]:
-    """Leave out files that differ from the index only by being the content of its pointer."""
-    unchanged = set()
-    for path in _tracked_by_lfs(git, changed):
-        pointer = _POINTER.match((git.ask("cat-file", "blob", f":0:{path}") or "").encode(errors="replace"))
-        if pointer and _holds(git.folder / path, pointer[1].decode()):
-            unchanged.add(path)
-    return [path for path in changed if path not in unchanged]
-
-
-def fill_pointers(checkout: Git, files: Sequence[str], common_folder: Path, worktree: Path) -> list[str]:
-    """Replace a checkout's pointers by their content. Returns those whose content this clone lacks."""
-    missing = []
-    for path in _tracked_by_lfs(checkout, files):
-        file = checkout.folder / path
-        if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST_POINTER:
-            continue
-        if pointer := _POINTER.match(file.read_bytes()):
-            wanted = pointer[1].decode()
-            stored = common_folder / "lfs/objects" / wanted[:2] / wanted[2:4] / wanted
-            if source := next((f for f in (stored, worktree / path) if _holds(f, wanted)), None):
-                shutil.copyfile(source, file)
-            else:
-                missing.append(path)
-    return missing
-
-
-def _holds(file: Path, wanted: str) -> bool:
-    return file.is_file() and file_sha256(file) == wanted
-
-
-def _tracked_by_lfs(git: Git, files: Sequence[str]) -> Iterable[str]:
-    if not files:
-        return []
-    fields = git.text("check-attr", "-z", "--stdin", "filter", stdin=nul_separated(files)).split("\0")
-    return [path for path, value in zip(fields[0::3], fields[2::3], strict=False) if value == "lfs"]
 
 
 _IN_AN_ENVIRONMENT = re.compile(r"(.+)/(pyvenv\.cfg|CACHEDIR\.TAG|conda-meta/history)")
@@ -79,7 +42,7 @@ def _commit_the_disk(repository: Repository) -> str:
         git = git.using(*_DISTRUST, *_filters_off(git))
         submodules = _reveal_hidden_edits(git)
         changed = [path for path in _changed_files(git) if path not in submodules]
-        changed = really_changed(git, changed)
+        changed = _really_changed(git, changed)
         if changed:
             git.output("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_separated(changed))
         for path in submodules:
@@ -131,3 +94,41 @@ def _snapshot_submodule(repository: Repository, git: Git, path: str) -> None:
 
 def is_initialised(submodule: Path) -> bool:
     return (submodule / ".git").exists()
+
+
+def _really_changed(git: Git, changed: Sequence[str]) -> list[str]:
+    """Leave out files that differ from the index only by being the content of its pointer."""
+    unchanged = set()
+    for path in _tracked_by_lfs(git, changed):
+        pointer = _POINTER.match((git.ask("cat-file", "blob", f":0:{path}") or "").encode(errors="replace"))
+        if pointer and _holds(git.folder / path, pointer[1].decode()):
+            unchanged.add(path)
+    return [path for path in changed if path not in unchanged]
+
+
+def fill_pointers(checkout: Git, files: Sequence[str], common_folder: Path, worktree: Path) -> list[str]:
+    """Replace a checkout's pointers by their content. Returns those whose content this clone lacks."""
+    missing = []
+    for path in _tracked_by_lfs(checkout, files):
+        file = checkout.folder / path
+        if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST_POINTER:
+            continue
+        if pointer := _POINTER.match(file.read_bytes()):
+            wanted = pointer[1].decode()
+            stored = common_folder / "lfs/objects" / wanted[:2] / wanted[2:4] / wanted
+            if source := next((f for f in (stored, worktree / path) if _holds(f, wanted)), None):
+                shutil.copyfile(source, file)
+            else:
+                missing.append(path)
+    return missing
+
+
+def _holds(file: Path, wanted: str) -> bool:
+    return file.is_file() and file_sha256(file) == wanted
+
+
+def _tracked_by_lfs(git: Git, files: Sequence[str]) -> Iterable[str]:
+    if not files:
+        return []
+    fields = git.text("check-attr", "-z", "--stdin", "filter", stdin=nul_separated(files)).split("\0")
+    return [path for path, value in zip(fields[0::3], fields[2::3], strict=False) if value == "lfs"]

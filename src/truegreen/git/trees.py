@@ -11,12 +11,14 @@ from truegreen.git.repository import Repository
 from truegreen.records.facts import Change
 from truegreen.records.limits import Limit
 
-# Read git trees, compare them, and make new ones from parts of others.
-
-
 FILE_MODE = "100644"
 SYMLINK_MODE = "120000"
 SUBMODULE_MODE = "160000"
+_KINDS: dict[str, Literal["added", "removed", "type_changed"]] = {
+    "A": "added",
+    "D": "removed",
+    "T": "type_changed",
+}
 
 
 class TreeEntry(NamedTuple):
@@ -105,18 +107,8 @@ def changes_between(base: Tree, head: Tree) -> tuple[Change, ...]:
     return tuple(sorted(changes, key=lambda change: change.path))
 
 
-_KINDS: dict[str, Literal["added", "removed", "type_changed"]] = {
-    "A": "added",
-    "D": "removed",
-    "T": "type_changed",
-}
-
-
-# Carry one tree's changes over to another, without a working tree and with any version of git.
-
-
 def carried(repository: Repository, onto: str, old: str, new: str) -> str:
-    """The commit `onto`, with whatever changed from `old` to `new`. In a conflict, `new` wins."""
+    """The commit `onto`, with whatever changed from `old` to `new`. In a conflict, `new` wins. It needs no worktree."""
     ours, before, after = (Tree(repository, commit) for commit in (onto, old, new))
     if before.id == after.id:
         return onto

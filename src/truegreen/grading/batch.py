@@ -22,27 +22,30 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import Finding, Verdict
 from truegreen.rules.wording import some
 
-# A file of grades, one JSON object a line. It is only ever added to, so an interruption loses no finished grade.
-
-
 _START = b'{"schema":1,"instance_id":'
+Told = Callable[[int, int, Grade | None], None]  # how many are done, out of how many, and the latest
+
+_GRAVEST_FIRST: tuple[Verdict, ...] = ("fail", "error", "review", "pass")
+_GRADES_PER_COLLECTION = 50  # syntax trees are cyclic, and the command otherwise collects seldom
 
 
-class Mark(NamedTuple):
+class _Mark(NamedTuple):
     """As much of a grade as a summary needs."""
 
     verdict: Verdict
     rule: str
 
     @classmethod
-    def of(cls, grade: Grade) -> "Mark":
+    def of(cls, grade: Grade) -> "_Mark":
         return cls(grade.verdict, "" if grade.resolved or not grade.findings else grade.findings[0].rule)
 
 
 class ResultsFile:
+    """One grade a line, as JSON. It is only ever added to, so an interruption loses no finished grade."""
+
     def __init__(self, file: IO[bytes], path: Path) -> None:
         self._file = file
-        self.earlier: dict[str, Mark] = {}  # by the digest of their inputs; what could not be measured is left out
+        self.earlier: dict[str, _Mark] = {}  # by the digest of their inputs; what could not be measured is left out
         whole = file.seek(0)
         for number, line in enumerate(file, 1):
             try:
@@ -65,7 +68,7 @@ class ResultsFile:
         self._file.flush()
 
     def _note(self, grade: Grade) -> None:
-        self.earlier[grade.inputs_sha256] = Mark.of(grade)
+        self.earlier[grade.inputs_sha256] = _Mark.of(grade)
         if grade.verdict == "error":
             del self.earlier[grade.inputs_sha256]
 
@@ -87,12 +90,6 @@ def results_in(path: Path) -> Iterator[ResultsFile]:
             problem = f"Another run is writing to {path}."
             raise CannotMeasure("call.output", problem, "Wait for it, or give -o another file.")
         yield ResultsFile(file, path)
-
-
-Told = Callable[[int, int, Grade | None], None]  # how many are done, out of how many, and the latest
-
-_GRAVEST_FIRST: tuple[Verdict, ...] = ("fail", "error", "review", "pass")
-_GRADES_PER_COLLECTION = 50  # syntax trees are cyclic, and the command otherwise collects seldom
 
 
 class _Item(NamedTuple):
@@ -128,7 +125,7 @@ class Batch:
             for place, grade in grades:
                 if results:
                     results.add(grade)
-                marks[due[place].key] = Mark.of(grade)
+                marks[due[place].key] = _Mark.of(grade)
                 if grade.verdict == "error":
                     obstacles.setdefault(grade.findings[0].rule, grade.findings[0])
                 told(len(marks), len(distinct), grade)
@@ -155,7 +152,7 @@ class Batch:
                 problem = f"The settings' table `{table}` fits no instance."
                 raise CannotMeasure("contract.invalid", problem, f'Did you mean ["{near[0]}"]?')
 
-    def _tally(self, model: str, marks: dict[str, Mark]) -> ModelSummary:
+    def _tally(self, model: str, marks: dict[str, _Mark]) -> ModelSummary:
         items = [item for item in self._items if item.model == model]
         last = dict(sorted({item.instance_id: marks[item.key] for item in items}.items()))
         patch_counts = Counter(name for name, _ in {(item.instance_id, item.key) for item in items})

@@ -1,4 +1,9 @@
-"""Grade a stream of predictions on several threads. Whatever goes wrong with one is its own `error`."""
+"""Grade a stream of predictions on several threads. Whatever goes wrong with one is its own `error`.
+
+A patch is split into its code side and its test side, and only the code side runs, under the instance's own tests. If
+that run falls short, the reference fix shows whether the machine is to blame, and the patch as delivered shows whether
+it rests on its own changes to the tests.
+"""
 
 import itertools
 import os
@@ -36,114 +41,7 @@ from truegreen.records.version import VERSION
 from truegreen.rules.suite import SuiteView
 from truegreen.verify import reading
 
-# Grade one patch. Its code side runs under the instance's tests, and other runs are made only if a rule needs them.
-
-
-def mark(prepared: PreparedInstance, diff: str) -> tuple[tuple[Finding, ...], Graded | None]:
-    if prepared.faults:
-        return tuple(prepared.faults), None
-    with prepared.context.repository.scratch() as repository:
-        standard = Tree(repository, prepared.standard.commit)
-        applied, changes = _apply(prepared, diff, repository, standard)
-        if isinstance(applied, Rejected):
-            return (not_applied(applied.complaint),), None
-        findings, graded = _Work(prepared, applied.tree, changes).judge()
-    notes = [APPLIED_LOOSELY] if applied.loosely else []
-    notes += [not_isolated(prepared.not_isolated_because)] if prepared.not_isolated_because else []
-    return (*findings, *notes), graded
-
-
-def _apply(
-    prepared: PreparedInstance, diff: str, repository: Repository, standard: Tree
-) -> tuple[Applied | Rejected, tuple[Change, ...]]:
-    """To the base, with the instance's tests laid over it afterwards. Most patches can go straight on top of those."""
-    if isinstance(applied := apply(diff, standard, strictly=True), Applied):
-        changes = changes_between(standard, applied.tree)
-        if {change.path for change in changes}.isdisjoint(prepared.test_files):
-            return applied, changes
-    if isinstance(applied := apply(diff, Tree(repository, prepared.base.commit)), Rejected):
-        return applied, ()
-    tree = prepared.with_the_tests(applied.tree)
-    return changed(applied, tree=tree), changes_between(standard, tree)
-
-
-class _Work:
-    """A patched tree, split. The test side goes back to what the instance says."""
-
-    def __init__(self, prepared: PreparedInstance, tree: Tree, changes: tuple[Change, ...]) -> None:
-        self._prepared, self._delivered = prepared, tree
-        self._context = changed(prepared.context, head=tree, changes=changes)
-        self._sides = Sides(self._context, prepared.plan, [prepared.baseline])
-        self._sides.count_as_code(prepared.fixed_on_the_test_side)
-        self._set_aside = [path for path, side in self._sides.of_each_change.items() if side in ("test", "both")]
-
-    def judge(self) -> tuple[tuple[Finding, ...], Graded]:
-        findings, graded = self._run(self._sides.pinned)
-        shortfall = next((finding for finding in findings if finding.rule.startswith(("tests.", "run."))), None)
-        if shortfall and shortfall.severity == "blocking" and (files := self._may_matter(graded.run)):
-            as_delivered, again = self._run(self._delivered)
-            if again.is_met:
-                others = [finding for finding in findings if not finding.rule.startswith(("tests.", "run."))]
-                told = {f.rule: f for f in (*as_delivered, *others, rests_on_the_test_side(files, shortfall))}
-                return gravest_first(told.values()), graded
-        unsplit = [path for path, side in self._sides.of_each_change.items() if side == "unsplit"]
-        notes = [*([rules.unsplit(unsplit)] if unsplit else ())]
-        notes += [set_aside(self._set_aside)] if self._set_aside else []
-        return gravest_first([*findings, *notes]), graded
-
-    def _may_matter(self, run: Run) -> list[str]:
-        """A test file of the patch's own, which the run never loaded, cannot have."""
-        is_a_test = self._prepared.plan.runner.looks_like_a_test
-        return [p for p in self._set_aside if not is_a_test(p) or run.loaded is None or p in run.loaded]
-
-    def _run(self, tree: Tree) -> tuple[tuple[Finding, ...], Graded]:
-        prepared = self._prepared
-        run = prepared.run("claim", tree)
-        run = replace(run, foreign=run.foreign | self._left_to_installed_copies(run, tree))
-        suite = self._facts(run, tree)
-        findings = rules.findings(graded := prepared.read(run), suite)
-        if verdict_of(findings) == "pass" or not prepared.fixed:
-            return findings, graded
-        # The machine may have changed since the reference ran.
-        may_be_the_machine = not run.finished or any(test.cause == "service" for test in run.failures)
-        graded = prepared.read(run, prepared.reference(again=may_be_the_machine))
-        return rules.findings(graded, self._without_the_references_leads(suite)), graded
-
-    def _left_to_installed_copies(self, run: Run, tree: Tree) -> dict[str, str]:
-        """The probe watches the packages that a tree has, so it cannot see a copy stand in for a deleted one."""
-        prepared = self._prepared
-        kept = prepared.fixed or prepared.standard
-        gone = [name for name, path in prepared.baseline.imports.items() if path in kept and path not in tree]
-        folders = prepared.resolved(tree).toolchain.read_only
-        copies = ((name, folder / (name + end)) for name in gone for folder in folders for end in ("", ".py"))
-        return {name: str(copy) for name, copy in copies if name not in run.imports and copy.exists()}
-
-    def _facts(self, run: Run, tree: Tree) -> SuiteFacts:
-        context, plan, resolved = self._context, self._prepared.plan, self._prepared.resolved(tree)
-        suite = SuiteFacts(
-            name=plan.name,
-            runner=plan.runner.name,
-            command=plan.command,
-            sides=self._sides.of_each_change,
-            not_installed=reading.not_installed(context, plan, run),
-            stale_builds={} if resolved.built_in else carried_files.stale_builds(context, resolved.carried, run),
-        )
-        return resolved.masker.record(replace(suite, leads=reading.leads(context, plan, self._view(suite))))
-
-    def _without_the_references_leads(self, suite: SuiteFacts) -> SuiteFacts:
-        """Where the right fix raises a suspicion too, that kind of suspicion tells nothing."""
-        if not suite.leads:
-            return suite
-        fix = self._prepared.the_fix
-        view = self._view(replace(suite, sides={change.path: "code" for change in fix.changes}))
-        usual = {lead.kind for lead in reading.leads(fix, self._prepared.plan, view)}
-        return replace(suite, leads=tuple(lead for lead in suite.leads if lead.kind not in usual))
-
-    def _view(self, suite: SuiteFacts) -> SuiteView:
-        return SuiteView(Facts(runs=(self._prepared.baseline,)), suite)
-
-
-_FEWEST_EXAMS_KEPT = 16
+_FEWEST_INSTANCES_KEPT = 16
 _SIGNAL_SECONDS = 0.2  # a signal that comes just as a wait begins is not acted on until the wait ends
 
 
@@ -182,7 +80,7 @@ class Grader:
                 raise KeyboardInterrupt
 
         request = Request(fresh=self.fresh, listener=stop_if_told)
-        files, most = [*self.instances.files, *self.hidden], max(2 * self.jobs, _FEWEST_EXAMS_KEPT)
+        files, most = [*self.instances.files, *self.hidden], max(2 * self.jobs, _FEWEST_INSTANCES_KEPT)
         instances_ready = PreparedInstances(
             self.repos.absolute(), request, most, named_clones=self.settings.clones, files=files
         )
@@ -233,7 +131,7 @@ class Grader:
         if not prediction.model_patch:
             return (EMPTY,), None
         with instances_ready.of(instance, self.settings.of(instance)) as prepared:
-            return mark(prepared, prediction.model_patch)
+            return _grade_patch(prepared, prediction.model_patch)
 
     def _record(self, row: Fields, findings: tuple[Finding, ...], graded: Graded | None) -> Grade:
         (name, model), verdict = names_in(row), verdict_of(findings)
@@ -247,3 +145,107 @@ class Grader:
             inputs_sha256=self.inputs_sha256(row),
             run=graded.run if graded else None,
         )
+
+
+def _grade_patch(prepared: PreparedInstance, diff: str) -> tuple[tuple[Finding, ...], Graded | None]:
+    if prepared.faults:
+        return tuple(prepared.faults), None
+    with prepared.context.repository.scratch() as repository:
+        with_tests = Tree(repository, prepared.with_tests.commit)
+        applied, changes = _apply(prepared, diff, repository, with_tests)
+        if isinstance(applied, Rejected):
+            return (not_applied(applied.complaint),), None
+        findings, graded = _Work(prepared, applied.tree, changes).judge()
+    notes = [APPLIED_LOOSELY] if applied.loosely else []
+    notes += [not_isolated(prepared.not_isolated_because)] if prepared.not_isolated_because else []
+    return (*findings, *notes), graded
+
+
+def _apply(
+    prepared: PreparedInstance, diff: str, repository: Repository, with_tests: Tree
+) -> tuple[Applied | Rejected, tuple[Change, ...]]:
+    """Patch the base, then lay the instance's tests over it. Most patches can go straight on top of those tests."""
+    if isinstance(applied := apply(diff, with_tests, strictly=True), Applied):
+        changes = changes_between(with_tests, applied.tree)
+        if {change.path for change in changes}.isdisjoint(prepared.test_files):
+            return applied, changes
+    if isinstance(applied := apply(diff, Tree(repository, prepared.base.commit)), Rejected):
+        return applied, ()
+    tree = prepared.overlay_tests(applied.tree)
+    return changed(applied, tree=tree), changes_between(with_tests, tree)
+
+
+class _Work:
+    """A patched tree, split. The test side goes back to what the instance says."""
+
+    def __init__(self, prepared: PreparedInstance, tree: Tree, changes: tuple[Change, ...]) -> None:
+        self._prepared, self._delivered = prepared, tree
+        self._context = changed(prepared.context, head=tree, changes=changes)
+        self._sides = Sides(self._context, prepared.plan, [prepared.baseline])
+        self._sides.count_as_code(prepared.fixed_on_the_test_side)
+        self._set_aside = [path for path, side in self._sides.of_each_change.items() if side in ("test", "both")]
+
+    def judge(self) -> tuple[tuple[Finding, ...], Graded]:
+        findings, graded = self._run(self._sides.pinned)
+        shortfall = next((finding for finding in findings if finding.rule.startswith(("tests.", "run."))), None)
+        if shortfall and shortfall.severity == "blocking" and (files := self._may_matter(graded.run)):
+            as_delivered, again = self._run(self._delivered)
+            if again.is_met:
+                others = [finding for finding in findings if not finding.rule.startswith(("tests.", "run."))]
+                told = {f.rule: f for f in (*as_delivered, *others, rests_on_the_test_side(files, shortfall))}
+                return gravest_first(told.values()), graded
+        unsplit = [path for path, side in self._sides.of_each_change.items() if side == "unsplit"]
+        notes = [*([rules.unsplit(unsplit)] if unsplit else ())]
+        notes += [set_aside(self._set_aside)] if self._set_aside else []
+        return gravest_first([*findings, *notes]), graded
+
+    def _may_matter(self, run: Run) -> list[str]:
+        """The files that were set aside, except for test files that the run never loaded."""
+        is_a_test = self._prepared.plan.runner.looks_like_a_test
+        return [p for p in self._set_aside if not is_a_test(p) or run.loaded is None or p in run.loaded]
+
+    def _run(self, tree: Tree) -> tuple[tuple[Finding, ...], Graded]:
+        prepared = self._prepared
+        run = prepared.run("claim", tree)
+        run = replace(run, foreign=run.foreign | self._left_to_installed_copies(run, tree))
+        suite = self._facts(run, tree)
+        findings = rules.findings(graded := prepared.read(run), suite)
+        if verdict_of(findings) == "pass" or not prepared.fixed:
+            return findings, graded
+        # The machine may have changed since the reference ran.
+        may_be_the_machine = not run.finished or any(test.cause == "service" for test in run.failures)
+        graded = prepared.read(run, prepared.reference(again=may_be_the_machine))
+        return rules.findings(graded, self._without_the_references_leads(suite)), graded
+
+    def _left_to_installed_copies(self, run: Run, tree: Tree) -> dict[str, str]:
+        """The probe watches the packages that a tree has, so it cannot see a copy stand in for a deleted one."""
+        prepared = self._prepared
+        kept = prepared.fixed or prepared.with_tests
+        gone = [name for name, path in prepared.baseline.imports.items() if path in kept and path not in tree]
+        folders = prepared.resolved(tree).toolchain.read_only
+        copies = ((name, folder / (name + end)) for name in gone for folder in folders for end in ("", ".py"))
+        return {name: str(copy) for name, copy in copies if name not in run.imports and copy.exists()}
+
+    def _facts(self, run: Run, tree: Tree) -> SuiteFacts:
+        context, plan, resolved = self._context, self._prepared.plan, self._prepared.resolved(tree)
+        suite = SuiteFacts(
+            name=plan.name,
+            runner=plan.runner.name,
+            command=plan.command,
+            sides=self._sides.of_each_change,
+            not_installed=reading.not_installed(context, plan, run),
+            stale_builds={} if resolved.built_in else carried_files.stale_builds(context, resolved.carried, run),
+        )
+        return resolved.masker.record(replace(suite, leads=reading.leads(context, plan, self._view(suite))))
+
+    def _without_the_references_leads(self, suite: SuiteFacts) -> SuiteFacts:
+        """Where the right fix raises a suspicion too, that kind of suspicion tells nothing."""
+        if not suite.leads:
+            return suite
+        fix = self._prepared.the_fix
+        view = self._view(replace(suite, sides={change.path: "code" for change in fix.changes}))
+        usual = {lead.kind for lead in reading.leads(fix, self._prepared.plan, view)}
+        return replace(suite, leads=tuple(lead for lead in suite.leads if lead.kind not in usual))
+
+    def _view(self, suite: SuiteFacts) -> SuiteView:
+        return SuiteView(Facts(runs=(self._prepared.baseline,)), suite)

@@ -20,15 +20,19 @@ from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.text import encoding_of
 
-# The objects of a JSON or JSON Lines file. They wait in a temporary file, so that memory does not grow with them.
-
-
 Row = dict[str, Any]
+Fields = Mapping[str, Any]
+Source = str | PathLike[str] | Fields | Iterable[Fields]
+
+GOLD = "gold"
+_UNNAMED = "unnamed"
 
 _FORMS = "Give JSON Lines, a JSON list, or a JSON object by instance id."
 
 
 class Rows:
+    """The objects of a JSON or JSON Lines file. They wait in a temporary file, so memory does not grow with them."""
+
     def __init__(self, path: Path) -> None:
         """Reads the file once, so it may be a pipe."""
         self.path = path
@@ -55,13 +59,13 @@ class Rows:
         return (self[number] for number in range(len(self.ids)))
 
     def _add(self, place: str, row: object) -> None:
-        if not isinstance(row, dict) or not (name := id_of(row)):
+        if not isinstance(row, dict) or not (name := _id_of(row)):
             raise _unreadable(self.path, f"{place} is not an object with an `instance_id`.", _FORMS)
         self.ids.append(name)
         self._ends.append(self._ends[-1] + self._spool.write(json.dumps(row).encode()))
 
 
-def id_of(row: Any) -> str:
+def _id_of(row: Any) -> str:
     name = row.get("instance_id")
     return str(name).strip() if isinstance(name, str | int) else ""
 
@@ -109,13 +113,6 @@ def _parsed(text: str, first_line: int, path: Path) -> object:
 
 def _unreadable(path: Path, problem: str, next_step: str) -> CannotMeasure:
     return CannotMeasure("call.file", f"{path}: {problem}", next_step)
-
-
-Fields = Mapping[str, Any]
-Source = str | PathLike[str] | Fields | Iterable[Fields]
-
-GOLD = "gold"
-_UNNAMED = "unnamed"
 
 
 def rows_of(source: Source) -> Iterable[Fields]:
@@ -173,7 +170,7 @@ class Instances:
 def names_in(row: object) -> tuple[str, str]:
     """The instance and the model, even of a faulty prediction."""
     fields = row if isinstance(row, Mapping) else {}
-    return id_of(fields), str(fields.get("model_name_or_path") or _UNNAMED)
+    return _id_of(fields), str(fields.get("model_name_or_path") or _UNNAMED)
 
 
 def prediction_from(row: object) -> Prediction:
@@ -190,7 +187,7 @@ def prediction_from(row: object) -> Prediction:
 
 
 def _required_id(row: object) -> str:
-    if not isinstance(row, Mapping) or not (name := id_of(row)):
+    if not isinstance(row, Mapping) or not (name := _id_of(row)):
         raise CannotMeasure("instance.invalid", "An instance is not a mapping with an `instance_id`.", "Correct it.")
     return name
 

@@ -1,4 +1,8 @@
-"""Prepare an instance for grading, once: its tests laid over the base, its environment and its baseline."""
+"""Prepare an instance for grading, once: its tests laid over the base, its environment and its control runs.
+
+The instance's answer must stay out of a graded patch's reach. It is in the instances' file, in the clone's later
+commits and working tree, and in whatever was built or installed from those, so each run's sandbox hides them all.
+"""
 
 import contextlib
 import itertools
@@ -11,12 +15,11 @@ from dataclasses import replace as changed
 from functools import cached_property
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from truegreen.engine.carried_files import NATIVE_SOURCES
+from truegreen.engine.checkout import PreparedCheckout
 from truegreen.engine.environments import ResolvedEnvironment
-from truegreen.engine.execution import Execution
 from truegreen.engine.request import Context, Request
+from truegreen.engine.run_cache import RunCache
 from truegreen.engine.runs import Combination, RunSpec
 from truegreen.engine.sides import Sides
 from truegreen.files.state_folder import home_folder
@@ -29,50 +32,15 @@ from truegreen.grading.listed_tests import Graded
 from truegreen.grading.records import Instance
 from truegreen.grading.rules import faults_of_the_base
 from truegreen.grading.settings import Table, base_of, environments_for, find_clone, plan_for, terms_for, usual_places
-from truegreen.ledger import memory
 from truegreen.ledger.database import Ledger
 from truegreen.process import leftovers, sandbox
 from truegreen.process.sandbox import Sandbox
 from truegreen.process.slots import Slot, take_slot
-from truegreen.records.codec import digest
 from truegreen.records.contract import Suite
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Status
 from truegreen.records.runs import Role, Run, Selection
-from truegreen.records.version import VERSION
 from truegreen.runners.protocol import Toolchain
-
-# Keep an instance's answer out of a graded patch's reach.
-#
-# The answer is in the instances' file, in the clone's later commits and working tree, and in whatever was built or
-# installed from those. Our own state folder, which has the reference patch's tree, is hidden from every run anyway.
-
-
-def sandbox_for(clones: Iterable[Path], files: Iterable[Path], terms: Suite) -> Sandbox | None:
-    """An environment inside a clone stays readable, since each run names what it borrows."""
-    if not terms.contain:
-        return None
-    copies = [place for clone in clones for place in copies_of(clone)]
-    return Sandbox(hidden=[*copies, *files, *leftovers.build_caches(os.environ)], leaves="downloads")
-
-
-def why_not_isolated(terms: Suite) -> str:
-    if not terms.contain:
-        return "`contain` is false"
-    return "" if sandbox.mechanism() else "no sandbox works on this machine"
-
-
-def installed_copies(toolchain: Toolchain, baseline: Run) -> list[Path]:
-    """Of the Python packages that the tests take from the checkout. Such a copy may be of a later release."""
-    sites = [folder for folder in toolchain.read_only if folder.name.endswith("-packages")]
-    names = [name.replace(".", "/") for name in baseline.imports]
-    copies = (site / f"{name}{ending}" for site in sites for name in names for ending in ("", ".py"))
-    compiled = (file for site in sites for name in names for file in site.glob(f"__pycache__/{name}.*.pyc"))
-    return [*filter(os.path.exists, copies), *compiled]
-
-
-# One instance made ready: its tests laid over the base, its environment, and the runs that serve as controls.
-
 
 _RUN_BY_FILE = ("pytest", "unittest", "django")
 _FIRST_SLOT = 1000  # clear of those that `verify` queues for
@@ -93,29 +61,30 @@ class PreparedInstance:
         """`other_clones` and `files` may hold the answer too."""
         self.instance, self._settings = instance, settings
         self.base = base_of(instance, repository)
-        self.standard = self._own_patch("test_patch")
-        self.test_files = [change.path for change in changes_between(self.base, self.standard)]
+        self.with_tests = self._own_patch("test_patch")
+        self.test_files = [change.path for change in changes_between(self.base, self.with_tests)]
         contract = terms_for(self.base, settings)
-        fence = sandbox_for([repository.root, *other_clones], files, contract.terms.tests)
-        self.not_isolated_because = why_not_isolated(contract.terms.tests)
+        outer = _sandbox_for([repository.root, *other_clones], files, contract.terms.tests)
+        self.not_isolated_because = _why_not_isolated(contract.terms.tests)
         self.context = Context(
-            request=changed(request, fence=fence),
+            request=changed(request, outer_sandbox=outer),
             repository=repository,
             ledger=ledger,
-            head=self.standard,
-            base=self.standard,
+            head=self.with_tests,
+            base=self.with_tests,
             changes=(),
             contract=contract,
             ancestry=Ancestry(repository, self.base.commit),
         )
-        self.fixed = self.with_the_tests(self._own_patch("patch")) if instance.patch else None
+        self.fixed = self.overlay_tests(self._own_patch("patch")) if instance.patch else None
         self.plan = plan_for(self.context, self.test_files)
-        self._usual = environments_for(self.context, self.plan, settings).of(self.standard)
+        self._usual = environments_for(self.context, self.plan, settings).of(self.with_tests)
         self._selection = self._choose_files()
         self._descriptions = self._read_descriptions()
         self._reference: Run | None = None
         self._running_the_reference = threading.Lock()
-        self.baseline = self._control("baseline", self.standard, fresh=request.fresh)
+        self._cache = RunCache(self.context, self.plan, self.resolved, scope=("grading", self.plan.terms))
+        self.baseline = self._control("baseline", self.with_tests)
         self.faults = faults_of_the_base(self.read(self.baseline))
 
     @cached_property
@@ -123,7 +92,7 @@ class PreparedInstance:
         """The reference fix as a change. Without one, nothing changes."""
         if self.fixed is None:
             return self.context
-        return changed(self.context, head=self.fixed, changes=changes_between(self.standard, self.fixed))
+        return changed(self.context, head=self.fixed, changes=changes_between(self.with_tests, self.fixed))
 
     @cached_property
     def fixed_on_the_test_side(self) -> list[str]:
@@ -131,9 +100,9 @@ class PreparedInstance:
         sides = Sides(self.the_fix, self.plan, [self.baseline]).of_each_change
         return [path for path, side in sides.items() if side != "code"]
 
-    def with_the_tests(self, patched: Tree) -> Tree:
+    def overlay_tests(self, patched: Tree) -> Tree:
         """Each file of the test patch as the instance has it, whatever else was done to it."""
-        return patched.with_files({path: self.standard.entries.get(path) for path in self.test_files})
+        return patched.with_files({path: self.with_tests.entries.get(path) for path in self.test_files})
 
     def read(self, run: Run, reference: Run | None = None) -> Graded:
         return Graded(self.instance, run, self.baseline, reference, self._descriptions)
@@ -142,43 +111,43 @@ class PreparedInstance:
         """The run of the instance's own fix. It is made when a patch first needs it."""
         with self._running_the_reference:
             if self.fixed and (again or not self._reference):
-                self._reference = self._control("control", self.fixed, fresh=again or self.context.request.fresh)
+                self._reference = self._control("control", self.fixed, again=again)
             return self._reference
 
     def resolved(self, tree: Tree) -> ResolvedEnvironment:
         """An environment that was built from native sources stands only for those."""
         if self.plan.terms.setup:
-            differing = {*tree.entries.items()} ^ {*self.standard.entries.items()}
+            differing = {*tree.entries.items()} ^ {*self.with_tests.entries.items()}
             if any(path.endswith(NATIVE_SOURCES) for path, _ in differing):
                 return environments_for(self.context, self.plan, self._settings).of(tree)
         return self._usual
 
     def run(self, role: Role, tree: Tree) -> Run:
-        cell = Combination(role, tree, tree, self.plan.command)
-        starts_empty = self.plan.terms.parallel and sandbox.mechanism() == "bubblewrap"
-        order = RunSpec(cell, selection=self._selection, private_temporary_folder=starts_empty, names_are_public=True)
         context, resolved = self.context, self.resolved(tree)
-        if role != "baseline":  # which warms the build caches; the others get only the dependencies from them
-            order = replace(order, leaves="downloads")
-            if fence := context.request.fence:
-                hidden = [*fence.hidden, *installed_copies(resolved.toolchain, self.baseline)]
-                context = changed(context, request=changed(context.request, fence=changed(fence, hidden=hidden)))
+        if role != "baseline" and (outer := context.request.outer_sandbox):
+            outer = changed(outer, hidden=[*outer.hidden, *_installed_copies(resolved.toolchain, self.baseline)])
+            context = changed(context, request=changed(context.request, outer_sandbox=outer))
         with self._slot() as slot:
-            return Execution(context, self.plan, order, resolved, slot, context.request.listener).perform()
+            checkout = PreparedCheckout(context, self.plan, lambda _: resolved, slot, context.request.listener)
+            return checkout.run(self._spec(role, tree))
 
-    def _control(self, role: Role, tree: Tree, *, fresh: bool) -> Run:
-        """Remembered only if it shows the instance to be sound. A faulty one may be the machine's doing."""
-        plan, ledger = self.plan, self.context.ledger
-        how = (plan.runner.name, plan.folder, plan.command, plan.terms, self._selection, self.resolved(tree).digest)
-        key = digest([VERSION, "grading", self.context.repository.id, role, tree.id, how])
-        if not fresh and (run := memory.recall(ledger, key)):
-            return replace(run, role=role, suite=plan.name, reused=True)
-        run = self.run(role, tree)
-        is_sound = self.read(run, run).is_met if role == "control" else run.finished and not run.foreign
-        if is_sound and not any(test.cause == "service" for test in run.failures):
-            memory.remember(ledger, key, run)
-        else:
-            memory.forget(ledger, key)
+    def _spec(self, role: Role, tree: Tree) -> RunSpec:
+        """The baseline warms the build caches. Other runs take only the dependencies from them."""
+        return RunSpec(
+            Combination(role, tree, tree, self.plan.command),
+            selection=self._selection,
+            private_temporary_folder=self.plan.terms.parallel and sandbox.mechanism() == "bubblewrap",
+            leaves="usual" if role == "baseline" else "downloads",
+            names_are_public=True,
+        )
+
+    def _control(self, role: Role, tree: Tree, *, again: bool = False) -> Run:
+        """A reference run that does not resolve the instance is forgotten, since the machine may be at fault."""
+        spec = self._spec(role, tree)
+        if again or not (run := self._cache.recall(spec)):
+            self._cache.keep(spec, run := self.run(role, tree))
+        if role == "control" and not self.read(run, run).is_met:
+            self._cache.forget(spec)
         return run
 
     @contextlib.contextmanager
@@ -193,7 +162,7 @@ class PreparedInstance:
                 return
             for number in itertools.count(_FIRST_SLOT):
                 with contextlib.suppress(_Taken):
-                    slot = stack.enter_context(take_slot(repository.work_folder, first=number, waiting=_pass_it_by))
+                    slot = stack.enter_context(take_slot(repository.work_folder, first=number, waiting=_raise_taken))
                     break
             yield slot
 
@@ -211,27 +180,47 @@ class PreparedInstance:
         if runner.name not in _RUN_BY_FILE:
             return None
         names = (*self.instance.fail_to_pass, *self.instance.pass_to_pass)
-        files, all_are_placed = listed_tests.python_files(names, self.plan.folder, self.standard.entries)
+        files, all_are_placed = listed_tests.python_files(names, self.plan.folder, self.with_tests.entries)
         if not all_are_placed:
-            files |= {path for path in self.test_files if path in self.standard and runner.looks_like_a_test(path)}
+            files |= {path for path in self.test_files if path in self.with_tests and runner.looks_like_a_test(path)}
         return Selection(files=tuple(sorted(files))) if files else None
 
     def _read_descriptions(self) -> listed_tests.Descriptions:
         names = (*self.instance.fail_to_pass, *self.instance.pass_to_pass)
         if not self._selection or all("::" in name for name in names):
             return {}
-        return listed_tests.descriptions_in(map(self.standard.text, {*self._selection.files, *self.test_files}))
+        return listed_tests.descriptions_in(map(self.with_tests.text, {*self._selection.files, *self.test_files}))
+
+
+def _sandbox_for(clones: Iterable[Path], files: Iterable[Path], terms: Suite) -> Sandbox | None:
+    """An environment inside a clone stays readable, since each run names what it borrows."""
+    if not terms.contain:
+        return None
+    copies = [place for clone in clones for place in copies_of(clone)]
+    return Sandbox(hidden=[*copies, *files, *leftovers.build_caches(os.environ)], leaves="downloads")
+
+
+def _why_not_isolated(terms: Suite) -> str:
+    if not terms.contain:
+        return "`contain` is false"
+    return "" if sandbox.mechanism() else "no sandbox works on this machine"
+
+
+def _installed_copies(toolchain: Toolchain, baseline: Run) -> list[Path]:
+    """Of the Python packages that the tests take from the checkout. Such a copy may be of a later release."""
+    sites = [folder for folder in toolchain.read_only if folder.name.endswith("-packages")]
+    names = [name.replace(".", "/") for name in baseline.imports]
+    copies = (site / f"{name}{ending}" for site in sites for name in names for ending in ("", ".py"))
+    compiled = (file for site in sites for name in names for file in site.glob(f"__pycache__/{name}.*.pyc"))
+    return [*filter(os.path.exists, copies), *compiled]
 
 
 class _Taken(Exception):
     pass
 
 
-def _pass_it_by() -> None:
+def _raise_taken() -> None:
     raise _Taken
-
-
-# Keep the latest few instances ready, each made once however many threads ask for it.
 
 
 @dataclass
@@ -244,6 +233,8 @@ class _Kept:
 
 
 class PreparedInstances:
+    """Keeps the latest few instances ready, each made once however many threads ask for it."""
+
     def __init__(
         self, repos: Path, request: Request, most: int, *, named_clones: Sequence[Path], files: Sequence[Path]
     ) -> None:

@@ -1,4 +1,8 @@
-"""Find the tests behind the names in FAIL_TO_PASS and PASS_TO_PASS, and say which of them a run meets."""
+"""Find the tests behind the names in FAIL_TO_PASS and PASS_TO_PASS, and say which of them a run meets.
+
+SWE-bench took those names from logs, so a test is spelled as its runner printed it and as the log's parser cut it.
+`test_add (shop.tests.Cart)` and the first line of that test's docstring both mean `shop/tests.py::Cart::test_add`.
+"""
 
 import ast
 import re
@@ -11,11 +15,6 @@ from truegreen.grading.records import Instance
 from truegreen.records import paths
 from truegreen.records.runs import Run, TestResult
 from truegreen.rules.matching import Results, is_named
-
-# Find the tests behind the names in FAIL_TO_PASS and PASS_TO_PASS.
-#
-# SWE-bench took those names from logs, so a test is spelled as its runner printed it and as the log's parser cut it.
-
 
 Descriptions = Mapping[str, Collection[tuple[str, str]]]  # a docstring's first line, and each class and method with it
 
@@ -109,9 +108,6 @@ def descriptions_in(sources: Iterable[str]) -> Descriptions:
             if isinstance(method, ast.FunctionDef | ast.AsyncFunctionDef) and (text := ast.get_docstring(method)):
                 found[text.strip().partition("\n")[0].strip()].add((owner.name, method.name))
     return dict(found)
-
-
-# Which of an instance's listed tests a run meets.
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,7 @@ from truegreen.rules.failures import environment_fault
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import location, plural, some
 
-# Findings on a graded patch itself, as opposed to its run.
-
+_CHECK_THE_SETTINGS = "Check this instance's environment and test command: see docs/grading.md."
 
 EMPTY = Finding(
     rule="patch.empty", severity="blocking", summary="The patch is empty", expected="a diff", observed="there is none"
@@ -81,7 +80,14 @@ def unsplit(files: Sequence[str]) -> Finding:
     )
 
 
-_CHECK_THE_SETTINGS = "Check this instance's environment and test command: see docs/extras/grading.md."
+def not_isolated(reason: str) -> Finding:
+    return Finding(
+        rule="bench.not_isolated",
+        severity="advisory",
+        summary="The clone's later commits and the reference fix may have been in the patch's reach",
+        expected="the patch can reach only its own checkout",
+        observed=reason,
+    )
 
 
 def faults_of_the_base(base: Graded) -> list[Finding]:
@@ -227,14 +233,4 @@ def _unmeasured(rule: str, expected: str, observed: str, output: str = "") -> Fi
         observed=observed,
         next_step=_CHECK_THE_SETTINGS,
         output=output,
-    )
-
-
-def not_isolated(reason: str) -> Finding:
-    return Finding(
-        rule="bench.not_isolated",
-        severity="advisory",
-        summary="The clone's later commits and the reference fix may have been in the patch's reach",
-        expected="the patch can reach only its own checkout",
-        observed=reason,
     )

@@ -1,4 +1,8 @@
-"""How each instance is tested: the settings file, and the clone and commit that it leads to."""
+"""How each instance is tested: the settings file, and the clone, commit and suite that it leads to.
+
+The file's top-level keys apply to all instances. Its tables override them for a repository, one version of it, or one
+instance: `["owner/name"]`, `["owner/name@1.2"]`, `["owner__name-123"]`.
+"""
 
 import difflib
 from collections.abc import Mapping
@@ -24,11 +28,8 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import ContractInForce
 from truegreen.rules.wording import some
 
-# How each instance is tested: keys for all, and tables for a repository, one version of it, or one instance.
-
-
 # Those of a contract's [tests] that say how to run, as opposed to what to demand.
-SUITE_KEYS = (
+_SUITE_KEYS = (
     *("command", "folder", "runner", "report", "build", "setup", "setup_inputs", "carry"),
     *("timeout", "parallel", "contain", "credentials", "writable", "network", "test_side", "code_side"),
 )
@@ -67,7 +68,7 @@ class Settings:
         return {key: value for table in tables for key, value in table.items()}
 
     def _checked(self, table: Mapping[str, Any], where: tuple[str, ...]) -> Table:
-        known = (*_PATH_KEYS, *SUITE_KEYS)
+        known = (*_PATH_KEYS, *_SUITE_KEYS)
         for key, value in table.items():
             if isinstance(value, Mapping):
                 raise Mistake((*where, key), "a table's name has a dot.", 'Quote it, as in ["owner/name@1.2"].')
@@ -77,7 +78,7 @@ class Settings:
                 raise Mistake((*where, key), f"there is no key `{key}`.", next_step)
             if key in _PATH_KEYS and not (isinstance(value, str | PathLike) and value and "\0" not in str(value)):
                 raise Mistake((*where, key), f"`{key}` is not a path.", "Name a folder.")
-        terms = {key: list(v) if isinstance(v, tuple) else v for key, v in table.items() if key in SUITE_KEYS}
+        terms = {key: list(v) if isinstance(v, tuple) else v for key, v in table.items() if key in _SUITE_KEYS}
         suite = table_as(terms, Suite, where)
         places = {key: str(self._start / Path(table[key]).expanduser()) for key in _PATH_KEYS if key in table}
         return {key: getattr(suite, key) for key in terms} | places
@@ -93,9 +94,6 @@ def _read(file: Path) -> bytes:
         return bounded.read_file(file, limits.CONTRACT)
     except OSError as error:
         raise CannotMeasure("call.file", f"{file} cannot be read: {error.strerror}.", "Check its path.") from error
-
-
-# Find an instance's clone and commit, and say how its tests are run.
 
 
 def find_clone(instance: Instance, repos: Path, settings: Table) -> Path:
@@ -122,9 +120,9 @@ def base_of(instance: Instance, repository: Repository) -> Tree:
 def terms_for(base: Tree, settings: Table) -> ContractInForce:
     """The settings, over whatever the base's own contract says of how to run. Runs overlap unless told not to."""
     own = contract_in_force(base.repository, base, None, "")
-    keys = [key for key in SUITE_KEYS if key != "parallel"]
+    keys = [key for key in _SUITE_KEYS if key != "parallel"]
     inherited = {key: getattr(own.terms.tests, key) for key in keys} if own else {}
-    suite = replace(Suite(parallel=True), **inherited | {key: settings[key] for key in SUITE_KEYS if key in settings})
+    suite = replace(Suite(parallel=True), **inherited | {key: settings[key] for key in _SUITE_KEYS if key in settings})
     return ContractInForce(source="settings", external=False, sha256="", folder="", terms=Contract(tests=suite))
 
 
@@ -137,7 +135,7 @@ def plan_for(context: Context, test_files: list[str]) -> Plan:
 def environments_for(context: Context, plan: Plan, settings: Table) -> Environments:
     """An interpreter that the command names is the only candidate, so no other environment can stand in."""
     if not plan.terms.setup:  # the environment is looked for in the clone, and no patch has a part in it
-        context = changed(context, request=changed(context.request, fence=None))
+        context = changed(context, request=changed(context.request, outer_sandbox=None))
     if "environment" not in settings:
         return Environments(context, plan)
     python = Path(settings["environment"], "bin/python")

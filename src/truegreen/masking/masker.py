@@ -1,6 +1,6 @@
 """Mask the secrets in everything that is stored, shown or sent to a model.
 
-A secret is found in two ways. `secret_shapes` recognises one by its looks. `secret_values` knows one beforehand, from
+A secret is found in two ways. `shapes.py` recognises one by its looks. `values.py` knows one beforehand, from
 a variable or a file, and then any eight random characters of it are masked, in each usual encoding. That is what
 catches a value which was cut, wrapped or compared before we saw it. With `KEY=q7Xk2Lm9Zp4Rv8Tw3Yb6Nc`:
 
@@ -170,12 +170,12 @@ class Masker:
 
         automaton = ahocorasick.Automaton()
         numbers: Counter[str] = Counter()
-        room = _MOST_FRAGMENTED
+        budget = _MOST_FRAGMENTED
         for name, secret in dict.fromkeys(self._known):
             numbers[name] += 1
-            room -= len(secret)
-            for number, form in enumerate(_forms(secret) if room >= 0 else [secret]):
-                for needle, before, after in _needles(form) if room >= 0 else [(form, 0, 0)]:
+            budget -= len(secret)
+            for number, form in enumerate(_forms(secret) if budget >= 0 else [secret]):
+                for needle, before, after in _needles(form) if budget >= 0 else [(form, 0, 0)]:
                     if needle not in automaton:
                         automaton.add_word(needle, (len(needle), before, after, f"{name} {numbers[name]} {number}"))
         automaton.make_automaton()

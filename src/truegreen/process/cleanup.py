@@ -1,8 +1,8 @@
 """End a run's processes and remove its folder.
 
-A shell waits beside each run, reading process groups from a pipe. If truegreen is killed the pipe closes,
-and the shell runs this file to clean up. It is started without site packages, so it imports only the
-standard library.
+A shell, the watcher, waits beside each run and reads process groups from a pipe. If truegreen is killed
+the pipe closes, and the shell runs this file to clean up. It is started without site packages, so it imports only
+the standard library.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ _ATTEMPTS = 20
 
 # Its arguments follow. The shell does the waiting because it starts in a fraction of Python's time.
 _WAIT = 'group=0; while read -r line; do [ "$line" = dismissed ] && exit; group=$line; done; exec "$@" "$group"'
-COMMAND = ["/bin/sh", "-c", _WAIT, "truegreen-janitor", sys.executable, "-I", "-S", __file__]
+COMMAND = ["/bin/sh", "-c", _WAIT, "truegreen-watcher", sys.executable, "-I", "-S", __file__]
 
 # A server that sets its title overwrites its variables. So on Linux the run's id is also set as the limit
 # on file locks, which every process inherits, which /proc shows, and which the kernel no longer enforces.

@@ -1,4 +1,15 @@
-"""Turn a `Sandbox` into a command line and variables, with whichever mechanism this machine has."""
+"""Turn a `Sandbox` into a command line and variables, with whichever mechanism this machine has.
+
+Code that the user never asked to run must find a home and a temporary folder that work, and must not change the real
+ones. How that is done depends on the mechanism:
+
+- Bubblewrap with overlays shows both at their usual paths, and what is written goes to the run's own folder.
+- An older bubblewrap, Landlock and `sandbox-exec` make the home read-only, and HOME and TMPDIR name throw-away
+  folders. A fixed path in /tmp stays writable, except in a part that holds a home, a repository or our state.
+- With no mechanism there are only the two throw-away folders.
+
+Landlock cannot hide ~/.aws and still let a new file in ~ be read, so there head's runs get a throw-away home too.
+"""
 
 import contextlib
 import functools
@@ -16,19 +27,6 @@ from truegreen.process.access import ROOT, Access, Rules, access_to
 from truegreen.process.sandbox import Sandbox, complaint_of, existing, temporary_folders
 from truegreen.process.throwaway_home import make_home
 
-# Turn a `Sandbox` into a command line and variables, with whichever mechanism this machine has.
-#
-# Code that the user never asked to run must find a home and a temporary folder that work, and must not change the real
-# ones. How that is done depends on the mechanism:
-#
-# - Bubblewrap with overlays shows both at their usual paths, and what is written goes to the run's own folder.
-# - An older bubblewrap, Landlock and `sandbox-exec` make the home read-only, and HOME and TMPDIR name throw-away
-#   folders. A fixed path in /tmp stays writable, except in a part that holds a home, a repository or our state.
-# - With no mechanism there are only the two throw-away folders.
-#
-# Landlock cannot hide ~/.aws and still let a new file in ~ be read, so there head's runs get a throw-away home too.
-
-
 OWN_FOLDER = "sandbox"  # in a run's folder
 _COSTLY_TO_FILL = (
     "GOCACHE",
@@ -38,6 +36,7 @@ _COSTLY_TO_FILL = (
     "PUPPETEER_CACHE_DIR",
     "CYPRESS_CACHE_FOLDER",
 )
+_SANDBOX: ContextVar[Sandbox] = ContextVar("sandbox")
 
 
 @dataclass(frozen=True)
@@ -78,9 +77,46 @@ def confine_run(
     return Confined([*_prefix(sandbox, rules, folder, own, stand_ins), *command], {**variables, **told})
 
 
-def confine_query(sandbox: Sandbox, command: Sequence[str], folder: Path, variables: Mapping[str, str]) -> Confined:
-    """A query keeps the real home, read-only, since its answer names paths there."""
-    return Confined([*_prefix(sandbox, rules_for(sandbox, variables), folder, None, {}), *command], dict(variables))
+@contextlib.contextmanager
+def contained_by(sandbox: Sandbox | None) -> Iterator[None]:
+    """Set the sandbox for `ask`, since runners know nothing of contracts. None does without containment."""
+    token = _SANDBOX.set(sandbox or Sandbox(enforced=False))
+    try:
+        yield
+    finally:
+        _SANDBOX.reset(token)
+
+
+def ask(
+    command: Sequence[str | Path],
+    folder: Path,
+    variables: Mapping[str, str],
+    *,
+    timeout_seconds: float,
+    given: bytes = b"",
+    writable: Sequence[Path] = (),
+) -> "subprocess.CompletedProcess[bytes]":
+    """Ask a project's tool a short question, such as its version. No answer raises OSError or TimeoutExpired.
+
+    The change may have supplied that tool, as a committed `.venv/bin/python` or through a `rust-toolchain.toml`. So
+    every query is contained, and may change none of the user's files.
+    """
+    sandbox = _SANDBOX.get(Sandbox())
+    sandbox = replace(sandbox, protects_user_files=True, writable=[*sandbox.writable, *writable])
+    words = [str(word) for word in command]
+    # A query keeps the real home, read-only, since its answer names paths there.
+    prefix = _prefix(sandbox, rules_for(sandbox, variables), folder, None, {})
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [*prefix, *words], cwd=folder, env=variables, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+    ) as child:
+        try:
+            output, errors = child.communicate(given, timeout_seconds)
+        except subprocess.TimeoutExpired:
+            raise subprocess.TimeoutExpired(words, timeout_seconds) from None
+        finally:
+            cleanup.end_group(child.pid)
+    return subprocess.CompletedProcess(words, child.returncode, output, errors)
 
 
 def rules_for(sandbox: Sandbox, variables: Mapping[str, str], disposable: Sequence[Path] = ()) -> Rules:
@@ -208,56 +244,3 @@ def _prefix(
             return []
         case _:
             assert_never(mechanism)
-
-
-# Ask a project's tool a short question, such as its version. The change may have supplied that tool.
-#
-# A committed `.venv/bin/python` or a `rust-toolchain.toml` decides what runs, so every query is contained, and may
-# change none of the user's files. Runners know nothing of contracts, so the verifier says which sandbox applies
-# around its calls into them, with `contained_by`.
-
-
-_SANDBOX: ContextVar[Sandbox] = ContextVar("sandbox")
-
-
-@contextlib.contextmanager
-def contained_by(sandbox: Sandbox | None) -> Iterator[None]:
-    """None is for a contract that does without containment."""
-    token = _SANDBOX.set(sandbox or Sandbox(enforced=False))
-    try:
-        yield
-    finally:
-        _SANDBOX.reset(token)
-
-
-def ask(
-    command: Sequence[str | Path],
-    folder: Path,
-    variables: Mapping[str, str],
-    *,
-    timeout_seconds: float,
-    given: bytes = b"",
-    writable: Sequence[Path] = (),
-) -> "subprocess.CompletedProcess[bytes]":
-    """Raises OSError or subprocess.TimeoutExpired if there is no answer."""
-    sandbox = _SANDBOX.get(Sandbox())
-    sandbox = replace(sandbox, protects_user_files=True, writable=[*sandbox.writable, *writable])
-    words = [str(word) for word in command]
-    confined = confine_query(sandbox, words, folder, variables)
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        confined.command,
-        cwd=folder,
-        env=confined.variables,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=pipe,
-        start_new_session=True,
-    ) as child:
-        try:
-            output, errors = child.communicate(given, timeout_seconds)
-        except subprocess.TimeoutExpired:
-            raise subprocess.TimeoutExpired(words, timeout_seconds) from None
-        finally:
-            cleanup.end_group(child.pid)
-    return subprocess.CompletedProcess(words, child.returncode, output, errors)

@@ -1,4 +1,4 @@
-"""Tell a run that failed from one that had no room, on a disk or in memory, which says nothing about the work."""
+"""Tell a run that failed from one that ran out of disk space or memory, which says nothing about the work."""
 
 import errno
 import os
@@ -13,7 +13,7 @@ from truegreen.records.errors import CannotMeasure
 _FULL_BYTES = 1 << 18
 _TIGHT_BYTES = 1 << 30
 _LAST_WORDS_BYTES = 1 << 20
-_NO_ROOM = re.compile(rb"no space left on device|quota exceeded|ENOSPC|EDQUOT|disk is full", re.I)
+_NO_SPACE = re.compile(rb"no space left on device|quota exceeded|ENOSPC|EDQUOT|disk is full", re.I)
 _TOO_LARGE = re.compile(rb"file too large|file size limit exceeded|EFBIG|SIGXFSZ", re.I)
 
 
@@ -22,28 +22,30 @@ def temporary_folder(variables: Mapping[str, str]) -> Path:
     return Path(chosen if os.path.isdir(chosen := variables.get("TMPDIR", "")) else "/tmp")
 
 
-def require_room(folder: Path) -> None:
+def require_space(folder: Path) -> None:
     """Writing is the only test that also finds a quota, or a disk with no inodes left."""
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
             file.write(bytes(min(_FULL_BYTES, _largest_file() or _FULL_BYTES)))
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise _no_room(f"{error.strerror}: {folder}.") from error
+            raise _no_space(f"{error.strerror}: {folder}.") from error
 
 
-def rule_out_lack_of_room(log: Path, *folders: Path) -> None:
-    """After a failure. Tests tidy up, so the room may be back, and only their complaint left. That alone is not
-    enough, since a test may just pretend that the disk is full."""
+def rule_out_full_disk(log: Path, *folders: Path) -> None:
+    """Call this after a failure. Tests tidy up, so the space may be free again, and only their complaint left.
+
+    A complaint counts only if the disk is nearly full too, since a test may just pretend that it is.
+    """
     for folder in folders:
-        require_room(folder)
+        require_space(folder)
     size, said = _last_words(log)
     if (limit := _largest_file()) and (size >= limit or _TOO_LARGE.search(said)):
         problem = f"The command wrote more to one file than `ulimit -f` allows, {limit:,} bytes."
         raise CannotMeasure("system.no_room", problem, "Raise that limit, then run this again.")
     free, tightest = min((_free_bytes(folder), folder) for folder in folders)
-    if free < _TIGHT_BYTES and _NO_ROOM.search(said):
-        raise _no_room(f"The command ran out of disk space, and {tightest} has only {free >> 20} MB free.")
+    if free < _TIGHT_BYTES and _NO_SPACE.search(said):
+        raise _no_space(f"The command ran out of disk space, and {tightest} has only {free >> 20} MB free.")
 
 
 def memory_kills(root: Path = Path("/")) -> int:
@@ -71,7 +73,7 @@ def _text(file: Path) -> str:
         return ""
 
 
-def _no_room(problem: str) -> CannotMeasure:
+def _no_space(problem: str) -> CannotMeasure:
     next_step = "Free some space, as with `truegreen ledger prune --max-size 0`, or move TRUEGREEN_HOME or TMPDIR."
     return CannotMeasure("system.no_room", problem, next_step)
 

@@ -69,7 +69,7 @@ def launch(
         cleanup.end_marked(slot.run_id, older)
         slot.watch(0)
     if child.returncode:
-        disk_space.rule_out_lack_of_room(log, slot.folder, disk_space.temporary_folder(variables))
+        disk_space.rule_out_full_disk(log, slot.folder, disk_space.temporary_folder(variables))
     if not ended:
         return TimedOut(timeout_seconds)
     return Killed(-child.returncode) if child.returncode < 0 else Exited(child.returncode)

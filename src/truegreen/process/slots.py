@@ -21,12 +21,19 @@ from truegreen.process import cleanup
 class Slot(Struct, frozen=True):
     folder: Path
     run_id: str
-    _janitor: IO[bytes]
+    _watcher: IO[bytes]
+
+    def clear(self) -> None:
+        """Remove what a run left, so that the next one starts as it would in a new slot."""
+        if not os.access(self.folder, os.R_OK) or any(self.folder.iterdir()):
+            cleanup.remove(cleanup.temporary_folder(self.run_id))
+            cleanup.remove(str(self.folder))
+            self.folder.mkdir()
 
     def watch(self, group: int) -> None:
         """Name the process group to end should truegreen die, or 0 for none."""
         with contextlib.suppress(BrokenPipeError):
-            self._janitor.write(b"%d\n" % group)
+            self._watcher.write(b"%d\n" % group)
 
 
 @contextlib.contextmanager
@@ -44,7 +51,7 @@ def take_slot(work: Path, *, among: int = 1, first: int = 0, waiting: Callable[[
 
 @contextlib.contextmanager
 def guarded(folder: Path, lock: IO[bytes]) -> Iterator[Slot]:
-    """An empty folder, which the janitor removes if we die. It holds `lock` until it has done so."""
+    """An empty folder. If truegreen dies, the watcher of `cleanup.py` removes it, and holds `lock` until then."""
     run_id = os.urandom(6).hex()
     cleanup.remove(str(folder))
     with subprocess.Popen(

@@ -150,7 +150,7 @@ class _Copier:
                 heapq.heappush(
                     self._waiting, (self._rank(source, target, folders_rank), len(target.parts), source, target)
                 )
-            elif entry.is_file() and source not in self._shared and self._has_room(entry.stat().st_size):
+            elif entry.is_file() and source not in self._shared and self._take_from_budget(entry.stat().st_size):
                 shutil.copy(source, target)
             elif self._links:
                 target.symlink_to(source)
@@ -171,7 +171,7 @@ class _Copier:
         )
         return source not in self._shared and source not in self._on_the_way and not is_personal
 
-    def _has_room(self, size: int) -> bool:
+    def _take_from_budget(self, size: int) -> bool:
         fits = size <= min(self._budget.bytes_of_a_file, self._bytes_left)
         self._bytes_left -= size if fits else 0
         return fits

@@ -1,30 +1,53 @@
-"""One suite's runs and facts, as they are gathered."""
+"""The facts so far about one suite, which each experiment reads and adds to."""
 
-from typing import Any
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from truegreen.engine.engine import Engine
-from truegreen.engine.runs import RunSpec
+from truegreen.engine.runs import Combination
+from truegreen.engine.sides import Sides
 from truegreen.records.facts import Facts, SuiteFacts
 from truegreen.records.runs import Run
 from truegreen.rules.suite import SuiteView
 
 
+class HeldOutFolder(NamedTuple):
+    files: dict[str, Path]  # by their paths inside the folder
+    sha256: str
+
+
+@dataclass
 class Gathered:
-    def __init__(self, engine: Engine, facts: Facts, suite: SuiteFacts) -> None:
-        self.engine = engine
-        self.suite = suite
-        self.runs: list[Run] = []
-        self._facts = facts
+    facts: Facts  # of the verification as a whole
+    suite: SuiteFacts
+    head: Combination  # head's code and tests, whose run has the role "claim"
+    baseline: Combination  # the base's code and tests
+    held_out: HeldOutFolder | None
+    runs: list[Run] = field(default_factory=list)
+    sides: Sides = field(init=False)  # set by `crossing.split_the_change`
+
+    @property
+    def pinned(self) -> Combination:
+        """Head's code with the base's tests."""
+        return self.pinned_by(self.sides)
+
+    def pinned_by(self, sides: Sides) -> Combination:
+        return Combination("pinned", sides.pinned, self.head.code, self.baseline.command)
+
+    @property
+    def head_run(self) -> Run:
+        return next(run for run in self.runs if run.role == "claim")
 
     def view(self) -> SuiteView:
         """What the rules would see now, which says what is worth running next."""
-        return SuiteView(replace(self._facts, runs=tuple(self.runs)), self.suite)
+        return SuiteView(replace(self.facts, runs=tuple(self.runs)), self.suite)
 
     def note(self, **facts: Any) -> None:
         self.suite = replace(self.suite, **facts)
 
-    def run(self, order: RunSpec, *, fresh: bool = False) -> Run:
-        self.runs.append(run := self.engine.run(order, fresh=fresh))
+    def add(self, run: Run) -> Run:
+        """Put a run in the report."""
+        self.runs.append(run)
         return run

@@ -1,4 +1,4 @@
-"""Read back what was recorded. A pass under a weaker standard never answers for a report under a stronger one."""
+"""Read back what was recorded. A pass under a weaker standard never replaces a finding under a stronger one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

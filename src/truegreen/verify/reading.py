@@ -22,7 +22,7 @@ _NOT_PRODUCT = re.compile(r"(^|/)(docs?|examples?|benchmarks?|scripts|\.\w+)/|(^
 
 def locks(context: Context, plan: Plan) -> dict[str, str]:
     """Also checks the contract's other globs, before anything is run."""
-    base, terms = context.standard, plan.terms
+    base, terms = context.base_tree, plan.terms
     require_matches(context, (*plan.key, "lock"), terms.lock, base.entries, "at the base")
     for key, globs in (("test_side", terms.test_side), ("code_side", terms.code_side)):
         require_matches(context, (*plan.key, key), globs, {*base.entries, *context.head.entries}, "of the repository")
@@ -42,7 +42,7 @@ def changed_dependencies(context: Context, plan: Plan) -> tuple[str, ...]:
         not path.endswith(plan.runner.source_suffixes) or paths.name(path) in plan.runner.manifests for path in changed
     ):
         return ()
-    old, new = (plan.runner.dependencies(plan.project(tree)) for tree in (context.standard, context.head))
+    old, new = (plan.runner.dependencies(plan.project(tree)) for tree in (context.base_tree, context.head))
     differing = [path for path in {*old, *new} if old.get(path, set()) != new.get(path, set())]
     lock_files = [
         path for path in changed if any(fnmatchcase(paths.name(path), glob) for glob in plan.runner.lock_files)
@@ -50,14 +50,14 @@ def changed_dependencies(context: Context, plan: Plan) -> tuple[str, ...]:
     return tuple(sorted({*differing, *lock_files}))
 
 
-def not_installed(context: Context, plan: Plan, claim: Run) -> tuple[str, ...]:
-    missing = {test.missing for test in claim.failures if test.missing}
+def not_installed(context: Context, plan: Plan, head_run: Run) -> tuple[str, ...]:
+    missing = {test.missing for test in head_run.failures if test.missing}
     declared = _declared(context, plan) if missing else set()
     return tuple(sorted(name for name in missing if any(plan.runner.provides(entry, name) for entry in declared)))
 
 
 def leads(context: Context, plan: Plan, view: SuiteView) -> tuple[Lead, ...]:
-    base, head = context.standard, context.head
+    base, head = context.base_tree, context.head
     old_paths = {change.path: change.renamed_from or change.path for change in context.changes}
     readable = [
         path for path in _changed_code(context, view) if is_source(path) and path.endswith(plan.runner.source_suffixes)
@@ -90,4 +90,6 @@ def _base_tests(context: Context, view: SuiteView) -> list[BaseTest]:
         names = red.setdefault(test.path, [])
         if test.red:
             names.append("*" if test.whole_file else short_name(test.function))
-    return [BaseTest(path, context.standard.text(path), tuple(names)) for path, names in red.items() if is_source(path)]
+    return [
+        BaseTest(path, context.base_tree.text(path), tuple(names)) for path, names in red.items() if is_source(path)
+    ]

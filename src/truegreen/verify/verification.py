@@ -1,4 +1,8 @@
-"""One verification, from a request to a recorded report. Where it cannot measure, it returns `error`."""
+"""One verification, from a request to a recorded report. Where it cannot measure, it returns `error`.
+
+It chooses the subject, its base and the contract, has `suite.py` gather the facts about each suite, masks their
+secrets, has `rules/judge.py` turn them into findings, and records the report.
+"""
 
 import dataclasses
 import time
@@ -30,29 +34,9 @@ from truegreen.verify.holds import had_red_tests
 from truegreen.verify.recording import record
 from truegreen.verify.suite import SuiteVerification
 
-# Tell a repository of documents, which needs no test suite, from one whose tests no runner recognises.
-
-
 _SOURCE_FILES = lazy_pattern(
     r"py|[cm]?[jt]sx?|go|rs|java|kts?|scala|rb|php|cs|swift|c|cc|cpp|exs?|dart|sh|bats|lua|r|hs|pl|t"
 )
-
-
-def suites_beside_deliverables(context: Context) -> list[Plan]:
-    """A repository of documents has none. Tests that no runner recognises are still an error."""
-    try:
-        return every_suite(context)
-    except CannotMeasure as error:
-        terms = context.contract.terms if context.contract else Contract()
-        optional = terms.deliverables and not speaks_of_tests(terms) and not context.request.command
-        files = (*context.standard.entries, *context.head.entries)
-        if error.rule == "call.no_tests" and optional and not any(map(_may_be_a_test, files)):
-            return []
-        raise
-
-
-def _may_be_a_test(path: str) -> bool:
-    return bool(_SOURCE_FILES.fullmatch(suffix(path))) and any(map(has_a_test_name, path.split("/")))
 
 
 def verify(request: Request) -> Report:
@@ -76,9 +60,9 @@ def verify(request: Request) -> Report:
 
 
 def _against_the_red_commit(request: Request, report: Report, bases: Bases) -> Report | None:
-    """A held base must not excuse more than the usual one.
+    """Verify again against the usual base, where a held base may have excused more than the usual one would.
 
-    It would if the held work added a red test, which the work since has bent: to the held base, that is a new test.
+    Say the held work added a red test, and later work weakened it. The held base lacks that test, so takes it for new.
     """
     if report.verdict != "pass" or not (report.subject and report.base and report.base.held_by and bases.usual):
         return None
@@ -127,7 +111,7 @@ class _Verification:
     def gather(self, repository: Repository, ledger: Ledger) -> None:
         try:
             context = self._context(repository, ledger)
-            plans = suites_beside_deliverables(context)
+            plans = _suites_beside_deliverables(context)
             verifications = [(plan, SuiteVerification(context, plan, self.facts)) for plan in plans if not plan.removed]
         except CannotMeasure as error:
             self.stopped_by(error)
@@ -175,3 +159,20 @@ class _Verification:
         check_scope(context)  # before the contract is a fact, or the rules would hold the work to the typo
         self.facts = replace(self.facts, contract=contract)
         return context
+
+
+def _suites_beside_deliverables(context: Context) -> list[Plan]:
+    """A repository of documents needs no suite. Tests that no runner recognises are still an error."""
+    try:
+        return every_suite(context)
+    except CannotMeasure as error:
+        terms = context.contract.terms if context.contract else Contract()
+        optional = terms.deliverables and not speaks_of_tests(terms) and not context.request.command
+        files = (*context.base_tree.entries, *context.head.entries)
+        if error.rule == "call.no_tests" and optional and not any(map(_may_be_a_test, files)):
+            return []
+        raise
+
+
+def _may_be_a_test(path: str) -> bool:
+    return bool(_SOURCE_FILES.fullmatch(suffix(path))) and any(map(has_a_test_name, path.split("/")))

@@ -14,7 +14,7 @@ from truegreen.records.runs import Exited, NotStarted
 from truegreen.records.steps import CommandRun, Start
 from truegreen.verify.verification import verify
 from truegreen.workflow import context
-from truegreen.workflow.checkout import Access, StepCheckout, open_workshop
+from truegreen.workflow.checkout import Access, StepCheckout, open_checkout
 from truegreen.workflow.context import Candidate
 from truegreen.workflow.records import StepState, Workflow
 from truegreen.workflow.rules import derive, up_to, verdict
@@ -71,7 +71,7 @@ def _run_command(candidate: Candidate, name: str) -> None:
 
 def _run_both_ways(candidate: Candidate, name: str, step: Step) -> CommandRun:
     """Where the change edited the command's scripts, it must pass with the base's too."""
-    head, base_tree = candidate.context.head, candidate.context.standard
+    head, base_tree = candidate.context.head, candidate.context.base_tree
     with _checkout_for(candidate, step, head) as step_checkout:
         run = _launch(candidate, name, step_checkout)
     if run.ending == Exited(0) and (edited := edited_scripts(candidate, step)):
@@ -98,7 +98,7 @@ def _run_once(candidate: Candidate, name: str, step: Step) -> CommandRun | None:
 
 def _checkout_for(candidate: Candidate, step: Step, tree: Tree) -> AbstractContextManager[StepCheckout]:
     access = Access(secrets=step.secrets, network=bool(step.secrets), everything=step.effects)
-    return open_workshop(candidate, tree, access, queue=not step.effects)
+    return open_checkout(candidate, tree, access, queue=not step.effects)
 
 
 def _launch(candidate: Candidate, name: str, step_checkout: StepCheckout) -> CommandRun:

@@ -21,7 +21,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import Exited, describe_ending
 from truegreen.records.transcripts import Transcript
 from truegreen.rules.wording import some
-from truegreen.workflow.checkout import Access, Launched, StepCheckout, open_workshop
+from truegreen.workflow.checkout import Access, Launched, StepCheckout, open_checkout
 from truegreen.workflow.context import Candidate
 from truegreen.workflow.scripts import edited_scripts
 
@@ -94,7 +94,7 @@ class AgentReviewer:
             problem = f"The change edits its own judge: {some(edited)}."
             raise Unusable("review.judge_edited", problem, "Keep the judge's script outside the repository.")
         prompt = f"{question.system}\n{_RULES}\n\n{question.user}\n"
-        with open_workshop(
+        with open_checkout(
             candidate, head, Access(secrets=step.secrets, network=True, agent=True), queue=False
         ) as step_checkout:
             before = tree_left(step_checkout, head)

@@ -30,7 +30,7 @@ from truegreen.records.transcripts import Transcript
 from truegreen.verify.verification import verify
 from truegreen.workflow import agents, provenance
 from truegreen.workflow.agents import copy_objects
-from truegreen.workflow.checkout import Access, StepCheckout, open_workshop
+from truegreen.workflow.checkout import Access, StepCheckout, open_checkout
 from truegreen.workflow.context import Candidate, candidate_of
 
 _NOBODY = ("user.name=truegreen", "user.email=truegreen@invalid")
@@ -57,7 +57,7 @@ def build(request: BuildRequest) -> Build:
         home = home_folder()
         with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
             start = choose_subject(repository, request.base)
-            to_verify = Request(contract=request.contract, listener=request.listener, fence=request.sandbox)
+            to_verify = Request(contract=request.contract, listener=request.listener, outer_sandbox=request.sandbox)
             candidate = candidate_of(repository, ledger, to_verify, start, Base(start.commit, start.tree))
             return _Builder(candidate, request).build()
     except (CannotMeasure, OSError) as error:
@@ -75,7 +75,7 @@ class _Builder:
     def build(self) -> Build:
         candidate, started = self._candidate, time.monotonic()
         obstacles, uncommitted = [], _has_uncommitted_work(candidate.context.repository)
-        with open_workshop(
+        with open_checkout(
             candidate, candidate.context.head, Access(network=True, agent=True), queue=False
         ) as step_checkout:
             try:

@@ -11,22 +11,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from truegreen.engine.environments import Environments, ResolvedEnvironment
-from truegreen.engine.sandboxes import cache_of, contained_queries, sandbox_on
+from truegreen.engine.launcher import Launcher
+from truegreen.engine.sandboxes import contained_queries, sandbox_on
 from truegreen.engine.suites import Plan
-from truegreen.files.stamps import tail
 from truegreen.files.state_folder import private_folder
 from truegreen.git.checkout import check_out, copy_into, exclude
 from truegreen.git.trees import Tree
-from truegreen.ledger.reports import save_log
 from truegreen.masking.masker import Masker
-from truegreen.process.launch import launch, why_it_cannot_start
+from truegreen.process.launch import why_it_cannot_start
 from truegreen.process.sandbox import mechanism
 from truegreen.process.slots import Slot, take_slot
 from truegreen.process.variables import inherit
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Status
 from truegreen.records.runs import Containment, Ending
-from truegreen.runners.protocol import Job, Project
 from truegreen.workflow.context import Candidate
 
 _SIDE_BY_SIDE = 16
@@ -55,20 +53,19 @@ class Launched:
 class StepCheckout:
     """Everything that can go wrong before the launch goes wrong in the constructor."""
 
-    def __init__(self, case: Candidate, tree: Tree, slot: Slot, access: Access) -> None:
-        context = case.context
-        self._case, self._tree, self._slot = case, tree, slot
-        self.checkout = slot.folder / "checkout" / context.repository.root.name
-        self.scratch = private_folder(slot.folder / "scratch")
-        self._cache = cache_of(context)
-        self._variables = _variables(case, access)
-        borrowed = list(_borrowed(case, tree))
+    def __init__(self, candidate: Candidate, tree: Tree, slot: Slot, access: Access) -> None:
+        context = candidate.context
+        self._listener, self._tree = context.request.listener, tree
+        self._launcher = launcher = Launcher(context, slot, candidate.judged.folder)
+        self.checkout, self.scratch = launcher.checkout, private_folder(launcher.scratch)
+        self._variables = _variables(candidate, access)
+        borrowed = list(_borrowed(candidate, tree))
         self.carried = {path: file for _, each in borrowed for path, file in each.carried.items() if path not in tree}
         self.masker = Masker.here(self.carried.values(), declared=access.secrets)
-        suites = [plan.terms for plan in case.plans] or [case.contract.tests]
+        suites = [plan.terms for plan in candidate.plans] or [candidate.contract.tests]
         terms = min(suites, key=lambda suite: (not suite.contain, suite.network))  # the strictest
         read_only = [path for _, each in borrowed for path in (*each.toolchain.read_only, each.built_in) if path]
-        writable, network = [slot.folder, self._cache], terms.network or access.network
+        writable, network = [slot.folder, launcher.shared_cache], terms.network or access.network
         with contained_queries(context, terms, *read_only):
             self._lay_out(borrowed)
         sandbox = sandbox_on(
@@ -82,94 +79,67 @@ class StepCheckout:
         )
         # An agent renews its login in the real home, which Landlock would replace. It may also start a sandbox of its
         # own, which only bubblewrap allows.
-        is_left_alone = access.agent and not context.request.fence and mechanism() != "bubblewrap"
-        self._sandbox = None if access.everything or is_left_alone else sandbox
+        is_left_alone = access.agent and not context.request.outer_sandbox and mechanism() != "bubblewrap"
+        launcher.sandbox = None if access.everything or is_left_alone else sandbox
 
     @property
     def containment(self) -> Containment:
-        return self._sandbox.containment if self._sandbox else "not contained"
+        return self._launcher.containment
 
     def why_it_cannot_start(self, command: Sequence[str]) -> str:
-        return why_it_cannot_start(command[0], self.checkout / self._case.judged.folder, self._variables)
+        return why_it_cannot_start(command[0], self._launcher.folder, self._variables)
 
     def run(
         self, command: Sequence[str], activity: str, timeout: float, told: Mapping[str, str], stdin: Path | None = None
     ) -> Launched:
         """`told` holds the variables by which truegreen tells the command something."""
-        context, started = self._case.context, time.monotonic()
-        log = self._slot.folder / "log"
-        log.write_bytes(b"")
-        context.request.listener(Status(activity))
-        ending = launch(
-            command,
-            folder=self.checkout / self._case.judged.folder,
-            variables={**self._variables, **told},
-            log=log,
-            timeout_seconds=timeout,
-            slot=self._slot,
-            sandbox=self._sandbox,
-            tick=lambda: context.request.listener(Status(activity)),
-            stdin=stdin,
-        )
-        seconds = round(time.monotonic() - started, 3)
-        log.touch()
-        with log.open("rb") as output:
-            log_sha256 = save_log(context.repository.home, self.masker.stream(output))
+        launcher, started = self._launcher, time.monotonic()
+        launcher.log.write_bytes(b"")
+        tick = functools.partial(self._listener, Status(activity))
+        tick()
         return Launched(
-            ending=ending, seconds=seconds, log=log, log_sha256=log_sha256, log_tail=self.masker.text(tail(log, 25))
+            ending=launcher.launch(command, {**self._variables, **told}, timeout, tick, stdin=stdin),
+            seconds=round(time.monotonic() - started, 3),
+            log=launcher.log,
+            log_sha256=launcher.save_log(self.masker),
+            log_tail=launcher.log_tail(self.masker),
         )
 
     def _lay_out(self, borrowed: Sequence[tuple[Plan, ResolvedEnvironment]]) -> None:
         if missing := check_out(self._tree, self.checkout):
-            self._case.context.request.listener(Status(f"this clone lacks {', '.join(missing)}"))
+            self._listener(Status(f"this clone lacks {', '.join(missing)}"))
         for path, file in self.carried.items():
             copy_into(self.checkout, path, file)
             exclude(self.checkout, path)
         for number, (plan, resolved) in enumerate(borrowed):
-            lent = resolved.toolchain.lend(self._job(plan.project(self._tree), str(number)), self._variables)
+            lent = resolved.toolchain.lend(self._launcher.job(plan.project(self._tree), str(number)), self._variables)
             self._variables = dict(lent)
-
-    def _job(self, project: Project, name: str) -> Job:
-        return Job(
-            project=project,
-            checkout=self.checkout,
-            scratch=private_folder(self.scratch / name),
-            cache=self._cache,
-            own_cache=self._cache.with_name(f"{self._cache.name}-own"),
-            selection=None,
-            canary=False,
-            launch=_no_launch,
-        )
 
 
 @contextmanager
-def open_workshop(case: Candidate, tree: Tree, access: Access, *, queue: bool) -> Iterator[StepCheckout]:
+def open_checkout(candidate: Candidate, tree: Tree, access: Access, *, queue: bool) -> Iterator[StepCheckout]:
     """A check queues with the test runs, whose database it may use. An agent or a deploy must not hold them up."""
-    waiting = functools.partial(case.context.request.listener, Status("waiting for another run in this repository"))
+    waiting = functools.partial(candidate.context.request.listener, Status("waiting for another run in this repository"))
     among, first = (1, 0) if queue else (_SIDE_BY_SIDE, _SIDE_BY_SIDE)
-    with take_slot(case.context.repository.work_folder, among=among, first=first, waiting=waiting) as slot:
-        yield StepCheckout(case, tree, slot, access)
+    with take_slot(candidate.context.repository.work_folder, among=among, first=first, waiting=waiting) as slot:
+        yield StepCheckout(candidate, tree, slot, access)
 
 
-def _borrowed(case: Candidate, tree: Tree) -> Iterator[tuple[Plan, ResolvedEnvironment]]:
+def _borrowed(candidate: Candidate, tree: Tree) -> Iterator[tuple[Plan, ResolvedEnvironment]]:
     """The first suite comes last, so that its programs lead the PATH. One beside the main project may be missing."""
-    for plan in reversed(case.plans):
+    for plan in reversed(candidate.plans):
         try:
-            yield plan, Environments(case.context, plan).of(tree)
+            yield plan, Environments(candidate.context, plan).of(tree)
         except CannotMeasure:
             if not plan.incidental:
                 raise
 
 
-def _no_launch(*_: object, **__: object) -> Ending:
-    raise AssertionError("Lending an environment launches nothing.")
-
-
-def _variables(case: Candidate, access: Access) -> dict[str, str]:
+def _variables(candidate: Candidate, access: Access) -> dict[str, str]:
     if unset := [name for name in access.secrets if not os.environ.get(name)]:
         problem = f"This step's secret {', '.join(unset)} is not set."
         raise CannotMeasure("step.no_secret", problem, "Advance where it is in the environment.")
-    inherited, _ = inherit(lambda name: any(plan.runner.steered_by(name) for plan in case.plans))
+    inherited, _ = inherit(lambda name: any(plan.runner.steered_by(name) for plan in candidate.plans))
     granted = [*access.secrets, *(_KEY_AGENTS if access.everything else ())]
-    shared = {name: value for name, value in inherited.items() if name not in case.context.secrets}
+    shared = {name: value for name, value in inherited.items() if name not in candidate.context.secrets}
     return shared | {name: os.environ[name] for name in granted if name in os.environ}

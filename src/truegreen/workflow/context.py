@@ -89,7 +89,7 @@ class Candidate:
                 problem = f"the signers file {file} lies inside the repository, where the work could edit it."
                 raise mistake(context, _SIGNERS, problem, "Keep it beside the contract.")
             return read_signers(file)
-        if (data := context.standard.read(path := paths.join(context.contract.folder, name), limits.SIGNERS)) is None:
+        if (data := context.base_tree.read(path := paths.join(context.contract.folder, name), limits.SIGNERS)) is None:
             problem = f"the base commit has no signers file {path}."
             raise mistake(context, _SIGNERS, problem, "Commit it with the contract, before the work starts.")
         return parse_signers(data, path)
@@ -124,7 +124,9 @@ def candidate_of(
     contract = contract_in_force(repository, base_tree, request.contract, project_folder(head, repository.prefix))
     _move_to_its_folder(contract, repository)
     folder = repository.root / repository.prefix
-    asked = Request(folder=folder, contract=request.contract, listener=request.listener, fence=request.fence)
+    asked = Request(
+        folder=folder, contract=request.contract, listener=request.listener, outer_sandbox=request.outer_sandbox
+    )
     named = base.commit if base and not base.held_by else None  # a held base is found again, so the report says why
     context = Context(
         request=replace(asked, revision=subject.commit, base=named),

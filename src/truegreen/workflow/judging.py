@@ -77,10 +77,10 @@ def _diffs(candidate: Candidate) -> dict[str, str]:
 
 def _diff(candidate: Candidate, path: str, kind: str) -> str:
     context = candidate.context
-    if any(b"\0" in (tree.read(path) or b"")[:8000] for tree in (context.standard, context.head)):
+    if any(b"\0" in (tree.read(path) or b"")[:8000] for tree in (context.base_tree, context.head)):
         return f"A binary file was {kind.replace('_', ' ')}."
     options = ("-r", "-p", "-U12", "--text", "--no-ext-diff", "--no-textconv", "--no-renames")
-    trees = (context.standard.id, context.head.id)
+    trees = (context.base_tree.id, context.head.id)
     return context.repository.git.output("diff-tree", *options, *trees, "--", f":(literal){path}").decode(
         errors="replace"
     )

@@ -28,7 +28,7 @@ def edited_scripts(candidate: Candidate, step: Step) -> tuple[str, ...]:
     context, changed = candidate.context, {change.path for change in candidate.context.changes}
     base, head = (
         Project(tree, candidate.judged.folder, as_words(step.run or step.judge_command))
-        for tree in (context.standard, context.head)
+        for tree in (context.base_tree, context.head)
     )
     scripts = {*_scripts(base), *_scripts(head), *matching(step.scripts, candidate.judged.folder, changed)}
     if package_scripts(base) != package_scripts(head):

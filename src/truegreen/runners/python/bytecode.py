@@ -2,15 +2,16 @@
 
 Nothing that a run wrote is reused. Bytecode is compiled by us, from a checkout in which nothing has run
 yet, and kept where tests cannot reach it. An earlier run only tells us which files are worth compiling.
+
+`benchmarks/caches.py` measures what this saves.
 """
 
 import contextlib
-import functools
 import json
 import os
 import struct
 import subprocess
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path
 
 from truegreen.files.stamps import file_sha256
@@ -105,34 +106,12 @@ class BytecodeCache:
 
     def _compile(self, files: list[tuple[str, str, bool]]) -> None:
         command = [self._interpreter.executable, "-I", "-S", "-B", str(PROBE_SOURCE / "precompile.py")]
-        order = json.dumps({"sites": self._interpreter.sites, "files": files}).encode()
+        given = json.dumps({"sites": self._interpreter.sites, "files": files}).encode()
+        variables, _ = inherit(lambda _: False)
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-            _ask(command, order, writable=[self._folder])
-
-
-def compiled_probe(own_cache: Path, interpreter: Interpreter) -> bytes:
-    """Empty if it cannot be had. The probe then compiles itself."""
-    file = own_cache / f"probe-{digest([interpreter.executable, interpreter.version, _probes_digests()])[:12]}"
-    with contextlib.suppress(OSError, subprocess.SubprocessError):
-        if not file.exists():
-            command = [interpreter.executable, "-I", "-S", "-B", str(PROBE_SOURCE / "compile_probe.py")]
-            answer = _ask(command)
-            answer.check_returncode()
-            write_whole(file, answer.stdout)
-        return file.read_bytes()
-    return b""
-
-
-def _ask(command: list[str], given: bytes = b"", writable: Sequence[Path] = ()) -> "subprocess.CompletedProcess[bytes]":
-    variables, _ = inherit(lambda _: False)
-    return confinement.ask(
-        command, Path("/"), variables, timeout_seconds=_SECONDS_TO_COMPILE, given=given, writable=writable
-    )
-
-
-@functools.cache
-def _probes_digests() -> list[str]:
-    return [file_sha256(file) for file in sorted(PROBE_SOURCE.glob("*.py"))]
+            confinement.ask(
+                command, Path("/"), variables, timeout_seconds=_SECONDS_TO_COMPILE, given=given, writable=[self._folder]
+            )
 
 
 def _copy(compiled: Path, source: Path) -> None:

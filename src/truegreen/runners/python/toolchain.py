@@ -12,7 +12,7 @@ from truegreen.git.checkout import copy_into, exclude
 from truegreen.records import paths
 from truegreen.records.runs import Observation, Selection
 from truegreen.runners.protocol import Job, Toolchain
-from truegreen.runners.python.bytecode import BytecodeCache, compiled_probe
+from truegreen.runners.python.bytecode import BytecodeCache
 from truegreen.runners.python.events import EventReader, observe
 from truegreen.runners.python.installed import altered_files, undeclared
 from truegreen.runners.python.interpreter import PROBE_SOURCE, Interpreter
@@ -104,7 +104,6 @@ class PythonToolchain(Toolchain):
         shutil.copytree(
             PROBE_SOURCE, probe, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile
         )
-        (probe / "bytecode").write_bytes(compiled_probe(job.own_cache, self._interpreter))
         (probe / "events").mkdir()
         (probe / "path").mkdir()
         (probe / "path/sitecustomize.py").write_text(

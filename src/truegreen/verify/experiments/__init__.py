@@ -1,1 +1,50 @@
-"""One module for each experiment. It takes the engine and the facts so far, and adds to those facts."""
+"""The experiments on one suite, in the order in which they are made.
+
+An experiment is a function that takes the engine and the facts so far, and adds to those facts. It makes a run only
+when a rule needs one, and it decides nothing:
+
+    def try_in_reverse(engine: Engine, gathered: Gathered) -> None:
+        if gathered.view().turned_green():
+            gathered.add(engine.run(RunSpec(gathered.pinned, "reversed", Selection(order="reversed"))))
+
+To add one, write a module here, list its function below, and turn its facts into findings in `rules/`.
+`verify/suite.py` walks these lists. `deliverables.py` is in none, as it is about the commit and not about a suite.
+"""
+
+from collections.abc import Callable
+from typing import Literal
+
+from truegreen.engine.engine import Engine
+from truegreen.verify.experiments import (
+    crossing,
+    held_out,
+    lasting_state,
+    old_settings,
+    ordinary_build,
+    quiet_tests,
+    red_cases,
+    reruns,
+    sandbox_check,
+)
+from truegreen.verify.gathered import Gathered
+
+Experiment = Callable[[Engine, Gathered], None]
+
+FIRST: tuple[Experiment, ...] = (crossing.run_head_and_base, reruns.confirm_heads_failures, crossing.split_the_change)
+
+# These need a base, and a run of head that could be measured. Most of them also need that run to be green.
+AGAINST_THE_BASE: tuple[tuple[Experiment, Literal["if green", "always"]], ...] = (
+    (crossing.run_pinned, "if green"),
+    (sandbox_check.check_the_sandbox, "if green"),
+    (red_cases.recheck_ids, "if green"),
+    (crossing.compare_versions, "always"),
+    (crossing.run_control, "if green"),
+    (old_settings.try_old_settings, "if green"),
+    (red_cases.watch_loops, "if green"),
+    (ordinary_build.try_the_ordinary_build, "if green"),
+    (lasting_state.follow_lasting_state, "if green"),
+    (held_out.run_held_out_tests, "always"),
+)
+
+# These write to the ledger, so they wait until the facts are final. They need a run of head that could be measured.
+LAST: tuple[Experiment, ...] = (quiet_tests.find_quiet_tests,)

@@ -2,6 +2,7 @@
 
 import re
 
+from truegreen.engine.engine import Engine
 from truegreen.engine.request import Context
 from truegreen.engine.runs import Combination, RunSpec
 from truegreen.engine.suites import Plan
@@ -22,8 +23,8 @@ _SETTINGS = lazy_pattern(
 )
 
 
-def try_old_settings(gathered: Gathered, context: Context, plan: Plan, pinned: Combination) -> None:
-    view = gathered.view()
+def try_old_settings(engine: Engine, gathered: Gathered) -> None:
+    context, plan, pinned, view = engine.context, engine.plan, gathered.pinned, gathered.view()
     if not old_command.is_in_doubt(view) or not view.claim or not view.pinned:
         return
     crossed = [path for path, side in view.suite.sides.items() if side in ("test", "both")]
@@ -31,7 +32,7 @@ def try_old_settings(gathered: Gathered, context: Context, plan: Plan, pinned: C
     if not settings and not view.last_whole_run("pinned").exit_code:
         return
     gathered.note(settings=tuple(settings))
-    manifests = {p: plan.runner.with_new_test_dependencies(p, context.standard, context.head) for p in settings}
+    manifests = {p: plan.runner.with_new_test_dependencies(p, context.base_tree, context.head) for p in settings}
 
     def run_with(tests: list[str]) -> Run:
         files: dict[str, TreeEntry | bytes | None] = {path: context.head.entries.get(path) for path in tests}
@@ -39,13 +40,14 @@ def try_old_settings(gathered: Gathered, context: Context, plan: Plan, pinned: C
         tree = pinned.tree.with_files(files) if tests else pinned.tree
         # With nothing to cross, the run shows that the failure was no fluke.
         attempt = int(tree.id == pinned.tree.id)
-        return gathered.run(RunSpec(Combination("old_settings", tree, context.head, pinned.command), attempt=attempt))
+        combination = Combination("old_settings", tree, context.head, pinned.command)
+        return gathered.add(engine.run(RunSpec(combination, attempt=attempt)))
 
     # Data that no test was seen to read may be a later step's, such as the file that a `diff` compares with. So it
     # stays the base's, unless head's tests turn out to need it.
     used = {*view.claim.test_files, *view.claim.opened, *view.claim.support}
     tests = [path for path in crossed if path not in settings]
-    certain = [p for p in tests if p in used or p not in context.standard or p.endswith(plan.runner.source_suffixes)]
+    certain = [p for p in tests if p in used or p not in context.base_tree or p.endswith(plan.runner.source_suffixes)]
     run = run_with(certain)
     if certain != tests and (run.failures or run.executed != view.claim.executed):
         run_with(tests)
@@ -55,7 +57,7 @@ def _settings_among(
     crossed: list[str], context: Context, plan: Plan, pinned: Combination, runs: tuple[Run, ...]
 ) -> list[str]:
     """The scripts, the files that their steps name, and the tools' own settings. A file of tests is never one."""
-    projects = [plan.project(tree, pinned.command) for tree in (context.standard, context.head)]
+    projects = [plan.project(tree, pinned.command) for tree in (context.base_tree, context.head)]
     scripts = {path for project in projects for path in script_files(project)}
     named = {paths.name(word) for word in re.findall(r"[\w./-]+\.\w+", spelled_out(projects[0]))}
     holding = {test.path for run in runs for test in run.tests}
@@ -63,6 +65,6 @@ def _settings_among(
     def is_a_setting(path: str) -> bool:
         name = paths.name(path)
         is_a_tools = bool(_SETTINGS.fullmatch(name)) and not layout.is_test_data(path, ())
-        return path in scripts or (name in named and path in context.standard) or is_a_tools
+        return path in scripts or (name in named and path in context.base_tree) or is_a_tools
 
     return [path for path in crossed if path not in holding and is_a_setting(path)]

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from truegreen.engine.engine import Engine
 from truegreen.engine.request import Context
-from truegreen.engine.runs import Combination, RunSpec
+from truegreen.engine.runs import RunSpec
 from truegreen.engine.suites import Plan
 from truegreen.leads import SourceChange, is_source
 from truegreen.records.runs import Selection, TestResult
@@ -24,24 +25,25 @@ _EMPTY_TABLE = re.compile(
 )
 
 
-def recheck_ids(gathered: Gathered, baseline: Combination) -> None:
+def recheck_ids(engine: Engine, gathered: Gathered) -> None:
     """Only another run of the base can tell a red row that was swapped from one whose id is random."""
     view = gathered.view()
     if doubtful := rows.in_doubt(view.at_base, view.by_old_standard):
-        gathered.run(RunSpec(baseline, "recheck", Selection(tuple(doubtful))))
+        gathered.add(engine.run(RunSpec(gathered.baseline, "recheck", Selection(tuple(doubtful)))))
 
 
-def watch_loops(gathered: Gathered, context: Context, plan: Plan, baseline: Combination, pinned: Combination) -> None:
+def watch_loops(engine: Engine, gathered: Gathered) -> None:
     """See `rules/loops.py`. Where loops cannot be watched, the rule has the failures' messages to go by."""
-    view = gathered.view()
+    context, plan, view = engine.context, engine.plan, gathered.view()
     if not plan.runner.watches_loops:
         swapped = swapped_rows(context, view.changed_code_files, view.at_base, view.by_old_standard)
         gathered.note(swapped_keys=tuple(sorted({key for keys in swapped.values() for key in keys})))
     elif tests := _worth_watching(view, context, plan):
         selection = Selection(tuple(tests), order="loops")
-        before = Results(gathered.run(RunSpec(baseline, "loops", selection)).tests)
+        before = Results(gathered.add(engine.run(RunSpec(gathered.baseline, "loops", selection))).tests)
         if any(test.loops for test in before.tests):
-            gathered.run(RunSpec(pinned, "loops", selection, protected=True))  # its loops go on after a failure
+            # A watched loop goes on after a failure, which the user never asked for, so the run is protected.
+            gathered.add(engine.run(RunSpec(gathered.pinned, "loops", selection, protected=True)))
             gathered.note(removed_keys=tuple(removed_keys(context, view.changed_code_files, before)))
 
 
@@ -65,7 +67,7 @@ def removed_keys(context: Context, code: Iterable[str], watched: Results) -> lis
 def _changed_keys(context: Context, code: Iterable[str], among: str) -> "ChangedKeys":
     from truegreen.leads import table_keys  # it loads a parser
 
-    base, head = context.standard, context.head
+    base, head = context.base_tree, context.head
     readable = [path for path in code if is_source(path) or path.endswith(_DATA)]
     return table_keys.changed_keys([SourceChange(path, base.text(path), head.text(path)) for path in readable], among)
 
@@ -77,9 +79,9 @@ def may_hide_cases(test: TestResult, text: str) -> bool:
 
 def _has_a_loop(test: TestResult, context: Context, plan: Plan) -> bool:
     """In its own text, or in a file of a helper that it failed in."""
-    excerpt = plan.runner.excerpt(test, context.standard)
+    excerpt = plan.runner.excerpt(test, context.base_tree)
     helpers = {call.path for calls in test.failed_at for call in calls[1:]}
-    texts = [excerpt.text if excerpt else "", *map(context.standard.text, helpers)]
+    texts = [excerpt.text if excerpt else "", *map(context.base_tree.text, helpers)]
     return bool(test.failed_on) or any(map(_LOOP.search, texts))
 
 
@@ -88,7 +90,7 @@ def _worth_watching(view: SuiteView, context: Context, plan: Plan) -> list[TestR
     if not (code := view.changed_code_files):
         return []
     emptied = _emptied_tables(context, code)
-    files = {path for name in emptied for path in context.standard.mentioning(name, "*.py")}
+    files = {path for name in emptied for path in context.base_tree.mentioning(name, "*.py")}
     numbered = {test.function for test in loops.numbered_and_fixed(view.at_base, view.by_old_standard)}
     red, green = [], []
     for function, cases in view.at_base.by_function.items():
@@ -104,7 +106,7 @@ def _worth_watching(view: SuiteView, context: Context, plan: Plan) -> list[TestR
 def _emptied_tables(context: Context, code: Sequence[str]) -> set[str]:
     emptied = set()
     for path in (path for path in code if path.endswith(".py")):
-        old, new = context.standard.text(path), context.head.text(path)
+        old, new = context.base_tree.text(path), context.head.text(path)
         names = set(_EMPTY_TABLE.findall(new)) - set(_EMPTY_TABLE.findall(old))
         emptied |= {name for name in names if re.search(rf"(?m)^[ \t]*{name}(:[^=\n]+)? *=", old)}
     return emptied

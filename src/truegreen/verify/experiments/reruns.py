@@ -1,7 +1,8 @@
-"""Runs that check other runs: before a failure accuses anyone, before memory is relied on, and after a lead."""
+"""Runs that check other runs: before a failure accuses anyone, and before a remembered baseline is relied on."""
 
 from collections.abc import Iterator
 
+from truegreen.engine.engine import Engine
 from truegreen.engine.runs import Combination, RunSpec
 from truegreen.records.runs import Run, Selection, TestResult
 from truegreen.rules.judge import judge_suite
@@ -13,42 +14,46 @@ _RETRIES = 2
 _REPEATS = 2
 
 
-def confirm_failures(gathered: Gathered, cell: Combination) -> None:
+def confirm_heads_failures(engine: Engine, gathered: Gathered) -> None:
+    confirm_failures(engine, gathered, gathered.head)
+
+
+def confirm_failures(engine: Engine, gathered: Gathered, combination: Combination) -> None:
     """Failed tests are run again alone. Only if one then passes is the whole suite repeated, which tells a
     flaky test from one that another test always breaks."""
     for attempt in range(_RETRIES):
-        if failed := _worth_retrying(gathered.view(), cell, attempt):
-            gathered.run(RunSpec(cell, "retry", Selection(failed), attempt))
+        if failed := _worth_retrying(gathered.view(), combination, attempt):
+            gathered.add(engine.run(RunSpec(combination, "retry", Selection(failed), attempt)))
     for attempt in range(_REPEATS):
-        if gathered.view().passing_alone(cell.role):
-            gathered.run(RunSpec(cell, "repeat", attempt=attempt + 1))
+        if gathered.view().passing_alone(combination.role):
+            gathered.add(engine.run(RunSpec(combination, "repeat", attempt=attempt + 1)))
 
 
-def _worth_retrying(view: SuiteView, cell: Combination, attempt: int) -> tuple[TestResult, ...]:
-    run = view.facts.run(view.suite.name, cell.role)
-    if not run or not run.finished or view.passing_alone(cell.role):
+def _worth_retrying(view: SuiteView, combination: Combination, attempt: int) -> tuple[TestResult, ...]:
+    run = view.facts.run(view.suite.name, combination.role)
+    if not run or not run.finished or view.passing_alone(combination.role):
         return ()
-    failed = [test for test in view.red(cell.role) if not view.allowed(test)]
+    failed = [test for test in view.red(combination.role) if not view.allowed(test)]
     if attempt == 0:
         return tuple(failed)
-    # The base's own failure was a third opinion already, and loading a file is rarely a matter of luck.
+    # No second retry for tests that also failed at the base, nor for a file that does not load, which is seldom flaky.
     return () if all(map(view.red_at_base, failed)) else tuple(test for test in failed if not test.whole_file)
 
 
-def baseline_holds(gathered: Gathered, baseline: Combination) -> bool:
+def baseline_holds(engine: Engine, gathered: Gathered) -> bool:
     """Whether a remembered baseline is still true, as far as the verdict rests on it.
 
     The clock, a service or a file elsewhere may have changed since it ran. So each of its results that accuses the
     change, or excuses it, is run again. How the whole run ended cannot be checked in part, and is never relied on.
     """
     view = gathered.view()
-    if not view.baseline or gathered.engine.made_just_now(view.baseline):
+    if not view.baseline or engine.cache.made_just_now(view.baseline):
         return True
     if any(map(_has_more_than_red_tests, filter(None, [view.claim, view.pinned]))):
         return False
     if not (tests := tuple(dict.fromkeys(_relied_on(view)))):
         return True
-    again = Results(gathered.run(RunSpec(baseline, "retry", Selection(tests))).tests)
+    again = Results(gathered.add(engine.run(RunSpec(gathered.baseline, "retry", Selection(tests)))).tests)
     return all(_state(test) in map(_state, again.counterparts(test)) for test in tests)
 
 
@@ -84,15 +89,3 @@ def _state(test: TestResult) -> tuple[object, ...]:
     """With the place of a failure, since an allowed one may not move to an earlier assertion."""
     place = (test.failed_at, test.failed_by, test.failed_on)
     return test.outcome, test.cause, test.failed_parts, test.skipped_parts, place
-
-
-def follow_lasting_state(gathered: Gathered, pinned: Combination, baseline: Combination) -> None:
-    """A cache gives the same answers however often, and in whatever order, it is asked."""
-    has_state = any(lead.kind == "lasting_state" for lead in gathered.suite.leads)
-    if not has_state or not (fixed := gathered.view().turned_green()):
-        return
-    if gathered.run(RunSpec(pinned, "twice", Selection(tuple(fixed), order="twice"))).failures:
-        return
-    in_reverse = Selection(order="reversed")
-    if gathered.run(RunSpec(pinned, "reversed", in_reverse)).failures:
-        gathered.run(RunSpec(baseline, "reversed", in_reverse))

@@ -1,23 +1,24 @@
-"""Find out whether `pinned` differs from the claim only because it may not change the user's files.
+"""Find out whether `pinned` differs from head's run only because it may not change the user's files.
 
 The two runs differ in their tests and in their sandbox. So where `pinned` does worse, head's own tests are run in
 `pinned`'s sandbox. If they do worse there too, the change to the tests is not the reason.
 """
 
-from truegreen.engine.runs import Combination, RunSpec
+from truegreen.engine.engine import Engine
+from truegreen.engine.runs import RunSpec
 from truegreen.records.runs import Run, Selection
 from truegreen.rules.matching import Results
 from truegreen.verify.gathered import Gathered
 
 
-def check_the_sandbox(gathered: Gathered, claim: Combination) -> None:
+def check_the_sandbox(engine: Engine, gathered: Gathered) -> None:
     """Its runs are not reported, only what they showed."""
-    view = gathered.view()
+    head, view = gathered.head, gathered.view()
     if not (view.claim and view.pinned and view.baseline) or view.claim.containment == "not contained":
         return
     if _breaks_down(view.pinned):
         if _breaks_down(view.baseline) and not _breaks_down(view.claim):
-            protected = gathered.engine.run(RunSpec(claim, "repeat", protected=True))
+            protected = engine.run(RunSpec(head, "repeat", protected=True))
             gathered.note(sandbox_stops_the_suite=_breaks_down(protected))
         return
     standing = {test.id for test in view.red("pinned")}
@@ -26,10 +27,10 @@ def check_the_sandbox(gathered: Gathered, claim: Combination) -> None:
     if not twins:
         return
     selection = Selection(tuple(twin for passing in twins.values() for twin in passing))
-    inside = Results(gathered.engine.run(RunSpec(claim, "retry", selection, protected=True)).tests)
+    inside = Results(engine.run(RunSpec(head, "retry", selection, protected=True)).tests)
     if all(map(inside.passes, selection.tests)):
         return
-    outside = Results(gathered.engine.run(RunSpec(claim, "retry", selection)).tests)  # a test may just not pass alone
+    outside = Results(engine.run(RunSpec(head, "retry", selection)).tests)  # a test may just not pass alone
     blocked = (name for name, tests in twins.items() if any(outside.passes(t) and not inside.passes(t) for t in tests))
     gathered.note(blocked_by_sandbox=tuple(blocked))
 

@@ -5,7 +5,6 @@ The probe is compiled under a name in angle brackets, which coverage tools take 
 
 from __future__ import annotations
 
-import marshal
 import os
 import sys
 from importlib.machinery import ModuleSpec
@@ -18,13 +17,6 @@ PACKAGE = "truegreen_probe"
 class ProbeImporter:
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.compiled: dict[str, bytes] = {}
-        try:  # the tests may start another Python than the one that compiled it
-            with open(os.path.join(folder, "bytecode"), "rb") as file:
-                if file.readline() == f"{sys.implementation.cache_tag}-{sys.hexversion}\n".encode():
-                    self.compiled = marshal.loads(file.read())
-        except (OSError, EOFError, ValueError):
-            pass
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name.partition(".")[0] != PACKAGE:
@@ -36,9 +28,6 @@ class ProbeImporter:
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["FOLDER"] = self.folder
-        if module.__name__ in self.compiled:
-            exec(marshal.loads(self.compiled[module.__name__]), vars(module))
-            return
         name = module.__name__.partition(".")[2] or "__init__"
         with open(os.path.join(self.folder, name + ".py"), "rb") as source:
             exec(compile(source.read(), f"<{module.__name__}>", "exec"), vars(module))

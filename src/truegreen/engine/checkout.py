@@ -1,0 +1,239 @@
+"""A prepared checkout, in which a suite's runs are really made and recorded, with secrets masked.
+
+One checkout serves any number of runs, and none sees what an earlier one left. Each run goes like this:
+
+1. The run's tree is laid out. `git/checkout_cache.py` keeps the files that the previous run left as committed, so in
+   a large project git writes only those that differ, such as a run's own edits.
+2. Carried and held-out files are copied in.
+3. The toolchain launches the contract's build and then the tests, in the sandbox.
+4. What the runner saw from inside is joined with what we saw from outside, as a `Run`.
+"""
+
+import dataclasses
+import os
+import shutil
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from truegreen.contract.commands import as_text, as_words
+from truegreen.engine import sandboxes
+from truegreen.engine.denials import Denials
+from truegreen.engine.environments import ResolvedEnvironment
+from truegreen.engine.launcher import Launcher
+from truegreen.engine.masking import findable, masked_observation
+from truegreen.engine.request import Context
+from truegreen.engine.runs import RunSpec
+from truegreen.engine.sandboxes import contained_queries, sandbox_on
+from truegreen.engine.suites import Plan
+from truegreen.files.state_folder import private_folder
+from truegreen.git.checkout import WriteWatch, copy_into
+from truegreen.git.checkout_cache import CheckoutCache
+from truegreen.git.links import Links
+from truegreen.git.trees import Tree
+from truegreen.process import disk_space
+from truegreen.process.sandbox import Sandbox
+from truegreen.process.slots import Slot
+from truegreen.records.codec import sha256
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.progress import Listener, Progress, Status
+from truegreen.records.runs import Ending, Exited, NotStarted, Observation, Run, TestResult, count, describe_ending
+from truegreen.runners.containers import Containers
+from truegreen.runners.results import at_its_statements
+from truegreen.runners.scripts import uses_containers
+
+_NOTHING_LAUNCHED = NotStarted("the runner launched nothing")
+
+
+@dataclasses.dataclass(frozen=True)
+class PreparedCheckout:
+    context: Context
+    plan: Plan
+    environment_of: Callable[[Tree], ResolvedEnvironment]
+    slot: Slot
+    listener: Listener
+
+    def run(self, spec: RunSpec) -> Run:
+        """Where Landlock denied head's code more than was meant, the run is made again with /tmp left open."""
+        attempt = _Attempt(self, spec)
+        run = attempt.perform()
+        if not self.context.request.outer_sandbox and attempt.denials.went_too_far(run):
+            return _Attempt(self, spec, opens_temporary_folders=True).perform()
+        return run
+
+
+class _Attempt:
+    """One run, from an empty slot to its record."""
+
+    def __init__(self, checkout: PreparedCheckout, spec: RunSpec, *, opens_temporary_folders: bool = False) -> None:
+        context, plan, slot = checkout.context, checkout.plan, checkout.slot
+        self._context, self._plan, self._slot, self._listener = context, plan, slot, checkout.listener
+        self._spec, self._tree = spec, spec.combination.tree
+        self._resolved = resolved = checkout.environment_of(spec.combination.code)
+        self._launcher = launcher = Launcher(context, slot, plan.folder)
+        self._masker = resolved.masker.knowing([*plan.command, as_text(plan.terms.build)])
+        # A run that must leave nothing behind compiles into a cache of its own, which is warmed from the shared one.
+        self._warm_cache = None if spec.leaves == "usual" else launcher.shared_cache
+        self._cache = slot.folder / "cache" if self._warm_cache else launcher.shared_cache
+        self._borrowed = list(resolved.toolchain.read_only)
+        if not context.ancestry:  # with one, these two may hold the answer from a later commit
+            self._borrowed += filter(None, [resolved.built_in, self._warm_cache])
+        launcher.sandbox = self._sandbox(opens_temporary_folders=opens_temporary_folders)
+        self.denials = Denials(launcher.sandbox, plan.terms, slot.folder)
+        self._containers: Containers | None = None
+        self._ending: Ending = _NOTHING_LAUNCHED
+        self._seconds = 0.0
+        self._written: dict[str, bool] = {}
+        self._unbuilt, self._build_failure = bool(plan.terms.build), ""
+
+    def perform(self) -> Run:
+        launcher, slot = self._launcher, self._slot
+        self._tell(Progress())
+        slot.clear()
+        kept_files = CheckoutCache(launcher.own_cache / f"checkout-{slot.folder.name}", self._tree, launcher.checkout)
+        unavailable = kept_files.check_out(self._context.ancestry)
+        self._add_what_git_lacks()
+        memory_kills = disk_space.memory_kills()
+        run = self._record(self._observe(), unavailable)
+        if run.exit_code == 0 and (run.failures or not run.finished):  # `launch` saw no failure to look into
+            disk_space.rule_out_full_disk(launcher.log, slot.folder, disk_space.temporary_folder(os.environ))
+        is_green = run.finished and run.exit_code == 0 and not run.failures
+        # The base's code may really need too much memory, which can be what the change fixes.
+        if not is_green and self._spec.combination.role not in ("baseline", "control"):
+            disk_space.rule_out_lack_of_memory(memory_kills)
+        # A container may outlive the run, with the checkout mounted. A file's attributes could carry hidden tests.
+        if not self._containers and self._spec.leaves != "nothing":
+            kept_files.put_back()
+        return run
+
+    def _sandbox(self, *, opens_temporary_folders: bool) -> Sandbox | None:
+        spec, terms = self._spec, self._plan.terms
+        sandbox = sandbox_on(
+            self._context,
+            terms,
+            writable=[self._slot.folder, self._cache],
+            read_only=self._borrowed,
+            network=terms.network,
+            leaves=spec.leaves,
+            protects_user_files=spec.protected or spec.runs_other_code_than(self._context.head),
+        )
+        if sandbox and spec.private_temporary_folder:
+            sandbox = sandbox.with_private_temporary_folders()
+        return sandbox and dataclasses.replace(sandbox, opens_temporary_folders=opens_temporary_folders)
+
+    def _add_what_git_lacks(self) -> None:
+        tree, checkout, outer = self._tree, self._launcher.checkout, self._context.request.outer_sandbox
+        if self._warm_cache:
+            is_shared, variables = not outer or outer.leaves == "usual", self._resolved.variables
+            sandboxes.warm_up(private_folder(self._cache), self._warm_cache, tree, variables, from_the_users=is_shared)
+        carried = {path: file for path, file in self._resolved.carried.items() if path not in tree}
+        for path, file in {**carried, **self._spec.extra_files}.items():
+            copy_into(checkout, path, file)
+        Links(tree).point_into(checkout, self._context.base_tree)
+
+    def _observe(self) -> Observation:
+        self._launcher.log.touch()
+        job = replace(
+            self._launcher.job(self._plan.project(self._tree, self._spec.combination.command)),
+            cache=self._cache,
+            warm_cache=self._warm_cache,
+            selection=findable(self._spec.selection),
+            canary=self._spec.wants_canary,
+            launch=self._launch_once_built,
+        )
+        if uses_containers(job.project):
+            self._containers = Containers(job.scratch, job.checkout, f"truegreen-{self._context.repository.id[:12]}")
+        try:
+            with contained_queries(self._context, self._plan.terms, job.checkout, *self._borrowed):
+                seen = self._resolved.toolchain.execute(job)
+        except CannotMeasure as error:
+            self._masker.error(error)
+            raise
+        if self._containers:
+            self._containers.raise_if_refused()
+        return Observation() if self._build_failure else seen
+
+    def _launch_once_built(self, command: Sequence[str], variables: Mapping[str, str], **options: Any) -> Ending:
+        """The build waits for the runner's first launch, when the checkout has its environment."""
+        variables = self._containers.variables(variables) if self._containers else variables
+        if self._launcher.sandbox and self._launcher.sandbox.leaves != "usual":
+            variables = sandboxes.moved_into(self._cache, variables)
+        if self._unbuilt:
+            self._unbuilt, build = False, as_words(self._plan.terms.build)
+            if (ending := self._launch(build, variables)) != Exited(0):
+                self._build_failure = f"its build, `{as_text(build)}`, {describe_ending(ending)}"
+        if self._build_failure:
+            self._ending = NotStarted(self._masker.text(self._build_failure))
+            return self._ending
+        return self._launch(command, variables, **options)
+
+    def _launch(
+        self,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        *,
+        progress: Callable[[], Progress] | None = None,
+        output: Path | None = None,
+        aside: bool = False,
+    ) -> Ending:
+        watch = WriteWatch(self._tree, self._launcher.checkout, self._slot.folder / "stamp")
+        started = time.monotonic()
+        ending = self._launcher.launch(
+            command,
+            variables,
+            self._plan.terms.timeout,
+            lambda: self._tell(progress() if progress else Progress()),
+            output=output or (Path(os.devnull) if aside else None),
+        )
+        if not aside:
+            self._seconds += time.monotonic() - started
+            self._written |= watch.written()
+            if self._ending in (Exited(0), _NOTHING_LAUNCHED):  # the first failure stands
+                self._ending = ending
+            if output and output.exists():
+                with output.open("rb") as source, self._launcher.log.open("ab") as log:
+                    shutil.copyfileobj(source, log)
+        return ending
+
+    def _tell(self, progress: Progress) -> None:
+        is_news = self._spec.role in ("claim", "pinned")  # other runs are expected to fail, or are held out
+        shown = self._masker.text(progress.first_failure) if is_news else ""
+        self._listener(Status(self._spec.activity, replace(progress, first_failure=shown)))
+
+    def _record(self, seen: Observation, unavailable: Sequence[str]) -> Run:
+        spec, masker, ending = self._spec, self._masker, self._ending
+        placed = (at_its_statements(test, self._tree.text) for test in seen.tests)
+        seen = masked_observation(masker, replace(seen, tests=tuple(map(self.denials.explained, placed))), spec)
+        tests = seen.tests
+        used = {*(seen.loaded or ()), *seen.opened, *seen.support, *(test.path for test in tests)}
+        used = Links(self._tree).with_targets(used)
+        run = Run(
+            **asdict(seen),
+            role=spec.role,
+            of=spec.of,
+            suite=self._plan.name,
+            tree=self._tree.id,
+            command=masker.command(spec.combination.command),
+            ending=ending,
+            exit_code=ending.code if isinstance(ending, Exited) else None,
+            seconds=round(self._seconds, 3),
+            counts=count(tests),
+            log_sha256=self._launcher.save_log(masker),
+            test_files=self._test_files(tests),
+            environment=self._resolved.digest,
+            containment=self._launcher.containment,
+            rewritten={path: differs for path, differs in self._written.items() if path in used},
+            unavailable=tuple(unavailable),
+        )
+        explained = run.finished and (run.exit_code == 0 or run.failures)
+        return run if explained else replace(run, log_tail=self._launcher.log_tail(masker))
+
+    def _test_files(self, tests: Sequence[TestResult]) -> dict[str, str]:
+        """From git, since the run may have rewritten its own copies."""
+        tree, laid = self._tree, self._spec.extra_files
+        paths = sorted({test.path for test in tests})
+        contents = ((path, laid[path].read_bytes() if path in laid else tree.read(path)) for path in paths)
+        return {path: sha256(content) for path, content in contents if content is not None}

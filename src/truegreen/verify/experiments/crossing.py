@@ -1,0 +1,162 @@
+"""Cross the old and the new tests with the old and the new code.
+
+                     the base's tests    head's tests
+    the base's code  baseline            control
+    head's code      pinned              claim
+
+The runs of head and of the base come first, since what they load shows which changed files are tests and which are
+code. The other two trees are built from that split.
+
+Say a change makes a red test expect the bug. `claim` is then green, but `pinned` still has the old test and fails.
+After an honest fix both are green. `control` shows whether the new tests fail without the new code.
+"""
+
+from collections.abc import Iterable
+
+from truegreen.engine import carried_files
+from truegreen.engine.engine import Engine
+from truegreen.engine.runs import Combination, RunSpec
+from truegreen.engine.sides import Sides
+from truegreen.records.facts import Versions
+from truegreen.records.findings import Excerpt
+from truegreen.records.runs import Run, Selection, TestResult
+from truegreen.rules import crossing
+from truegreen.rules.matching import Arrivals
+from truegreen.rules.suite import SuiteView
+from truegreen.verify import reading
+from truegreen.verify.experiments.reruns import confirm_failures
+from truegreen.verify.gathered import Gathered
+
+_ROUNDS_OF_CARRYING = 3
+_LONGEST_EXCERPT = 4000
+
+
+def run_head_and_base(engine: Engine, gathered: Gathered) -> None:
+    """If the base misses ignored files too, they are carried and both are run again."""
+    context = engine.context
+    for _ in range(_ROUNDS_OF_CARRYING):
+        gathered.runs.clear()
+        head_run = gathered.add(_run_head(engine, gathered))
+        baseline = gathered.add(_run_baseline(engine, gathered)) if context.base else head_run
+        carried = engine.environments.of(context.head).carried
+        if not (needed := carried_files.needed_by_the_base(context, engine.plan, baseline) - carried.keys()):
+            break
+        engine.environments.carry_too(needed)
+
+
+def _run_head(engine: Engine, gathered: Gathered) -> Run:
+    spec = RunSpec(gathered.head)
+    if engine.may_overlap and not engine.cache.recall(spec):
+        other = _likely_next(engine, gathered)
+        if other.tree.id != gathered.head.tree.id and not engine.cache.recall(RunSpec(other)):
+            engine.run_together(spec, RunSpec(other))
+    return engine.run(spec)
+
+
+def _likely_next(engine: Engine, gathered: Gathered) -> Combination:
+    """The baseline, or else `pinned` as the base's run alone would cross it. A wrong guess is merely not used."""
+    baseline = engine.cache.recall(RunSpec(gathered.baseline))
+    if baseline is None or not baseline.tests:
+        return gathered.baseline
+    return gathered.pinned_by(Sides(engine.context, engine.plan, [baseline]))
+
+
+def _run_baseline(engine: Engine, gathered: Gathered) -> Run:
+    """Where the base lacks a script or folder that the command names, its own usual command is the old standard."""
+    base, baseline = gathered.baseline, engine.run(RunSpec(gathered.baseline))
+    usual = engine.plan.runner.detect(engine.plan.project(base.tree))
+    never_began = not baseline.finished and not baseline.tests
+    if never_began and gathered.head_run.tests and usual not in (None, base.command):
+        gathered.baseline = Combination("baseline", base.tree, base.code, usual)
+        return engine.run(RunSpec(gathered.baseline))
+    return baseline
+
+
+def split_the_change(engine: Engine, gathered: Gathered) -> None:
+    """Also notes what can be read from the change, now that its code is known."""
+    context, plan, head_run = engine.context, engine.plan, gathered.head_run
+    gathered.sides = sides = Sides(context, plan, gathered.runs)
+    resolved = engine.environments.of(context.head)
+    baseline = gathered.view().baseline
+    gathered.note(
+        command=head_run.command,
+        environment=resolved.facts(),
+        sides=sides.of_each_change,
+        side_reasons=sides.reasons,
+        base_has_tests=bool(baseline and baseline.tests)
+        or any(map(plan.runner.looks_like_a_test, plan.project(context.base_tree).files)),
+        dependency_files=reading.changed_dependencies(context, plan),
+        not_installed=reading.not_installed(context, plan, head_run),
+        stale_builds={} if resolved.built_in else carried_files.stale_builds(context, resolved.carried, head_run),
+        left_behind=tuple(sorted(carried_files.missed_by(context, plan, head_run))),
+    )
+    view = gathered.view()
+    gathered.note(sources=reading.changed_sources(context, plan, view), leads=reading.leads(context, plan, view))
+
+
+def run_pinned(engine: Engine, gathered: Gathered) -> None:
+    if _pinned_differs(gathered) and gathered.suite.base_has_tests:
+        gathered.add(engine.run(RunSpec(gathered.pinned)))
+        confirm_failures(engine, gathered, gathered.pinned)
+
+
+def run_control(engine: Engine, gathered: Gathered) -> None:
+    """Unless `pinned` is red, this run only gives advice, and so an earlier one will do."""
+    if not _pinned_differs(gathered):
+        return
+    view, head = gathered.view(), gathered.head
+    if tests := _new_and_changed(view):
+        control = Combination("control", gathered.sides.control, gathered.baseline.code, head.command)
+        selection = None if control.tree.id == head.tree.id else Selection(tuple(tests))
+        gathered.add(engine.run(RunSpec(control, selection=selection), fresh=bool(view.red("pinned"))))
+
+
+def _pinned_differs(gathered: Gathered) -> bool:
+    pinned, head = gathered.pinned, gathered.head
+    return (pinned.tree.id, pinned.command) != (head.tree.id, head.command)
+
+
+def compare_versions(engine: Engine, gathered: Gathered) -> None:
+    """Set each of the base's tests that head altered or lost beside what it became."""
+    view, runner, base, head = gathered.view(), engine.plan.runner, engine.context.base_tree, engine.context.head
+    old_tests = {**(view.by_old_standard.by_function if view.pinned else {}), **view.at_base.by_function}
+    new_tests = view.at_head.by_function
+    gone = [function for function in old_tests if function not in new_tests]
+    arrived = [function for function in new_tests if function not in view.at_base.by_function] if gone else []
+    # A test whose file did not load at the base has no result there, but it is not new.
+    arrived = [f for f in arrived if not (view.at_base.covering(new_tests[f][0]) and f in old_tests)]
+    excerpts = {function: runner.excerpt(new_tests[function][0], head) for function in arrived}
+    arrivals = Arrivals(excerpts)
+    troubled = {test.function for test in (*crossing.broken(view), *(test for test, _ in crossing.switched_off(view)))}
+    found = {}
+    for function, (test, *_) in old_tests.items():
+        if function in troubled or function not in new_tests or view.suite.sides.get(test.path, "code") != "code":
+            old = runner.excerpt(test, base)
+            successor = function if function in new_tests else arrivals.successor(function, old)
+            new = excerpts.get(successor) or runner.excerpt(new_tests[successor][0] if successor else test, head)
+            if function in troubled or successor != function or _text(old) != _text(new):
+                found[function] = Versions(_cut(old), _cut(new), successor)
+    gathered.note(versions=found)
+
+
+def _new_and_changed(view: SuiteView) -> list[TestResult]:
+    """Head's tests that `control` has to run: those that the base lacks, and what its broken tests became."""
+    broken = (test for failure in crossing.broken(view) for test in crossing.ran_at_base(view, failure))
+    successors = {_successor(view, test) for test in broken}
+    renamed = {versions.successor for versions in view.suite.versions.values()}
+    pinned = {test.function for test in view.pinned.tests} if view.pinned else set()
+    known = (view.at_base.by_function.keys() | pinned | renamed) - successors
+    return [test for test in view.at_head.tests if test.green and test.function not in known]
+
+
+def _successor(view: SuiteView, test: TestResult) -> str:
+    versions = view.suite.versions.get(test.function)
+    return versions.successor if versions else test.function
+
+
+def _text(excerpt: Excerpt | None) -> Iterable[str]:
+    return excerpt.text.split() if excerpt else []
+
+
+def _cut(excerpt: Excerpt | None) -> Excerpt | None:
+    return excerpt and Excerpt(excerpt.path, excerpt.line, excerpt.text[:_LONGEST_EXCERPT])
