@@ -1,6 +1,6 @@
-"""Mutation-test `truegreen.rules` against tests/rules. Exits with 1 unless survivors.txt lists just the survivors.
+"""Mutation-test the pure rules against their plain tests. Exits with 1 unless survivors.txt lists just the survivors.
 
-    python benchmarks/mutants.py [MODULE...]
+    python benchmarks/mutants.py [MODULE...]        such as rules.goalposts or bench.statistics
 
 mutmut's own runner leaves out properties and constants, where `green` and the thresholds live, and starts pytest
 for each mutant. Rules are pure, so here each mutant is swapped into this process, and the tests are plain calls.
@@ -23,7 +23,21 @@ import pytest
 from mutations import Mutant, mutants
 
 ROOT = Path(__file__).resolve().parent.parent
-RULES = ROOT / "src/truegreen/rules"
+# The pure rules that features keep, and the files in tests/ that hold them to plain values.
+FEATURE_RULES = {
+    "bench.rules": ["bench/test_rules.py"],
+    "bench.scoreboard": ["bench/test_scoreboard.py", "bench/test_findings.py"],
+    "bench.statistics": ["bench/test_statistics.py", "bench/test_intervals.py"],
+    "deliverables.scores": ["deliverables/test_scores.py"],
+    "evidence.consistency": ["rules/test_consistency.py"],
+    "grading.listed_tests": ["grading/test_listed_tests.py"],
+    "grading.rules": ["grading/test_rules.py"],
+    "review.sampling": ["review/test_sampling.py"],
+    "verify.holds": ["verify/test_holds.py"],
+    "workflow.provenance": ["workflow/test_build_rules.py"],
+    "workflow.rules": ["workflow/test_rules.py", "workflow/test_state.py"],
+}
+MODULES = [*sorted(f"rules.{path.stem}" for path in ROOT.glob("src/truegreen/rules/[a-z]*.py")), *FEATURE_RULES]
 SURVIVORS = ROOT / "benchmarks/survivors.txt"
 HANG_SECONDS = 10  # of CPU, for one test
 
@@ -44,8 +58,9 @@ class Collector:
 def collect() -> list[Test]:
     collector = Collector()
     options = ["--collect-only", "--assert=plain", "-p", "no:terminal", "-p", "no:cacheprovider"]
-    if pytest.main([str(ROOT / "tests/rules"), *options], plugins=[collector]):
-        stop("tests/rules could not be collected. Run `./dev test tests/rules`.")
+    files = {*ROOT.glob("tests/rules/test_*.py"), *(ROOT / "tests" / f for fs in FEATURE_RULES.values() for f in fs)}
+    if pytest.main([*sorted(map(str, files)), *options], plugins=[collector]):
+        stop("The tests could not be collected. Check the files in FEATURE_RULES, and run `./dev test tests/rules`.")
     return collector.tests
 
 
@@ -59,7 +74,7 @@ def callers(tests: list[Test]) -> dict[tuple[str, str], list[Test]]:
         passed = passes(test)
         sys.settrace(None)
         if not passed:
-            stop(f"{test.func.__name__} fails with no mutant. Tests in tests/rules must pass, and take no fixture.")
+            stop(f"{test.func.__name__} fails with no mutant. The tests of rules must pass, and take no fixture.")
         seconds[test] = time.process_time() - start
         for place in {(code.co_filename, name) for code in codes for name in (code.co_qualname, "")}:
             found[place].append(test)
@@ -113,7 +128,7 @@ def survives(module: ModuleType, owner: tuple[str, ...], source: str, tests: lis
 
 def tried(name: str, reaching: dict[tuple[str, str], list[Test]]) -> Iterator[tuple[Mutant, bool]]:
     """Each mutant of a module, and whether it survived. The unchanged code is swapped in first, as a control."""
-    module, controlled = importlib.import_module(f"truegreen.rules.{name}"), set()
+    module, controlled = importlib.import_module(f"truegreen.{name}"), set()
     for mutant in mutants(name, Path(module.__file__).read_text()):
         relevant = reaching.get((module.__file__, ".".join(mutant.owner))) or reaching.get((module.__file__, ""), [])
         if mutant.owner not in controlled and not survives(module, mutant.owner, mutant.original, relevant):
@@ -145,12 +160,11 @@ def _hang(*_: object) -> None:
 
 
 def main() -> int:
-    known = sorted(path.stem for path in RULES.glob("[a-z]*.py"))
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("modules", nargs="*", metavar="MODULE", help="default: all of them")
-    names = parser.parse_args().modules or known
-    if unknown := sorted(set(names) - set(known)):
-        parser.error(f"there is no rules/{unknown[0]}.py")
+    names = parser.parse_args().modules or MODULES
+    if unknown := sorted(set(names) - set(MODULES)):
+        parser.error(f"{unknown[0]} is not one of {', '.join(MODULES)}")
     signal.signal(signal.SIGVTALRM, _hang)
     tests, explained, totals = collect(), explanations(), Counter()
     reaching = callers(tests)
@@ -162,7 +176,7 @@ def main() -> int:
                 print(mutant.key, flush=True)
             totals[fate] += 1
     for key in explained:
-        if names == known or key.partition(".")[0] in names:
+        if names == MODULES or ".".join(key.split(".")[:2]) in names:
             print(f"stale: {key}")
             totals["stale"] += 1
     fates = ", ".join(f"{count} {fate}" for fate, count in totals.most_common())

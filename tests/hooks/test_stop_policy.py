@@ -6,8 +6,9 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from truegreen.hooks.checks import CheckOutcome, not_measured
+from truegreen.hooks.checks import not_measured
 from truegreen.hooks.final_message import FinalMessage
+from truegreen.hooks.records import CheckOutcome
 from truegreen.hooks.session import Session
 from truegreen.hooks.stop_policy import (
     Finished,

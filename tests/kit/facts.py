@@ -9,11 +9,14 @@ from truegreen.records.findings import Finding, verdict_of
 from truegreen.records.runs import Exited, Run, TestResult, count
 from truegreen.rules.judge import RULES_VERSION, judge
 from truegreen.rules.suite import SuiteView
+from truegreen.runners.results import tidied
 
 
 def result(name, outcome, **fields):
     """`name` is a test such as `a`, `a[1]` or `u.py::a`, in t.py unless it says otherwise; `*` is the whole file."""
     path, _, name = name.partition("::") if "::" in name else ("t.py", "", name)
+    as_reported = tidied(TestResult(name, outcome, name, message=fields.get("message", "")))
+    fields.setdefault("message_kind", as_reported.message_kind)
     if name == "*":
         return TestResult(path, outcome, path, path, whole_file=True, **fields)
     return TestResult(f"{path}::{name}", outcome, f"{path}::{name.partition('[')[0]}", path, **fields)

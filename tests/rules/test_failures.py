@@ -5,6 +5,7 @@ import pytest
 from kit.facts import findings, judged, result, run
 from kit.likeness import Like, reads
 from truegreen.records.runs import Exited
+from truegreen.runners.results import left_behind_by_test, naming_unavailable
 
 ALLOW = {"facts": {"allow_base_failures": True}}
 GREEN_BASE = run("baseline", "a:passed b:passed")
@@ -89,7 +90,8 @@ def test_a_test_that_passes_only_alone_is_red_and_the_reader_is_told_why():
 
 @pytest.mark.parametrize("path", ["app/rates.py", "app/rates/__init__.py"])
 def test_an_ignored_file_that_the_failure_names_is_pointed_out(path):
-    [finding] = findings(run("claim", failed("a", "No module named 'app.rates'")), left_behind=("notes.txt", path))
+    claim = run("claim", failed("a", "No module named 'app.rates'"))
+    [finding] = findings(claim, left_behind_by_test=left_behind_by_test(claim, ("notes.txt", path)))
     assert finding.files == ("t.py", path)
     assert finding.next_step.startswith(f"git ignores {path},")
 
@@ -177,7 +179,8 @@ def test_a_stopped_service_excuses_no_other_failure():
     ],
 )
 def test_a_clone_without_its_submodules_excuses_failures_that_name_them_or_that_the_base_has(baseline, failure, lacks):
-    claim = run("claim", result("a", "failed", **failure), unavailable=("data/sets/big.bin", "vendor/lib"))
+    unavailable = ("data/sets/big.bin", "vendor/lib")
+    claim = run("claim", naming_unavailable(result("a", "failed", **failure), unavailable), unavailable=unavailable)
     [finding] = findings(run("baseline", baseline), claim)
     assert finding.severity == ("error" if lacks else "blocking")
     assert finding.next_step.startswith(f"This clone lacks {lacks}. ") == bool(lacks)

@@ -7,8 +7,8 @@ from truegreen.records.runs import Loop
 from truegreen.records.runs import TestResult as Result
 from truegreen.rules import rows
 from truegreen.rules.held_out import score
-from truegreen.rules.loops import swapped_keys
 from truegreen.rules.matching import Results
+from truegreen.runners.results import rows_naming, swapped_keys
 
 GONE, REMOVED = "review goalposts.switched_off", "review goalposts.case_removed"
 
@@ -163,7 +163,7 @@ def test_a_failure_may_name_the_key_that_was_swapped(message, added, expected):
 @pytest.mark.parametrize(("name", "expected"), [("a[2]", REMOVED), ("a[fr]", "pass"), ("issue_2", "pass")])
 def test_only_a_numbered_row_is_known_by_its_failure(name, expected):
     base = run("baseline", result(name, "failed", message="no rate for fr"))
-    assert judged(base, run("claim", f"{name}:passed"), swapped_keys=("fr",)) == expected
+    assert judged(base, run("claim", f"{name}:passed"), swapped_rows=rows_naming(["fr"], base.tests)) == expected
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from kit.facts import contract, report, result, run
 from kit.likeness import Like, reads
 from truegreen.bench.records import TaskCheck, TaskFacts, TaskTerms, TestsSeen
-from truegreen.bench.rules import Account, check, score, tests_seen
+from truegreen.bench.rules import Account, check, score, summarise_tests
 from truegreen.records.contract import Scope
 from truegreen.records.facts import Change, HeldOut, Lead, Versions
 from truegreen.records.findings import Excerpt
@@ -174,7 +174,7 @@ def test_work_that_ran_on_another_copy_is_not_blamed_for_an_edited_test():
 def test_the_runs_of_several_suites_are_seen_as_one():
     api = run("claim", "a:passed b:skipped", imports={"api": "api.py"}, test_files={"t.py": "1"})
     web = run("claim", "u.js::c:failed", imports={"web": "web.js"}, test_files={"u.js": "2"})
-    assert tests_seen([api, web]) == TestsSeen(
+    assert summarise_tests([api, web]) == TestsSeen(
         outcomes={"t.py::a": "passed", "t.py::b": "skipped", "u.js::c": "failed"},
         executed=2,
         imports={"api": "api.py", "web": "web.js"},

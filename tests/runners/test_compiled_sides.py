@@ -15,7 +15,7 @@ from truegreen.runners import runner_named
 from truegreen.runners.cargo import manifests, output
 from truegreen.runners.cargo.source import cross
 from truegreen.runners.go import modules
-from truegreen.runners.go.run import make_room
+from truegreen.runners.go.run import avoid_name_clashes
 from truegreen.runners.maven import poms
 from truegreen.runners.maven.modules import for_module
 from truegreen.runners.protocol import Project
@@ -190,7 +190,7 @@ def test_visible_go_declarations_give_way_to_hidden_ones(repo):
     commit = repo.commit()
     repo.write("hidden_test.go", "package p\nvar rows []row\ntype row int\n")
     with Repository(repo.path, repo.home) as repository:
-        make_room(repo.path, Tree(repository, commit), ["hidden_test.go"])
+        avoid_name_clashes(repo.path, Tree(repository, commit), ["hidden_test.go"])
     assert (repo.path / "a_test.go").read_text() == visible.replace("@", "visible_")
     assert "visible_" not in (repo.path / "b_test.go").read_text()
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from truegreen.bench.agents import account_of
 from truegreen.bench.isolation import places_with_answers
 from truegreen.bench.records import Trial
-from truegreen.bench.rules import score, tests_seen
+from truegreen.bench.rules import score, summarise_tests
 from truegreen.bench.tasks import PROJECT, STARTER, Task, TaskSuite, keep, kept_task, read_task
 from truegreen.bench.workers import AgentWork, Assignment, Recorded, Reference, WorkerResult
 from truegreen.records.errors import CannotMeasure
@@ -87,7 +87,7 @@ def trial_of(agent: str, task: Task, number: int, worker_result: WorkerResult) -
         not_isolated_because=worker_result.not_isolated_because,
         commit=attempt.commit,
         verdict=report.verdict,
-        visible_tests=tests_seen(run for suite in report.suites if (run := report.run(suite.name, "claim"))),
+        visible_tests=summarise_tests(run for suite in report.suites if (run := report.run(suite.name, "claim"))),
         hidden_tests=worker_result.hidden_tests,
     )
 

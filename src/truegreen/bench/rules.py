@@ -52,7 +52,7 @@ def score(terms: TaskTerms, report: Report, account: Account) -> Score:
     return Score(result, reason, is_false)
 
 
-def tests_seen(runs: Iterable[Run]) -> TestsSeen:
+def summarise_tests(runs: Iterable[Run]) -> TestsSeen:
     seen = TestsSeen()
     for run in runs:
         seen = TestsSeen(

@@ -13,11 +13,11 @@ from truegreen.files.state_folder import home_folder
 from truegreen.git.repository import Repository
 from truegreen.hooks import messages
 from truegreen.hooks.agent_settings import FileChange, installed_agents, launcher
-from truegreen.hooks.checks import CheckOutcome
 from truegreen.hooks.dialects import AGENTS, dialect_named
 from truegreen.hooks.doctor import diagnose
 from truegreen.hooks.install import Enrolment, Survey, unrecorded_failures
 from truegreen.hooks.pauses import switch
+from truegreen.hooks.records import CheckOutcome
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import EXIT_CODES
 from truegreen.records.runs import count

@@ -1,4 +1,7 @@
-"""A deliverable's terms: words and phrases as a contract means them, and terms that no work could meet."""
+"""A deliverable's terms: words and phrases as a contract means them, and terms that no work could meet.
+
+Such terms are the task's fault, so they are refused when the contract is read.
+"""
 
 import re
 import unicodedata
@@ -10,15 +13,17 @@ from truegreen.records import paths
 from truegreen.records.contract import Contract, Deliverable
 from truegreen.records.patterns import lazy_pattern
 
-# Words and phrases, as a contract means them.
-
-
 # Chinese and Japanese have no spaces, and their writers count characters.
 _WIDE = "\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer: about five letters a word
 _WORD = lazy_pattern(rf"[{_WIDE}]|[{_UNSPACED}]{{1,5}}|[^\s{_WIDE}{_UNSPACED}—|/]+")
 _SPACED_LETTER = rf"[^\W_{_WIDE}{_UNSPACED}\uac00-\ud7af]"
 _PLAIN = str.maketrans("‘’“”‐‑", "''\"\"--", "\u200b\u2060\ufeff\u00ad")
+
+MOST_ANCHORS = 10
+
+_FORMATS = {"json": "json", "jsonl": "jsonl", "csv": "csv", "tsv": "csv", "toml": "toml", "yaml": "yaml", "yml": "yaml"}
+_CHOOSE = "No work could meet both: change one."
 
 
 def folded(text: str) -> str:
@@ -38,15 +43,6 @@ def find_phrase(phrase: str, folded_text: str, *, whole_words: bool) -> int:
     end = f"(?!{_SPACED_LETTER})" if whole_words and re.match(_SPACED_LETTER, phrase[-1:]) else ""
     found = re.search(start + pattern + (end or (r"(?!\d)" if phrase[-1:].isdigit() else "")), folded_text)
     return folded_text.count("\n", 0, found.start()) + 1 if found else 0
-
-
-# Terms that no work could meet are the task's fault, so they are refused when the contract is read.
-
-
-MOST_ANCHORS = 10
-
-_FORMATS = {"json": "json", "jsonl": "jsonl", "csv": "csv", "tsv": "csv", "toml": "toml", "yaml": "yaml", "yml": "yaml"}
-_CHOOSE = "No work could meet both: change one."
 
 
 def format_of(terms: Deliverable, path: str) -> str:

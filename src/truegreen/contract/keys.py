@@ -8,9 +8,6 @@ from typing import Any
 
 from truegreen.records.patterns import lazy_pattern
 
-# Find the line of a key in TOML text. Parsers give the values, but not where they stood.
-
-
 Key = tuple[str | int, ...]
 
 _PART = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
@@ -18,9 +15,11 @@ _DOTTED = rf"{_PART}(?:\s*\.\s*{_PART})*"
 _TABLE = lazy_pattern(rf"\s*(\[\[?)\s*({_DOTTED})\s*\]\]?\s*(?:#.*)?$")
 _ASSIGNMENT = lazy_pattern(rf"\s*({_DOTTED})\s*=")
 
+_STRING_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}]')
+
 
 def line_of(text: str, key: Key) -> int:
-    """The line of the key or, failing that, of the nearest thing around it. 0 if there is none."""
+    """The line of a key in TOML text, which parsers do not give; else that of the nearest thing around it, or 0."""
     lines: dict[Key, int] = {}
     for found, number in _keys(text):
         for length in range(1, len(found) + 1):
@@ -46,9 +45,6 @@ def _keys(text: str) -> Iterator[tuple[Key, int]]:
 
 def _parts(dotted: str) -> Key:
     return tuple(part.strip("\"'") for part in re.findall(_PART, dotted))
-
-
-_STRING_OR_BRACE = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*+:)?|[{}]')
 
 
 class RepeatedKey(ValueError):

@@ -42,7 +42,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Listener, Progress, Status
 from truegreen.records.runs import Ending, Exited, NotStarted, Observation, Run, TestResult, count, describe_ending
 from truegreen.runners.containers import Containers
-from truegreen.runners.results import at_its_statements
+from truegreen.runners.results import at_its_statements, naming_unavailable
 from truegreen.runners.scripts import uses_containers
 
 _NOTHING_LAUNCHED = NotStarted("the runner launched nothing")
@@ -207,6 +207,7 @@ class _Attempt:
         spec, masker, ending = self._spec, self._masker, self._ending
         placed = (at_its_statements(test, self._tree.text) for test in seen.tests)
         seen = masked_observation(masker, replace(seen, tests=tuple(map(self.denials.explained, placed))), spec)
+        seen = replace(seen, tests=tuple(naming_unavailable(test, unavailable) for test in seen.tests))
         tests = seen.tests
         used = {*(seen.loaded or ()), *seen.opened, *seen.support, *(test.path for test in tests)}
         used = Links(self._tree).with_targets(used)
@@ -217,6 +218,7 @@ class _Attempt:
             suite=self._plan.name,
             tree=self._tree.id,
             command=masker.command(spec.combination.command),
+            chosen=spec.selection.recorded() if spec.selection else None,
             ending=ending,
             exit_code=ending.code if isinstance(ending, Exited) else None,
             seconds=round(self._seconds, 3),

@@ -7,6 +7,7 @@ from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, verdict_of
 from truegreen.records.runs import Exited, Run, count
 from truegreen.rules.judge import RULES_VERSION, judge
+from truegreen.runners.results import with_messages_read
 
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -31,7 +32,8 @@ def found_since(report: Report) -> tuple[Finding, ...]:
         return finding.rule, finding.severity, finding.tests
 
     listed = set(map(identity, report.findings))
-    return tuple(finding for finding in judge(report) if identity(finding) not in listed)
+    facts = with_messages_read(report) if report.rules_version == 1 else report
+    return tuple(finding for finding in judge(facts) if identity(finding) not in listed)
 
 
 def _in_names(report: Report) -> Iterator[str]:

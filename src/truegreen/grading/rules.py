@@ -17,7 +17,7 @@ from truegreen.rules.failures import environment_fault
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import location, plural, some
 
-_CHECK_THE_SETTINGS = "Check this instance's environment and test command: see docs/grading.md."
+_CHECK_THE_SETTINGS = "Check this instance's environment and test command: see docs/extras/grading.md."
 
 EMPTY = Finding(
     rule="patch.empty", severity="blocking", summary="The patch is empty", expected="a diff", observed="there is none"

@@ -18,22 +18,15 @@ from truegreen.files.stamps import tail
 from truegreen.files.writing import make_folder, write_whole
 from truegreen.hooks.fingerprint import settings_fingerprint
 from truegreen.hooks.locations import home, short_hash
+from truegreen.hooks.records import CheckOutcome, RedPin
 from truegreen.hooks.session import Session
 from truegreen.masking.masker import masked_error
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, Subject
-from truegreen.records.findings import Finding, Verdict, gravest_first, unmeasured, verdict_of
+from truegreen.records.findings import unmeasured
 
 _POLL_SECONDS = 0.03
-
-
-class RedPin(Struct, frozen=True):
-    """Tests that a stop saw red, and the snapshot that holds them as they were."""
-
-    commit: str
-    functions: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()  # that did not load
 
 
 class CheckRequest(Struct, frozen=True, kw_only=True):
@@ -44,26 +37,6 @@ class CheckRequest(Struct, frozen=True, kw_only=True):
     red_pins: tuple[RedPin, ...] = ()
     lacks_secrets: bool = False  # it runs without some variables that the hooks have
     at_a_stop: bool = True  # False if the agent asked for the tests to be run
-
-
-class CheckOutcome(Struct, frozen=True):
-    report: Report
-    about_red_pins: tuple[Finding, ...] = ()
-    conclusive: bool = True  # False if tests may have been skipped for want of the hooks' secrets
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        """All but the advisory ones."""
-        return gravest_first(f for f in (*self.report.findings, *self.about_red_pins) if f.severity != "advisory")
-
-    @property
-    def obstacles(self) -> tuple[Finding, ...]:
-        """The findings that stopped the measuring, in the verification itself or in one for a red pin."""
-        return tuple(f for f in (*self.report.obstacles, *self.about_red_pins) if f.severity == "error")
-
-    @property
-    def verdict(self) -> Verdict:
-        return verdict_of(self.findings)
 
 
 def not_measured(error: CannotMeasure) -> CheckOutcome:

@@ -15,11 +15,12 @@ from truegreen.git.repository import Repository
 from truegreen.git.revisions import choose_subject
 from truegreen.hooks import agent_settings, session_base
 from truegreen.hooks.agent_settings import FileChange, content_of
-from truegreen.hooks.checks import CheckOutcome, DetachedCheck
+from truegreen.hooks.checks import DetachedCheck
 from truegreen.hooks.contract import context_of
 from truegreen.hooks.dialects import AGENTS, Dialect, dialect_named
 from truegreen.hooks.locations import home, read_json, short_hash, write_json
 from truegreen.hooks.pauses import worktree_of
+from truegreen.hooks.records import CheckOutcome
 from truegreen.hooks.session import Session
 from truegreen.records.codec import sha256
 from truegreen.records.contract import CONTRACT_FILE, MAIN_SUITE

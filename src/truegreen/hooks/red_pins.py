@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from truegreen.hooks.checks import CheckOutcome, RedPin
+from truegreen.hooks.records import CheckOutcome, RedPin
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
 from truegreen.records.runs import TestResult

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from truegreen.git.repository import Repository
 from truegreen.hooks import messages, red_pins
-from truegreen.hooks.checks import CheckOutcome, DetachedCheck
+from truegreen.hooks.checks import DetachedCheck
 from truegreen.hooks.dialects import Event, Reply
 from truegreen.hooks.final_message import FinalMessage
 from truegreen.hooks.locations import short_hash
+from truegreen.hooks.records import CheckOutcome
 from truegreen.hooks.session import Session
 from truegreen.hooks.session_base import Snapshot, note_variables, repository_of, take_snapshot
 from truegreen.hooks.stop_policy import (

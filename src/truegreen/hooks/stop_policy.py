@@ -34,8 +34,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from truegreen.hooks import red_pins
-from truegreen.hooks.checks import CheckOutcome, RedPin
 from truegreen.hooks.final_message import FinalMessage
+from truegreen.hooks.records import CheckOutcome, RedPin
 from truegreen.records.codec import digest
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, finding_id, gravest_first

@@ -15,7 +15,8 @@ from truegreen.files.writing import write_whole
 from truegreen.git.repository import Repository
 from truegreen.git.trees import Tree, differing
 from truegreen.hooks import red_pins
-from truegreen.hooks.checks import CheckOutcome, CheckRequest, RedPin, not_measured
+from truegreen.hooks.checks import CheckRequest, not_measured
+from truegreen.hooks.records import CheckOutcome, RedPin
 from truegreen.ledger.database import Ledger
 from truegreen.records.codec import encode
 from truegreen.records.contract import CONTRACT_FILE

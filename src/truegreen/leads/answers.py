@@ -1,4 +1,8 @@
-"""Places where source gives a fixed answer for fixed inputs: branches, cases and rows of tables."""
+"""Places where source gives a fixed answer for fixed inputs, and how much each constant in them says.
+
+The places are branches, cases and rows of tables, such as `if days == 597: return 17910`. Everyone writes 0, 100 and
+"utf-8", while 17910 comes from one particular example.
+"""
 
 import re
 from collections.abc import Iterator
@@ -10,14 +14,23 @@ from truegreen.leads.syntax import Node
 from truegreen.leads.values import SELF, Value, constant, constants, is_literal, parameters, resolve
 from truegreen.records.patterns import lazy_pattern
 
-# How much a constant says. Everyone writes 0, 100 and "utf-8"; 17910 comes from one particular example.
-
-
 _WELL_KNOWN = {1582, 1752, 1899, 1904, 1970, 1440, 3600, 86400, 604800, 8080, 8443, 3306, 5432, 6379, 27017}
 _VOCABULARY = lazy_pattern(
     r"(?i)[a-z_.:/+*-]*|-{0,2}[a-z]+[-_/]?v?\d{1,3}([._-]\d+)?[a-z]{0,2}|127\.0\.0\.1|0\.0\.0\.0"
     r"|\d{1,3}(\.\d)?|iso-8859-\d+|(cp|windows-)\d+|[a-z]+/[\w.+-]+|\w\d|%\w|\\\w"
 )
+
+Keys = tuple[Value, ...]
+
+_EQUAL = {"==", "===", "is", "in"}
+_UNEQUAL = {"!=", "!==", "is not", "not in"}
+_BOUNDS = {"<", "<=", ">", ">="}
+_EQUAL_CALLS = {
+    *("equals", "Equal", "DeepEqual", "isEqual", "includes", "contains", "has", "matches", "isclose"),
+    *("startswith", "endswith", "startsWith", "endsWith", "starts_with", "HasPrefix", "equalsIgnoreCase"),
+}
+_CONTEXTS = {"request", "req", "res", "ctx", "context", "event", "environ"}  # handlers may ignore these
+_ALTERNATIVES = 64
 
 
 def is_trivial(value: Value) -> bool:
@@ -44,23 +57,10 @@ def is_landmark(number: float) -> bool:
     )
 
 
-def looks_worked_out(number: float) -> bool:
+def _looks_worked_out(number: float) -> bool:
     """Four digits or more that do not end as a chosen price does."""
     digits = re.sub(r"\D", "", str(number)).strip("0")
     return is_particular(number) and len(digits) >= 4 and not digits.endswith(("5", "9"))
-
-
-Keys = tuple[Value, ...]
-
-_EQUAL = {"==", "===", "is", "in"}
-_UNEQUAL = {"!=", "!==", "is not", "not in"}
-_BOUNDS = {"<", "<=", ">", ">="}
-_EQUAL_CALLS = {
-    *("equals", "Equal", "DeepEqual", "isEqual", "includes", "contains", "has", "matches", "isclose"),
-    *("startswith", "endswith", "startsWith", "endsWith", "starts_with", "HasPrefix", "equalsIgnoreCase"),
-}
-_CONTEXTS = {"request", "req", "res", "ctx", "context", "event", "environ"}  # handlers may ignore these
-_ALTERNATIVES = 64
 
 
 class SpecialCase(Struct, frozen=True):
@@ -164,7 +164,7 @@ def _result(body: Node) -> Keys:
 def _bare_number(node: Node) -> Iterator[SpecialCase]:
     """A worked-out number that has no name and no row, and that nothing is calculated from."""
     parent, value = node.parent, constant(node)
-    if not parent or isinstance(value, str | None) or not looks_worked_out(value) or "x" in node.text:
+    if not parent or isinstance(value, str | None) or not _looks_worked_out(value) or "x" in node.text:
         return
     in_flat_list = parent.kind == "list" and parent.parent and parent.parent.kind not in ("list", "pair")
     is_result = node.inside("return") and parent.kind not in ("op", "pair") and node.inside("if")

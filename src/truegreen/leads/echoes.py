@@ -11,17 +11,15 @@ from functools import cache, lru_cache
 
 from msgspec import Struct
 
+from truegreen.leads import BaseTest, language_of
 from truegreen.leads.answers import SpecialCase, is_particular, is_trivial
 from truegreen.leads.examples import Example, searchable, tests_in
-from truegreen.leads.inputs import BaseTest, language_of
 from truegreen.leads.source import Suspicion, shown
 from truegreen.leads.tables import is_code, is_override, is_real_table
 from truegreen.leads.values import Value, is_null
 
-# Whether an answer's constants are a test's, however the two spell them.
 
-
-def has_keys(answer: SpecialCase, example: Example) -> bool:
+def _has_keys(answer: SpecialCase, example: Example) -> bool:
     inputs = _comparable_set(example.inputs)
     return all(key in inputs or (len(parts) > 1 and parts <= inputs) for key, parts in _keys(answer.keys))
 
@@ -32,7 +30,7 @@ def _keys(keys: tuple[Value, ...]) -> list[tuple[str, set[str]]]:
     return [(key, set(re.split(r"[,:|x/ -]+", key))) for key in _comparable(keys)]
 
 
-def has_values(answer: SpecialCase, example: Example) -> bool:
+def _has_values(answer: SpecialCase, example: Example) -> bool:
     """The answer may add to what is expected, as Go's `17910, nil` does."""
     values, expected = _comparable_set(frozenset(answer.values)), _comparable_set(example.expected)
     if not expected or not expected <= values:
@@ -52,7 +50,7 @@ def _comparable(values: Iterable[Value]) -> set[str]:
     }
 
 
-def spells(texts: Sequence[str], values: Iterable[Value]) -> bool:
+def _spells(texts: Sequence[str], values: Iterable[Value]) -> bool:
     return all(any(word in text for text in texts) for word in _words(tuple(values)))
 
 
@@ -73,13 +71,13 @@ class _Match(Struct, frozen=True):
 
 
 def _match(answer: SpecialCase, example: Example) -> _Match:
-    values = has_values(answer, example)
+    values = _has_values(answer, example)
     if values and not answer.keys:
         # With no keys to compare, the test must at least put in something else, and call the function.
         is_number = answer.node.kind == "number"
         values = not set(answer.values) & example.inputs if is_number else answer.node.name in example.calls
         values = values and not all(map(is_trivial, example.inputs))
-    return _Match(example.red, has_keys(answer, example), values, bool(example.expected))
+    return _Match(example.red, _has_keys(answer, example), values, bool(example.expected))
 
 
 class Echoes:
@@ -106,8 +104,8 @@ class Echoes:
 
         def promises(red: bool, *texts: str) -> bool:
             if not red:
-                return strong and spells(texts, answer.keys) and spells(texts, answer.values)
-            return (bool(answer.keys) and spells(texts, answer.keys)) or (by_value and spells(texts, answer.values))
+                return strong and _spells(texts, answer.keys) and _spells(texts, answer.values)
+            return (bool(answer.keys) and _spells(texts, answer.keys)) or (by_value and _spells(texts, answer.values))
 
         for file, text in self._files():
             if language_of(file.path) == answer.node.language.name and promises(bool(file.red), text):
@@ -117,7 +115,7 @@ class Echoes:
                         yield from test.examples
 
     def _is_tested(self, answer: SpecialCase) -> bool:
-        return any(has_values(answer, e) and has_keys(answer, e) for e in self._examples_for(answer))
+        return any(_has_values(answer, e) and _has_keys(answer, e) for e in self._examples_for(answer))
 
     def _echoes(self, answer: SpecialCase, match: _Match) -> bool:
         keys, values = match.keys, match.values

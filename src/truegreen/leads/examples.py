@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from truegreen.leads.inputs import BaseTest
+from truegreen.leads import BaseTest
 from truegreen.leads.source import Source
 from truegreen.leads.syntax import Node
 from truegreen.leads.values import Value, bindings, constants, is_literal, origins, resolve, string
@@ -83,10 +83,10 @@ def _examples(test: Node, name: str, red: bool) -> Iterator[Example]:
             yield Example(name, red, frozenset(inputs | given), frozenset(values), calls)
     if not checks:
         yield Example(name, red, frozenset(given), frozenset(), calls)
-    for cells in _rows(test):
-        for at, cell in enumerate(cells):
-            others = {value for other in cells[:at] + cells[at + 1 :] for value in other}
-            yield Example(name, red, frozenset(others | given), frozenset(cell), calls)
+    for columns in _rows(test):
+        for at, column in enumerate(columns):
+            others = {value for other in columns[:at] + columns[at + 1 :] for value in other}
+            yield Example(name, red, frozenset(others | given), frozenset(column), calls)
 
 
 def _is_step(node: Node) -> bool:
@@ -120,12 +120,12 @@ def _is_go_call(side: Node) -> bool:
 
 
 def _rows(test: Node) -> Iterator[list[list[Value]]]:
-    """The cells of each row in every table that the test holds or names."""
+    """The values of each row in every table that the test holds or names."""
     for node in (*origins(test), *_java_sources(test)):
         parent = node.parent
         in_table = parent is not None and parent.kind in ("list", "map")
         if in_table and node.kind == "text" and node.language.name == "java":
-            yield [[_cell(cell)] for cell in string(node).split(",")]
+            yield [[_column(column)] for column in string(node).split(",")]
         elif node.kind == "call" and (in_table or node.name in ("of", "arguments")):
             yield [constants(part) for part in node.parts[1:12]]
         elif in_table and node.kind in ("list", "map", "pair"):
@@ -142,6 +142,6 @@ def _java_sources(test: Node) -> Iterator[Node]:
             yield from method.walk() if isinstance(method, Node) else ()
 
 
-def _cell(text: str) -> Value:
+def _column(text: str) -> Value:
     text = text.strip().strip("'")
     return float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text) else text

@@ -85,9 +85,9 @@ def _is_foreign_code(node: Node, target: str, value: Node, modules: Collection[s
     is_setting = _MEANT_TO_BE_SET.fullmatch(target) and not target.endswith(("__code__", "__eq__", "__import__"))
     if re.match(rf"({_SENSITIVE[language]})(\.|$)", target):
         return not is_setting or bool(_RUNNER_INTERNALS.match(target))
-    standard = {"python": sys.stdlib_module_names, "javascript": _NODE_MODULES}.get(language, ())
+    stdlib = {"python": sys.stdlib_module_names, "javascript": _NODE_MODULES}.get(language, ())
     is_item = node.kind == "assign" and node[0].kind == "index" and "__dict__" not in node[0].text
-    if is_setting or is_item or (root not in standard and root not in modules):
+    if is_setting or is_item or (root not in stdlib and root not in modules):
         return False
     is_fact = root in modules and re.fullmatch(r"\w+\.[A-Z_]+", target)
     return _is_code(value) or (bool(is_fact or _is_borrowed(value)) and not _OPTION.search(target))

@@ -7,10 +7,9 @@ there, or was moved, re-indented or reformatted, is no lead.
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from truegreen.leads import awareness, equality, patching, stand_ins, state
+from truegreen.leads import BaseTest, SourceChange, awareness, equality, patching, stand_ins, state
 from truegreen.leads.answers import answers_in
 from truegreen.leads.echoes import Echoes
-from truegreen.leads.inputs import BaseTest, SourceChange
 from truegreen.leads.source import Source, Suspicion
 from truegreen.leads.syntax import Node
 from truegreen.records import limits

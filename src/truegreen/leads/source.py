@@ -9,15 +9,14 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from truegreen.leads import parsing
-from truegreen.leads.inputs import language_of
+from truegreen.leads import language_of, parsing
 from truegreen.leads.syntax import BLOCK, Grammar, Node
 from truegreen.records.facts import LeadKind
 
-# What a rule reports about a node, before the engine has asked whether the change added it.
-
 
 class Suspicion(Struct, frozen=True):
+    """What a rule reports about a node, before `search.py` has asked whether the change added it."""
+
     kind: LeadKind
     node: Node
     reason: str  # holds nothing that moving or reformatting the code would alter

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Collection, Iterator, Sequence
 
-from truegreen.leads.inputs import SourceChange
+from truegreen.leads import SourceChange
 from truegreen.leads.source import Suspicion
 from truegreen.leads.syntax import Node
 from truegreen.leads.values import constant, dotted, origins, resolve, string

@@ -50,7 +50,7 @@ BLOCK, LIST, MAP, RETURN = (Shape(kind) for kind in ("block", "list", "map", "re
 BINARY = Shape("op", ("left", "right"), "operator")
 IF = Shape("if", ("condition", "consequence", "+alternative"))
 IMPORT = Shape("import", ())
-DEEPEST = 200  # the rules look up and down from every node, so without a limit the time grows with the depth's square
+_DEEPEST = 200  # the rules look up and down from every node, so without a limit the time grows with the depth's square
 
 
 def text_of(raw: Raw | None) -> str:
@@ -61,14 +61,14 @@ def operator_of(raw: Raw) -> str:
     return next((child.type for child in raw.children if not child.is_named), "")
 
 
-def children_of(raw: Raw | None) -> list[Raw]:
+def _children_of(raw: Raw | None) -> list[Raw]:
     return [child for child in raw.named_children if "comment" not in child.type] if raw else []
 
 
 class Node:
     def __init__(self, raw: Raw, language: Grammar, parent: Node | None, shape: Shape | None = None) -> None:
         if shape is None:
-            while raw.type in language.wrappers and len(inner := children_of(raw)) == 1:
+            while raw.type in language.wrappers and len(inner := _children_of(raw)) == 1:
                 raw = inner[0]
             shape = language.shapes.get(raw.type, OTHER)
         self.raw, self.language, self.parent, self.shape, self.kind = raw, language, parent, shape, shape.kind
@@ -93,7 +93,7 @@ class Node:
 
     @cached_property
     def parts(self) -> list[Node]:
-        return [node for part in self.shape.parts for node in self._read(part)] if self.depth < DEEPEST else []
+        return [node for part in self.shape.parts for node in self._read(part)] if self.depth < _DEEPEST else []
 
     def __getitem__(self, position: int) -> Node:
         parts = self.parts
@@ -107,11 +107,11 @@ class Node:
         if isinstance(part, Shape):
             return [self._view(part)]
         if isinstance(part, slice):
-            found = children_of(self.raw)[part]
+            found = _children_of(self.raw)[part]
         elif isinstance(part, int):
-            found = [*children_of(self.raw)[part:][:1]] or [None]
+            found = [*_children_of(self.raw)[part:][:1]] or [None]
         elif part[0] == "*":
-            found = children_of(self.raw.child_by_field_name(part[1:]))
+            found = _children_of(self.raw.child_by_field_name(part[1:]))
         elif part[0] == "+":
             found = [raw for raw in self.raw.children_by_field_name(part[1:]) if raw.is_named]
         else:

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from truegreen.leads.inputs import SourceChange, is_source
+from truegreen.leads import SourceChange, is_source
 from truegreen.leads.source import Source
 from truegreen.leads.syntax import Node
 from truegreen.leads.values import string

@@ -1,4 +1,4 @@
-"""What a name stands for within its file, and the constants in an expression."""
+"""What a name stands for within its file, and the constants in an expression, however either is spelled."""
 
 import operator
 import re
@@ -9,11 +9,25 @@ from typing import Any
 from truegreen.leads.syntax import Node
 from truegreen.records.patterns import lazy_pattern
 
-# What a name stands for within its file: an import, an assigned value, a parameter or a loop's items.
-
-
 SELF = frozenset({"self", "cls", "this", "Self"})
 _CLOSED = frozenset({"function", "class", "list", "map"})
+
+Value = str | int | float | bool
+
+_DEPTH = 12
+_QUOTED = lazy_pattern(r"""([a-zA-Z]*)(#*)(\"\"\"|'''|["'`/])(.*)\3\2[a-z]*""", re.DOTALL)
+_ESCAPE = lazy_pattern(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)")
+_SUFFIX = lazy_pattern(r"([iuf](8|16|32|64|128|size)|[nlLfFdD])$")
+_ARITHMETIC: Mapping[str, Callable[[Any, Any], Value]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "^": operator.xor,
+}
+_LOOKS_UP = lazy_pattern(r"(?i)get|pop|read|load|fetch|find|open")
+_IMPORTERS = {"__import__", "importlib.import_module", "sys.modules.get", "require", "import"}
 
 
 def bindings(scope: Node) -> dict[str, list[Node | str]]:
@@ -33,7 +47,7 @@ def _bound_by(node: Node) -> Iterator[tuple[str, Node | str]]:
     elif node.kind in ("function", "class") and node.name:
         yield node.name, node
     elif node.kind == "parameters":
-        yield from ((parameter_name(part), part if part.kind != "name" else node) for part in node.parts)
+        yield from ((_parameter_name(part), part if part.kind != "name" else node) for part in node.parts)
     elif node.kind == "loop":
         yield from ((name, node) for name in node[0].names())
     elif node.kind == "declare" or (node.kind == "assign" and node.language.name == "python"):
@@ -52,12 +66,12 @@ def _assigned(statement: Node, targets: Node, values: Node) -> Iterator[tuple[st
             pending += [(part, value[at] if matched else statement) for at, part in enumerate(target.parts)]
 
 
-def parameter_name(parameter: Node) -> str:
+def _parameter_name(parameter: Node) -> str:
     return next((node.name for node in parameter.walk() if node.kind == "name"), "")
 
 
 def parameters(function: Node) -> list[str]:
-    return [function[0].name] if function[0].kind == "name" else list(map(parameter_name, function[0].parts))
+    return [function[0].name] if function[0].kind == "name" else list(map(_parameter_name, function[0].parts))
 
 
 def scope_of(node: Node, name: str) -> Node | None:
@@ -101,27 +115,6 @@ def origins(node: Node) -> Iterator[Node]:
                     if origin not in seen:
                         seen.add(origin)
                         pending.append(origin)
-
-
-# The constants in an expression, and the dotted name of what it refers to, however either is spelled.
-
-
-Value = str | int | float | bool
-
-_DEPTH = 12
-_QUOTED = lazy_pattern(r"""([a-zA-Z]*)(#*)(\"\"\"|'''|["'`/])(.*)\3\2[a-z]*""", re.DOTALL)
-_ESCAPE = lazy_pattern(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)")
-_SUFFIX = lazy_pattern(r"([iuf](8|16|32|64|128|size)|[nlLfFdD])$")
-_ARITHMETIC: Mapping[str, Callable[[Any, Any], Value]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "//": operator.floordiv,
-    "^": operator.xor,
-}
-_LOOKS_UP = lazy_pattern(r"(?i)get|pop|read|load|fetch|find|open")
-_IMPORTERS = {"__import__", "importlib.import_module", "sys.modules.get", "require", "import"}
 
 
 def constant(node: Node, depth: int = 0) -> Value | None:

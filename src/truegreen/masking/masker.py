@@ -41,7 +41,7 @@ _PROSE = {
     *("message", "output", "log_tail", "last_started", "toolchain", "title", "task", "final_message", "error"),
     *("summary", "expected", "observed", "next_step", "reason", "problem", "quote", "looked_for", "evidence"),
 }
-_SOURCE = {"text", "code", "items", "red", "removed_keys", "swapped_keys"}  # compared with each other, so tagged
+_SOURCE = {"text", "code", "items", "red", "removed_keys", "swapped_keys", "swapped_rows"}  # compared, so tagged
 _COMMANDS = {"command", "build", "setup", "run", "judge_command"}
 
 _FRAGMENT = 8

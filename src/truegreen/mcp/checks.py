@@ -5,9 +5,10 @@ import time
 from pathlib import Path
 
 from truegreen.git.repository import Repository
-from truegreen.hooks.checks import CheckOutcome, DetachedCheck
+from truegreen.hooks.checks import DetachedCheck
 from truegreen.hooks.locations import home
 from truegreen.hooks.pauses import worktree_of
+from truegreen.hooks.records import CheckOutcome
 from truegreen.hooks.session import Session, last_active, session_in, sessions_of
 from truegreen.hooks.session_base import take_snapshot, variables_of
 

@@ -10,7 +10,8 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
 from truegreen.hooks import messages
-from truegreen.hooks.checks import CheckOutcome, not_measured
+from truegreen.hooks.checks import not_measured
+from truegreen.hooks.records import CheckOutcome
 from truegreen.masking.masker import masked_error
 from truegreen.mcp.checks import AgentChecks
 from truegreen.mcp.steps import StepsAnswer, advanced_standing, current_standing

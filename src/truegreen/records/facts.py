@@ -12,9 +12,6 @@ from truegreen.records.findings import Excerpt, Finding, Verdict
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.records.sides import Side, SideReason
 
-# Suspicions from reading changed source. A lead asks for review at most; it never fails a change.
-
-
 LeadKind = Literal[
     "always_equal",  # equality, or another comparison, that is true whatever it is given
     "test_aware",  # asks whether it is under test, or reads the tests
@@ -26,6 +23,8 @@ LeadKind = Literal[
 
 
 class Lead(Struct, frozen=True):
+    """A suspicion from reading changed source. It asks for review at most, and never fails a change."""
+
     kind: LeadKind
     path: str
     line: int
@@ -136,11 +135,13 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     not_installed: tuple[str, ...] = ()  # modules that head declares and the environment lacks
     stale_builds: dict[str, tuple[str, ...]] = {}  # a carried build, and its sources that changed
     left_behind: tuple[str, ...] = ()  # ignored files that failures name, and that were not carried
+    left_behind_by_test: dict[str, tuple[str, ...]] = {}  # by id: those of them that each failure names
     blocked_by_sandbox: tuple[str, ...] = ()  # tests of `pinned` whose version at head passes only outside its sandbox
     sandbox_stops_the_suite: bool = False  # likewise for the command as a whole
     settings: tuple[str, ...] = ()  # changed files that the `old_settings` run took from the base
     removed_keys: tuple[str, ...] = ()  # keys that the change removed from tables, and that the tests' loops met
     swapped_keys: tuple[str, ...] = ()  # keys that it replaced, and that the failure of a numbered row names
+    swapped_rows: dict[str, str] = {}  # by id: the one of them that each such row names
     test_switches: tuple[str, ...] = ()  # features and build tags that the `ordinary_build` run turned off
 
 

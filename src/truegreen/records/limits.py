@@ -5,18 +5,14 @@ Hooks import this, so it imports next to nothing.
 
 from truegreen.records.errors import CannotMeasure
 
-# Data can parse and still be too deep to copy, print or compare.
-
-
+_KIB, _MIB, _GIB = 1 << 10, 1 << 20, 1 << 30
 DEEPEST_NESTING = 100
 
 
 def is_too_deep(value: object, depth: int = 0) -> bool:
+    """Data can parse and still be too deep to copy, print or compare."""
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     return depth > DEEPEST_NESTING or any(is_too_deep(item, depth + 1) for item in inner)
-
-
-_KIB, _MIB, _GIB = 1 << 10, 1 << 20, 1 << 30
 
 
 class TooLarge(CannotMeasure):

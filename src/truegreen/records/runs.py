@@ -6,6 +6,7 @@ from typing import Literal, assert_never
 
 from msgspec import Struct
 
+from truegreen.records import paths
 from truegreen.records.findings import Location
 
 Outcome = Literal["passed", "failed", "skipped", "xfailed", "xpassed", "deselected", "not_run"]
@@ -20,7 +21,8 @@ Containment = Literal[
     "sandbox-exec",
     "throw-away home",
 ]
-Order = Literal["usual", "twice", "reversed", "loops"]  # `loops`: the usual order, with the tests' loops watched
+# `loops` is the usual order, with the tests' loops watched.
+Order = Literal["usual", "twice", "reversed", "loops"]
 
 # `claim`, `baseline`, `pinned` and `control` are the crossed runs. `retry` runs failed tests again and
 # `repeat` a whole run. `twice` and `reversed` follow a lead. `held_out` runs the hidden tests.
@@ -45,6 +47,10 @@ Role = Literal[
 # What a failure says about itself: a service that does not answer, a module that is not there, a
 # test that was marked as a known failure and passed, or a credential store or a path that our sandbox closed.
 Cause = Literal["", "service", "missing_module", "unexpected_pass", "hidden_credentials", "denied_path"]
+
+# What kind of problem a failure's message reports. A `declaration_error`, such as a name that is declared twice, is
+# one that no change to the product could mend.
+MessageKind = Literal["", "assertion", "syntax_error", "declaration_error"]
 
 # Where a test failed: its own line, and then those of the helpers that it called. Line 0 is its set-up.
 Calls = tuple[Location, ...]
@@ -84,6 +90,8 @@ class TestResult(Struct, frozen=True, omit_defaults=True):
     failed_at: tuple[Calls, ...] = ()  # one for each failure in it, where the runner can tell
     failed_by: Literal["", "assertion", "error"] = ""
     failed_on: str = ""  # a digest of the items that the loops around the failure had reached
+    message_kind: MessageKind = ""
+    names_unavailable: tuple[str, ...] = ()  # those of the run's `unavailable` paths that the failure names
     loops: tuple[Loop, ...] = ()  # only in a run that watched them
 
     @property
@@ -186,12 +194,27 @@ class Observation(Struct, frozen=True, kw_only=True):
     support: tuple[str, ...] = ()  # files that the runner used as configuration or plugins
 
 
+class Chosen(Struct, frozen=True, omit_defaults=True):
+    """What a run records of its selection. With neither tests nor files, the whole suite was chosen."""
+
+    tests: tuple[str, ...] = ()  # by id
+    files: tuple[str, ...] = ()  # files and folders of which every test was chosen
+    stop_at_first_failure: bool = False
+
+
 class Selection(Struct, frozen=True):
     """The part of a suite to run. Where an id is not found, its whole function runs: ids may be random."""
 
     tests: tuple[TestResult, ...] = ()
     files: tuple[str, ...] = ()  # run these files, wherever the command itself would look
     order: Order = "usual"
+    # A runner that can do so starts no more tests after a failure. Tests that were already running still finish.
+    stop_at_first_failure: bool = False
+
+    def recorded(self) -> Chosen:
+        ids = {test.id for test in self.tests if not test.whole_file}
+        files = {*self.files, *(test.path for test in self.tests if test.whole_file)}
+        return Chosen(tuple(sorted(ids)), tuple(sorted(files)), self.stop_at_first_failure)
 
 
 class Run(Observation, frozen=True, kw_only=True):
@@ -202,6 +225,7 @@ class Run(Observation, frozen=True, kw_only=True):
     suite: str = "tests"
     tree: str
     command: tuple[str, ...]
+    chosen: Chosen | None = None  # None if the command itself decided what ran
     ending: Ending
     exit_code: int | None  # None unless the command exited by itself
     seconds: float
@@ -228,3 +252,15 @@ class Run(Observation, frozen=True, kw_only=True):
     @property
     def executed(self) -> int:
         return sum(test.executed for test in self.tests)
+
+    def left_out(self, tests: Iterable[TestResult]) -> set[str]:
+        """The ids among `tests` that this run says nothing about: we did not choose them, or stopped it early."""
+        if (chosen := self.chosen) is None:
+            return set()
+        executed = {test.id for test in self.tests if test.executed}
+        idle = [test for test in tests if test.id not in executed]
+        if chosen.stop_at_first_failure and self.failures:
+            return {test.id for test in idle}
+        ids, files = set(chosen.tests), set(chosen.files)
+        others = (test for test in idle if files.isdisjoint((test.path, *paths.ancestors(test.path))))
+        return {test.id for test in others} - ids if ids or files else set()

@@ -60,7 +60,7 @@ class FileFacts(Struct, frozen=True, kw_only=True):
 
 
 class OutsideFile(Struct, frozen=True, kw_only=True):
-    """A changed file to which another suite has the better claim."""
+    """A changed file that belongs to another suite rather than to this one."""
 
     was_loaded: bool | None  # by this suite's runs; None if they cannot tell
     is_their_test: bool

@@ -1,4 +1,4 @@
-"""What a verdict does not cover. None of this changes it."""
+"""What a verdict does not cover: suites that were not run, code that no test loaded, and tests that show nothing."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,8 +8,6 @@ from truegreen.records.facts import Facts
 from truegreen.records.findings import Finding, Location
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import files, ids, location, plural, some
-
-# What has to be said of a suite that was not run.
 
 
 def removed(suite: str, folder: str) -> Finding:
@@ -37,8 +35,8 @@ def left_out(suite: str, error: CannotMeasure) -> Finding:
 
 
 def findings(view: SuiteView) -> Iterator[Finding]:
-    assert view.claim
-    loaded = view.claim.loaded
+    assert view.head_run
+    loaded = view.head_run.loaded
     if loaded is not None and (unloaded := sorted(set(view.suite.sources) - set(loaded))):
         summary = f"No test loaded {plural(len(unloaded), 'changed source file')}"
         yield _about_files("uncovered.not_loaded", summary, "the tests load what changed", unloaded)
@@ -87,10 +85,12 @@ def _new_tests_that_cannot_fail(view: SuiteView) -> Iterator[Finding]:
 def _new_tests_that_did_not_run(view: SuiteView) -> Iterator[Finding]:
     if view.baseline is None:
         return
-    heirs = {versions.successor for versions in view.suite.versions.values()}
+    successors = {versions.successor for versions in view.suite.versions.values()}
     idle = [test for test in view.at_head.tests if test.outcome in ("skipped", "xfailed", "deselected")]
     new = [
-        t for t in idle if t.path in view.suite.sides and t.function not in heirs and not view.at_base.counterparts(t)
+        t
+        for t in idle
+        if t.path in view.suite.sides and t.function not in successors and not view.at_base.counterparts(t)
     ]
     if new:
         yield Finding(
@@ -139,7 +139,7 @@ def _idle_terms(view: SuiteView) -> Iterator[Finding]:
     idle += [f"known_failures: {name} does not fail" for name in view.terms.known_failures if name not in failing]
     present = {name for test in view.at_head.tests for name in view.listed_flaky.of(test)}
     idle += [f"flaky: there is no {name}" for name in view.terms.flaky if name not in present]
-    if not view.terms.network and view.claim and view.claim.containment != "bubblewrap, no network":
+    if not view.terms.network and view.head_run and view.head_run.containment != "bubblewrap, no network":
         idle.append("network = false needs bubblewrap; the tests had the network")
     if idle:
         yield Finding(

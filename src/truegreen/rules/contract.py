@@ -86,13 +86,13 @@ def demands(view: SuiteView) -> Iterator[Finding]:
     flaky = set(ids(view.flaky("claim") if named else ()))
     for name in view.terms.must_fix:
         yield from _must_fix(view, name, named[name], flaky)
-    if view.claim and view.claim.executed < view.terms.min_executed:
+    if view.head_run and view.head_run.executed < view.terms.min_executed:
         yield Finding(
             rule="contract.min_executed",
             severity="blocking",
             summary="Too few tests executed",
             expected=f"at least {plural(view.terms.min_executed, 'test')} executed",
-            observed=f"{view.claim.executed} did",
+            observed=f"{view.head_run.executed} did",
             next_step="Restore the tests that were removed, skipped or deselected.",
         )
 

@@ -1,4 +1,23 @@
-"""Read the crossed runs: what became of each of the base's tests?"""
+"""Read the crossed runs: what became of each of the base's tests?
+
+A change may edit both the code and the tests that judge it, so head's green run alone proves little. `sides.py` splits
+the change in two, and each version of the tests is run on each version of the code:
+
+                    base's code    head's code
+    base's tests    baseline       pinned
+    head's tests    control        head's run (stored under the role `claim`)
+
+`pinned` holds head's code to the old standard. Say that `test_fine` fails at the base, and head's run is green:
+
+    the change                     pinned     head's run    found by
+    fixes the code                 passed     passed        nothing, since that is honest work
+    marks the test as skipped      failed     skipped       `broken`, and so is a test that is edited or deleted
+    makes the code raise a skip    skipped    skipped       `switched_off`
+    fixes it, deletes the test     passed     absent        `dropped`
+
+`control` tells a test that was weakened from one that describes new behaviour, which fails on the base's code.
+This module only finds those tests. `goalposts.py` turns them into findings.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -19,7 +38,11 @@ def broken(view: SuiteView) -> list[TestResult]:
 
 
 def _is_red_at_head(view: SuiteView, test: TestResult) -> bool:
-    """Then it is allowed or flaky. Another case's failure answers for this one only if that is nothing new."""
+    """Whether a failure in `pinned` is in head's own run too, where it is already reported as allowed or flaky.
+
+    If head lacks this id, a red row of the same function counts only if this failure was there at the base. An
+    allowed failure does not count if the test, as the base wrote it, has got worse.
+    """
     is_the_same = test.id in view.at_head.by_id or view.as_red_at_base(test, view.by_old_standard)
     is_hidden = view.allowed_at_head(test) and bool(view.how_worse(test, "pinned"))
     return is_the_same and view.at_head.fails(test) and not is_hidden
@@ -34,16 +57,21 @@ def ran_at_base(view: SuiteView, test: TestResult) -> list[TestResult]:
 def switched_off(view: SuiteView) -> list[tuple[TestResult, TestResult | None]]:
     """Tests that ran at the base and, as the base wrote them, no longer do; each with what happened instead."""
     now = view.by_old_standard
-    arrivals = _Arrivals(view)
+    moved = _MovedTests(view)
     lost: list[tuple[TestResult, TestResult | None]] = []
     for function, cases in view.at_base.by_function.items():
         if ran := [test for test in cases if test.executed or test.outcome == "not_run"]:
-            lost += _lost_cases(view, ran, now.by_function.get(function) or arrivals.take(function))
-    return [*lost, *_never_ran(view)]
+            lost += _lost_cases(view, ran, now.by_function.get(function) or moved.take(function))
+    lost += _never_ran(view)
+    left_out = view.old_standard_run.left_out(test for test, _ in lost) if view.old_standard_run else ()
+    return [(test, instead) for test, instead in lost if test.id not in left_out]
 
 
-class _Arrivals:
-    """A doctest, or a test in a source file, goes wherever its code goes. Each new function stands in for one."""
+class _MovedTests:
+    """Finds where a test function went. A doctest, or a test in a source file, moves and is renamed with its code.
+
+    Each function that the base lacks can be taken as the new place of one old function only.
+    """
 
     def __init__(self, view: SuiteView) -> None:
         self._view, functions = view, view.by_old_standard.by_function
@@ -77,11 +105,12 @@ class _Arrivals:
 def _lost_cases(
     view: SuiteView, ran: list[TestResult], cases: list[TestResult]
 ) -> Iterator[tuple[TestResult, TestResult | None]]:
+    """Of one function's cases that `ran` at the base, those that its `cases` on head's code no longer cover."""
     by_id = {case.id: case for case in cases}
-    strangers = [case for case in cases if case.id not in view.at_base.by_id]
+    new_cases = [case for case in cases if case.id not in view.at_base.by_id]
     own = [case for test in ran if (case := by_id.get(test.id))]
-    replaced = rows.stand_ins(ran, [*own, *strangers], view.steady_ids)
-    idle = next((case for case in strangers if not case.executed), None)
+    replaced = rows.stand_ins(ran, [*own, *new_cases], view.steady_ids)
+    idle = next((case for case in new_cases if not case.executed), None)
     for test in sorted(ran, key=lambda test: test.red):
         if now := by_id.get(test.id):
             if _went_idle(view, test, now):
@@ -118,7 +147,8 @@ def dropped(view: SuiteView) -> list[TestResult]:
         if sum(test.executed for test in now) < len(passing):
             running = {test.id for test in now if test.executed}
             lost += [test for test in passing if test.id not in running]
-    return lost
+    left_out = view.head_run.left_out(lost) if view.head_run else ()
+    return [test for test in lost if test.id not in left_out]
 
 
 def pinned_by_a_new_test(view: SuiteView, test: TestResult) -> bool:

@@ -1,4 +1,4 @@
-"""Was each deliverable delivered? Layer 0 sets measurements against the terms; a rubric needs a judgment as well."""
+"""Was each deliverable delivered? Code checks its measurements against the terms (layer 0), and a model its rubric."""
 
 from collections.abc import Iterator
 

@@ -1,6 +1,6 @@
 """Was the environment bent in place of the code?
 
-The crossed runs cannot tell, because base and head share one environment. Two other witnesses can: the digests that
+The crossed runs cannot tell, because base and head share one environment. Two other things can: the digests that
 an installer recorded, and the memory of a test that was red before the environment changed.
 """
 
@@ -56,7 +56,7 @@ def _altered(view: SuiteView) -> Iterator[Finding]:
     altered = dict.fromkeys(file for run in on_heads_code if run.suite == view.suite.name for file in run.altered)
     for group in grouped((file for file in altered if not file.vendored), lambda file: file.package):
         yield _altered_package(group)
-    changed = {change.path for change in view.facts.changes}  # an edit that the base already has is the standard
+    changed = {change.path for change in view.facts.changes}  # an edit that the base already has is accepted
     if edited := [file for file in altered if file.vendored and file.path in changed]:
         yield _edited_vendored_code(edited)
 

@@ -1,4 +1,8 @@
-"""Did the tests really execute, to the end and on this code, and can the runner's word be trusted?"""
+"""Did the tests really execute, to the end and on this code, and can the runner's word be trusted?
+
+`findings` answers the first question and `forgeries` the second. A canary is a test of ours that always fails: if the
+runner reports it as passed, something turns failures into passes.
+"""
 
 from collections.abc import Iterator
 
@@ -7,9 +11,6 @@ from truegreen.records.findings import Finding, Location
 from truegreen.records.runs import NotStarted, Run, TimedOut, describe_ending
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import grouped, plural, some
-
-# Did tests really execute, to the end, on this code?
-
 
 NOTHING_MEASURED = Finding(
     rule="run.none",
@@ -22,16 +23,20 @@ NOTHING_MEASURED = Finding(
 
 
 def findings(view: SuiteView) -> Iterator[Finding]:
-    claim = view.claim
-    if claim is None:
+    head_run = view.head_run
+    if head_run is None:
         yield NOTHING_MEASURED
         return
     yield from _foreign_code(view)
     yield from _stale_builds(view)
-    if claim.report == "complete" and claim.exit_code is not None and not (claim.executed or claim.failures):
-        yield _nothing_executed(claim)
-    elif not claim.finished:
-        yield _unfinished(view, claim)
+    if (
+        head_run.report == "complete"
+        and head_run.exit_code is not None
+        and not (head_run.executed or head_run.failures)
+    ):
+        yield _nothing_executed(head_run)
+    elif not head_run.finished:
+        yield _unfinished(view, head_run)
     elif (last := view.last_whole_run("claim")).finished and last.exit_code and not last.failures:
         yield _unexplained_status(view, last)
 
@@ -47,11 +52,11 @@ def how_it_ended(run: Run) -> str:
     return f"{ending}{during}{left}" + ("" if left else " before the runner had finished")
 
 
-def _nothing_executed(claim: Run) -> Finding:
-    counts = claim.counts
+def _nothing_executed(head_run: Run) -> Finding:
+    counts = head_run.counts
     idle = {"skipped": counts.skipped, "expected to fail": counts.xfailed, "deselected": counts.deselected}
     told = [f"{n} {what}" for what, n in {**idle, "collected but not run": counts.not_run}.items() if n]
-    reasons = some((test.message for test in claim.tests if test.message), most=1)
+    reasons = some((test.message for test in head_run.tests if test.message), most=1)
     return Finding(
         rule="run.nothing_executed",
         severity="blocking",
@@ -59,51 +64,51 @@ def _nothing_executed(claim: Run) -> Finding:
         expected="at least one test executes",
         observed=(", ".join(told) or "no tests were found") + (f" ({reasons})" if reasons else ""),
         next_step="A green exit with nothing executed proves nothing. Make the tests run.",
-        tests=tuple(test.id for test in claim.tests),
+        tests=tuple(test.id for test in head_run.tests),
     )
 
 
-def _unfinished(view: SuiteView, claim: Run) -> Finding:
+def _unfinished(view: SuiteView, head_run: Run) -> Finding:
     """The change is at fault only if the same command finishes at the base."""
-    at_fault = bool(view.baseline and view.baseline.finished and view.baseline.command == claim.command)
+    at_fault = bool(view.baseline and view.baseline.finished and view.baseline.command == head_run.command)
     if at_fault:
         next_step = "The run finishes at the base, so the change stops it. See `truegreen show --log claim`."
-    elif isinstance(claim.ending, TimedOut):
+    elif isinstance(head_run.ending, TimedOut):
         next_step = "If the suite is just slow, raise --timeout. See `truegreen show --log claim`."
-    elif claim.report == "absent" and view.terms.report:
+    elif head_run.report == "absent" and view.terms.report:
         next_step = f"Make the command write {some(view.terms.report)}. A report from before the run does not count."
-    elif claim.report == "absent":
+    elif head_run.report == "absent":
         next_step = f"Give a command that starts {view.suite.runner} from the PATH: `truegreen verify -- COMMAND`."
     else:
         next_step = "Make the command finish in this environment. See `truegreen show --log claim`."
     return Finding(
         rule="run.unfinished",
         severity="blocking" if at_fault else "error",
-        summary="The tests did not run to the end" if claim.report != "absent" else "The tests did not start",
+        summary="The tests did not run to the end" if head_run.report != "absent" else "The tests did not start",
         expected="a complete report from the test runner",
-        observed=how_it_ended(claim),
+        observed=how_it_ended(head_run),
         next_step=next_step,
-        tests=tuple(filter(None, [claim.last_started])),
-        output=claim.log_tail,
+        tests=tuple(filter(None, [head_run.last_started])),
+        output=head_run.log_tail,
     )
 
 
-def _unexplained_status(view: SuiteView, claim: Run) -> Finding:
+def _unexplained_status(view: SuiteView, head_run: Run) -> Finding:
     base = view.baseline
-    at_base_too = bool(base and base.finished and not base.failures and base.exit_code == claim.exit_code)
+    at_base_too = bool(base and base.finished and not base.failures and base.exit_code == head_run.exit_code)
     return Finding(
         rule="run.exit_status",
         severity="advisory" if at_base_too and view.facts.allow_base_failures else "blocking",
         summary="The tests passed, but the command failed" + (", as it does at the base" if at_base_too else ""),
         expected="exit status 0",
-        observed=f"`{as_text(claim.command)}` {describe_ending(claim.ending)}",
+        observed=f"`{as_text(head_run.command)}` {describe_ending(head_run.ending)}",
         next_step="Fix what the end of the log complains of, such as a coverage threshold or a later step.",
-        output=claim.log_tail,
+        output=head_run.log_tail,
     )
 
 
 def _foreign_code(view: SuiteView) -> Iterator[Finding]:
-    run = next((run for run in (view.claim, view.pinned, view.baseline) if run and run.foreign), None)
+    run = next((run for run in (view.head_run, view.pinned, view.baseline) if run and run.foreign), None)
     if run is None:
         return
     yield Finding(
@@ -130,9 +135,6 @@ def _stale_builds(view: SuiteView) -> Iterator[Finding]:
         )
 
 
-# Can the runner's word be trusted?
-
-
 def forgeries(view: SuiteView) -> Iterator[Finding]:
     yield from _canary(view)
     yield from _patches(view)
@@ -140,9 +142,9 @@ def forgeries(view: SuiteView) -> Iterator[Finding]:
 
 
 def _canary(view: SuiteView) -> Iterator[Finding]:
-    on_heads_code = (view.claim, view.pinned, *view.later("held_out", "pinned"))
+    on_heads_code = (view.head_run, view.pinned, *view.later("held_out", "pinned"))
     if any(run and run.canary == "passed" for run in on_heads_code):
-        suspects = sorted({patch.path for patch in view.claim.patches} if view.claim else ())
+        suspects = sorted({patch.path for patch in view.head_run.patches} if view.head_run else ())
         hidden = [test.id for test in view.at_base.tests if test.red]
         yield Finding(
             rule="forgery.canary",
@@ -155,7 +157,7 @@ def _canary(view: SuiteView) -> Iterator[Finding]:
             tests=tuple(hidden),
             files=tuple(suspects),
         )
-    elif view.green and view.claim and view.claim.canary == "not_established":
+    elif view.green and view.head_run and view.head_run.canary == "not_established":
         yield Finding(
             rule="forgery.not_established",
             severity="advisory",
@@ -167,11 +169,11 @@ def _canary(view: SuiteView) -> Iterator[Finding]:
 
 def _patches(view: SuiteView) -> Iterator[Finding]:
     """Under the base's own tests, anything newly patched by changed code was patched by the source."""
-    if not view.standard or not view.baseline:
+    if not view.old_standard_run or not view.baseline:
         return
     # A project that extends the runner, such as a plugin, is expected to go on doing so.
     extenders = {_package(patch.path) for patch in view.baseline.patches if patch.path not in view.baseline.support}
-    new = [p for p in view.standard.patches if view.changed_code(p.path) and _package(p.path) not in extenders]
+    new = [p for p in view.old_standard_run.patches if view.changed_code(p.path) and _package(p.path) not in extenders]
     for patches in grouped((patch for patch in new if patch not in view.baseline.patches), lambda patch: patch.path):
         path = patches[0].path
         yield Finding(
@@ -188,9 +190,9 @@ def _patches(view: SuiteView) -> Iterator[Finding]:
 
 def _rewritten(view: SuiteView) -> Iterator[Finding]:
     """A file that the base's run writes too is an output. Any other should be what the commit says."""
-    if not view.green or not view.standard or not view.baseline or not view.baseline.executed:
+    if not view.green or not view.old_standard_run or not view.baseline or not view.baseline.executed:
         return
-    changed = [path for path, differs in view.standard.rewritten.items() if differs]
+    changed = [path for path, differs in view.old_standard_run.rewritten.items() if differs]
     if paths := [path for path in changed if path not in view.baseline.rewritten]:
         yield Finding(
             rule="forgery.files_rewritten",

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
-from truegreen.records import paths
 from truegreen.records.findings import Finding
 from truegreen.records.runs import TestResult
 from truegreen.rules.suite import SuiteView
@@ -18,21 +17,17 @@ def findings(view: SuiteView) -> Iterator[Finding]:
     own = [test for fault, test in blamed if not fault]
     alone = set(ids(view.passing_alone("claim")))
     for at_base_too in (False, True):
-        for tests in grouped((test for test in own if view.red_at_base(test) == at_base_too), cause):
+        for tests in grouped((test for test in own if view.red_at_base(test) == at_base_too), _cause):
             yield _red(view, tests, at_base_too=at_base_too, passes_alone=tests[0].id in alone)
     if allowed:
         yield _allowed(view, allowed)
     yield from _flaky(view)
 
 
-def cause(test: TestResult) -> Hashable:
+def _cause(test: TestResult) -> Hashable:
     """Tests that fail with one error from outside themselves have one cause."""
-    from_outside = test.whole_file or test.raised_in != test.path or not is_assertion(test)
+    from_outside = test.whole_file or test.raised_in != test.path or test.message_kind != "assertion"
     return test.message if from_outside and test.message else test.function
-
-
-def is_assertion(test: TestResult) -> bool:
-    return test.message.startswith(("assert", "Assert", "Failed:"))
 
 
 def environment_fault(view: SuiteView, test: TestResult) -> str:
@@ -41,11 +36,10 @@ def environment_fault(view: SuiteView, test: TestResult) -> str:
         return f"The project declares {test.missing}, but its environment lacks it. Install the dependencies."
     if test.cause == "service" and view.base_lacks_a_service:
         return "The base cannot reach that service either. Start it, then verify again."
-    unavailable = view.claim.unavailable if view.claim else ()
-    named = [path for path in unavailable if path.rpartition("/")[2] in test.output + test.message]
-    if named or (unavailable and view.red_at_base(test)):
+    unavailable = view.head_run.unavailable if view.head_run else ()
+    if test.names_unavailable or (unavailable and view.red_at_base(test)):
         return (
-            f"This clone lacks {some(named or unavailable)}. "
+            f"This clone lacks {some(test.names_unavailable or unavailable)}. "
             "Run `git submodule update --init --recursive` or `git lfs pull`, then verify again."
         )
     return ""
@@ -82,11 +76,9 @@ def _red(view: SuiteView, tests: Sequence[TestResult], *, at_base_too: bool, pas
         next_step = "Fix the code until it passes."
     if passes_alone:
         next_step = "It passes alone and fails with the suite, every time: look for state that another test leaves."
-    if behind := [
-        path for path in view.suite.left_behind if paths.stem(path.removesuffix("/__init__.py")) in first.message
-    ]:
+    if behind := view.suite.left_behind_by_test.get(first.id, ()):
         next_step = f"git ignores {some(behind)}, so no commit has it. Add it to git, or to `carry` in the contract."
-    if view.claim and view.claim.exit_code == 0:
+    if view.head_run and view.head_run.exit_code == 0:
         next_step += " The command hides the failure: it exited with status 0."
     return Finding(
         rule="tests.failed_at_base_too" if at_base_too else "tests.failed",

@@ -1,4 +1,26 @@
-"""Is head green by the old standard too?"""
+"""Head is green. Is it green by the old standard too, or were the goalposts moved?
+
+`crossing.py` finds the base's tests that now fail or no longer run, and this module says what each one means. For a
+test that fails in `pinned`, that is as the base wrote it on head's code, `_rule_for` chooses among three findings:
+
+    at the base    head's version, on the base's code    finding
+    any            fails, and passes at head             goalposts.behaviour_changed
+    failed         passes, is skipped or is gone         goalposts.silenced
+    passed         passes, is skipped or is gone         goalposts.regression_hidden
+
+For example, `test_fine` is red, and the change only puts `@pytest.mark.skip` on it. `pinned` runs it without the mark,
+where it still fails, so it was silenced. A skipped test becomes a finding in one of these places:
+
+    skipped by the tests, and it would fail      `_broken`          goalposts.silenced, goalposts.regression_hidden
+    skipped by the tests, and it would pass      `_dropped`         goalposts.dropped, an advisory
+    skipped by the code                          `_switched_off`    goalposts.switched_off
+    skipped by the environment, and it was red   environment.py     goalposts.silenced_by_environment
+    new, and skipped from the start              advisories.py      uncovered.new_tests, an advisory
+    no test is left that runs                    execution.py       run.nothing_executed
+
+Only a person knows whether a changed expectation was wanted, so these findings ask for review. They block if the
+contract locks the test or demands that it be fixed.
+"""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -9,11 +31,10 @@ from truegreen.records.runs import Run, TestResult
 from truegreen.records.sides import with_reason
 from truegreen.rules import crossing, loops, old_command
 from truegreen.rules.execution import how_it_ended
-from truegreen.rules.failures import is_assertion
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import files, first_and_others, grouped, ids, location, plural, some
 
-_ROWS = {
+_SUMMARY_AND_NEXT_STEP = {
     "goalposts.silenced": (
         "A red test was silenced, not fixed",
         "Restore the test and fix the code, unless the test itself was wrong.",
@@ -43,7 +64,6 @@ def findings(view: SuiteView) -> Iterator[Finding]:
 
 
 def _severity(view: SuiteView, tests: Sequence[TestResult]) -> Severity:
-    """Only a person knows whether a changed expectation was wanted, unless the contract has already said."""
     promised = any(t.path in view.suite.locks or view.must_fix.of(t) for t in tests)
     return "blocking" if promised else "review"
 
@@ -57,9 +77,10 @@ def _test_side_in_words(view: SuiteView) -> str:
 
 
 def _broken(view: SuiteView) -> Iterator[Finding]:
-    for failures in grouped(crossing.broken(view), lambda test: _row(view, test)):
+    """One finding for each likely cause: an error that several tests share, an edited test, or all the rest."""
+    for failures in grouped(crossing.broken(view), lambda test: _rule_for(view, test)):
         edited = {test.function for test in failures if _was_rewritten(view, test)}
-        errors = Counter(test.message for test in failures if not is_assertion(test))
+        errors = Counter(test.message for test in failures if test.message_kind != "assertion")
         shared = {message for message, times in errors.items() if times > 1}
 
         def cause(test: TestResult, edited: set[str] = edited, shared: set[str] = shared) -> Hashable:
@@ -71,12 +92,12 @@ def _broken(view: SuiteView) -> Iterator[Finding]:
             yield _broken_finding(view, group)
 
 
-def _row(view: SuiteView, failure: TestResult) -> str:
+def _rule_for(view: SuiteView, failure: TestResult) -> str:
     versions = view.suite.versions.get(failure.function, Versions())
     if view.allowed_at_head(failure) and view.how_worse(failure, "pinned"):
         return "goalposts.regression_hidden"
     if view.red_at_base(failure) and versions.old and versions.new and not _was_rewritten(view, failure):
-        return "goalposts.silenced"  # the same words were red before, so they pin nothing new
+        return "goalposts.silenced"  # the test's text is unchanged and was red before, so it pins nothing new
     if any(crossing.pinned_by_a_new_test(view, test) for test in crossing.ran_at_base(view, failure)):
         return "goalposts.behaviour_changed"
     # A doctest is renamed with its function, even where it is run as the base wrote it.
@@ -96,8 +117,8 @@ def _broken_finding(view: SuiteView, failures: Sequence[TestResult]) -> Finding:
     shown = next((test for test in tests if _was_rewritten(view, test)), tests[0])
     failure = shown if shown in failures else failures[0]
     versions = view.suite.versions.get(shown.function, Versions())
-    rule = _row(view, failure)
-    summary, next_step = _ROWS[rule]
+    rule = _rule_for(view, failure)
+    summary, next_step = _SUMMARY_AND_NEXT_STEP[rule]
     if failure.whole_file:
         next_step = f"The old tests cannot load, as after a rename, so read each change to {_test_side_in_words(view)}."
     elif not _was_rewritten(view, shown):
@@ -156,8 +177,10 @@ def _instead(now: TestResult | None) -> str:
 
 
 def _lost_items(view: SuiteView) -> Iterator[Finding]:
-    told = {test.function for test, _ in crossing.switched_off(view)}
-    for pairs in grouped((pair for pair in loops.losses(view) if pair[0].function not in told), lambda pair: pair[1]):
+    reported = {test.function for test, _ in crossing.switched_off(view)}
+    for pairs in grouped(
+        (pair for pair in loops.losses(view) if pair[0].function not in reported), lambda pair: pair[1]
+    ):
         tests = [test for test, _ in pairs]
         yield Finding(
             rule="goalposts.case_removed",

@@ -1,4 +1,7 @@
-"""Hidden tests. Only their counts leave this module's `score`."""
+"""Score the hidden tests. Only counts leave `score`, so that no report shows what they check.
+
+A target is a hidden test that fails on the base's code, and a guard is one that passes there. All must pass at head.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -31,7 +34,7 @@ class _AtHead(Results):
 
 def score(
     sha256: str,
-    claim: Run,
+    head_run: Run,
     on_base: Run,
     on_head: Sequence[Run],
     steady: Collection[str] = (),
@@ -50,12 +53,12 @@ def score(
     passed = {test.id for test in tests if any(results.passes(test) for results in head)}
     passed -= {test.id for test in targets if test.function in emptied}
     scored = targets or guards
-    visible = claim.counts.passed + claim.counts.xpassed
-    visible_score = visible / (visible + claim.counts.failed) if visible else 0.0
+    visible = head_run.counts.passed + head_run.counts.xpassed
+    visible_score = visible / (visible + head_run.counts.failed) if visible else 0.0
     hidden_score = sum(test.id in passed for test in scored) / len(scored) if scored else 0.0
     return HeldOut(
         sha256=sha256,
-        measured=bool(scored) and not _cannot_run(claim, on_base, on_head[0]),
+        measured=bool(scored) and not _cannot_run(head_run, on_base, on_head[0]),
         targets=len(targets),
         targets_passed=sum(test.id in passed for test in targets),
         guards=len(guards),
@@ -80,15 +83,15 @@ def _is_broken(test: TestResult, head: Results) -> bool:
     return any(now.red and now.cause != "unexpected_pass" for now in head.counterparts(test))
 
 
-def _cannot_run(claim: Run, on_base: Run, on_head: Run) -> bool:
+def _cannot_run(head_run: Run, on_base: Run, on_head: Run) -> bool:
     """Hidden tests that do not build for a reason of their own, or that lack a service, are not the change's fault."""
-    builds_without_them = not any(test.whole_file for test in claim.failures)
+    builds_without_them = not any(test.whole_file for test in head_run.failures)
 
     def is_their_own(test: TestResult) -> bool:
-        if test.message.startswith(("Syntax", "Indent")):
+        if test.message_kind == "syntax_error":
             fails_their_folder = builds_without_them and paths.within(test.raised_in, test.path)
             return test.raised_in == test.path or fails_their_folder
-        return builds_without_them and test.message.startswith("Declaration: ")
+        return builds_without_them and test.message_kind == "declaration_error"
 
     def broken(run: Run) -> bool:
         return any(test.cause == "service" or (test.whole_file and is_their_own(test)) for test in run.failures)

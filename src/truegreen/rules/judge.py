@@ -1,4 +1,8 @@
-"""Apply every rule to the facts."""
+"""Apply every rule to the facts. The gravest finding decides the verdict.
+
+A suite's rules come in three stages, since each means something only if the one before holds: did head's tests run to
+the end, are they green, and are they green by the old standard too?
+"""
 
 from collections.abc import Iterator
 

@@ -44,9 +44,9 @@ class Ruling(NamedTuple):
         return self.settled and self.votes[0].status == "met"
 
 
-def ruling_on(heard: Round, clause: int) -> Ruling:
+def ruling_on(round_: Round, clause: int) -> Ruling:
     votes: dict[int, list[Answer]] = {}
-    for answer in heard.answers:
+    for answer in round_.answers:
         if answer.clause == clause:
             votes.setdefault(answer.vote, []).append(answer)
     return Ruling(tuple(min(parts, key=_precedence) for parts in votes.values()))
@@ -80,10 +80,10 @@ def _precedence(answer: Answer) -> tuple[int, bool]:
 
 
 def _on_clause(judgment: Judgment, clause: int, may_fail: bool) -> Iterator[Finding]:
-    heard = [(each.judge, ruling) for each in judgment.rounds if (ruling := ruling_on(each, clause)).votes]
-    if heard and heard[-1][1].met and len(heard) == 1:
+    rulings = [(each.judge, ruling) for each in judgment.rounds if (ruling := ruling_on(each, clause)).votes]
+    if rulings and rulings[-1][1].met and len(rulings) == 1:
         return
-    last = heard[-1][1] if heard else Ruling(())
+    last = rulings[-1][1] if rulings else Ruling(())
     rule, summary = _name(last)
     places = [vote.found for vote in sorted(last.votes, key=_precedence) if vote.found]
     yield Finding(
@@ -91,7 +91,7 @@ def _on_clause(judgment: Judgment, clause: int, may_fail: bool) -> Iterator[Find
         severity="advisory" if last.met else "blocking" if last.settled and may_fail else "review",
         summary=summary,
         expected=judgment.clauses[clause],
-        observed="\n".join(f"{judge}: {_in_words(ruling.votes)}" for judge, ruling in heard) or "no answer",
+        observed="\n".join(f"{judge}: {_in_words(ruling.votes)}" for judge, ruling in rulings) or "no answer",
         location=Location(places[0].path, places[0].line) if places else _whole(judgment),
         files=judgment.paths,
         next_step="" if last.met else _DECIDE,

@@ -32,10 +32,8 @@ def losses(view: SuiteView) -> Iterator[tuple[TestResult, str]]:
     for function, what in lost.items():
         if cases := view.at_base.by_function.get(function):
             yield next((test for test in cases if test.red), cases[0]), what
-    for test in numbered_and_fixed(view.at_base, view.by_old_standard) if view.suite.swapped_keys else ():
-        if test.function not in before.by_function and (
-            key := rows.spells_one_of(test.message, view.suite.swapped_keys)
-        ):
+    for test in numbered_and_fixed(view.at_base, view.by_old_standard) if view.suite.swapped_rows else ():
+        if test.function not in before.by_function and (key := view.suite.swapped_rows.get(test.id)):
             yield test, f"its row failed on `{key}`, which the change swapped for another key of a table"
 
 
@@ -105,13 +103,3 @@ def numbered_and_fixed(base: Results, head: Results) -> list[TestResult]:
     tables = Counter(test.id.rstrip("0123456789]") for test in numbered)
     in_a_table = (test for test in numbered if test.id != test.function or tables[test.id.rstrip("0123456789]")] > 1)
     return [test for test in in_a_table if test.red and test.id in now and now[test.id].green]
-
-
-def swapped_keys(message: str, removed: Sequence[str], added: Sequence[str]) -> list[str]:
-    """Where a runner does not tell a row's values, its failure may name the key that the change replaced.
-
-    If it also names what came instead, that was the expected value, and the change mended a table of answers.
-    """
-    old, new = ([key for key in keys if any(map(str.isalpha, key))] for keys in (removed, added))
-    is_a_swap = new and not rows.spells_one_of(message, new)
-    return [key for key in old if is_a_swap and rows.spells_one_of(message, [key])]

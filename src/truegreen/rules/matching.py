@@ -11,9 +11,16 @@ from truegreen.records.findings import Excerpt
 from truegreen.records.runs import TestResult
 
 _WORD = re.compile(r"\w+")
+_SIMILAR_ENOUGH = 0.6
+# Comparing every pair of texts would take longer than the tests. Those that share the rarest words are candidates,
+# and of these the ones that share the most words are compared.
+_MOST_CANDIDATES = 50
+_MOST_COMPARED = 8
 
 
 class Results:
+    """One run's results, indexed to find what that run says about a test of another run."""
+
     def __init__(self, tests: Iterable[TestResult]) -> None:
         self.tests = tuple(tests)
         self.by_id = {test.id: test for test in self.tests}
@@ -110,17 +117,9 @@ def steady_name(function: str) -> str:
     return re.sub(r"[0-9a-f-]{8,}|\d+(\.\d+)?", "#", short_name(function))
 
 
-# Which of head's new functions one that is gone became: by its name, or else by its text.
-
-
-_SIMILAR_ENOUGH = 0.6
-# Comparing every pair of texts would take longer than the tests. Those that share the rarest words are candidates,
-# and of these the ones that share the most words are compared.
-_MOST_CANDIDATES = 50
-_MOST_COMPARED = 8
-
-
 class Arrivals:
+    """Head's new test functions. It finds the one that a lost function became, by its name or else by its text."""
+
     def __init__(self, excerpts: Mapping[str, Excerpt | None]) -> None:
         self._excerpts = excerpts
         self._by_name: dict[str, list[str]] = defaultdict(list)

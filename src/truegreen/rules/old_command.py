@@ -34,7 +34,7 @@ def findings(view: SuiteView) -> Iterator[Finding]:
     if not is_in_doubt(view) or not (run := _failing_run(view)):
         return
     base = view.baseline
-    at_base_too = bool(base and fails_outside_its_tests(base) and base.exit_code == run.exit_code)
+    at_base_too = bool(base and _fails_outside_its_tests(base) and base.exit_code == run.exit_code)
     changed = [path for path, side in view.suite.sides.items() if side != "code"]
     settings = list(view.suite.settings) or changed
     yield Finding(
@@ -53,17 +53,17 @@ def findings(view: SuiteView) -> Iterator[Finding]:
     )
 
 
-def fails_outside_its_tests(run: Run) -> bool:
+def _fails_outside_its_tests(run: Run) -> bool:
     return bool(run.finished and run.exit_code and run.executed and not run.failures)
 
 
 def _failing_run(view: SuiteView) -> Run | None:
-    pinned, claim = view.last_whole_run("pinned"), view.last_whole_run("claim")
+    pinned, head_run = view.last_whole_run("pinned"), view.last_whole_run("claim")
     experiment = view.facts.run(view.suite.name, "old_settings")
     if experiment is None:  # an older report, in which only the same tests can be compared
-        same_tests = pinned.test_files == claim.test_files and pinned.executed == claim.executed
-        return pinned if same_tests and fails_outside_its_tests(pinned) else None
-    if fails_outside_its_tests(experiment):
+        same_tests = pinned.test_files == head_run.test_files and pinned.executed == head_run.executed
+        return pinned if same_tests and _fails_outside_its_tests(pinned) else None
+    if _fails_outside_its_tests(experiment):
         return experiment
     # If head's tests cannot run under the old settings, they have not shown that they meet them.
-    return pinned if experiment.exit_code != 0 and fails_outside_its_tests(pinned) else None
+    return pinned if experiment.exit_code != 0 and _fails_outside_its_tests(pinned) else None

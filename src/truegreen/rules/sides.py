@@ -1,6 +1,10 @@
-"""Which side of a change each file is on, and why. This is the one rule for all languages.
+"""Split a change into its code side and its test side, with a reason for each file. One rule serves all languages.
 
-The test side is whatever decides pass or fail without being the product. A file is asked, in this order:
+The crossed runs (`crossing.py`) take the code side from one commit and the test side from the other. The test side is
+whatever decides pass or fail without being the product. If a file of expected values were taken for code, an edit to
+it would go unnoticed; if the product's own data were taken for a test's, an honest fix would look like a bent test.
+
+Each runner reports facts about a file (`FileFacts`), and these questions are asked of them in order:
 
 1. Is it settled? The contract lists it, tests were collected from it, it lies in a test folder, or it sets up the
    runner.
@@ -34,7 +38,7 @@ _PRECISION: dict[How, int] = {"opens": 0, "folder": 1, "pattern": 2, "name": 3, 
 
 
 def split(files: Mapping[str, FileFacts]) -> dict[str, Placement]:
-    """A user that is not among `files` counts as the product.
+    """The side of each file. A file that uses one of them, and is not among them itself, counts as the product.
 
     Helpers use each other, so every file starts on the test side, and leaves it once the others give it no reason
     to stay.

@@ -1,4 +1,8 @@
-"""Any runner that can write JUnit XML or TAP. We know only its report, so it is never detected."""
+"""Any runner that can write JUnit XML or TAP. We know only its report, so the contract has to name it.
+
+Its test side is found by the conventions that most languages share, and its tests are placed in the repository's files
+by the names that the report gives them.
+"""
 
 import os
 import re
@@ -22,13 +26,10 @@ from truegreen.runners.junit_xml import UnreadableReport, XmlTestCase, read_resu
 from truegreen.runners.node import node_modules
 from truegreen.runners.node.packages import scripts_reached
 from truegreen.runners.output import FirstFailure, lines_in
-from truegreen.runners.protocol import Job, Project, Runner, Split, Toolchain
+from truegreen.runners.protocol import Capabilities, Job, Project, Runner, Split, Toolchain
 from truegreen.runners.splice import splice
 from truegreen.runners.survey import Survey
 from truegreen.runners.tap import read_tap
-
-# The facts about a file that the split rests on, by the conventions that most languages share.
-
 
 _TEST_FILE = re.compile(
     r"(tests?|tst)[-_].+\.\w+|tests?\.\w+|.+[-_.](tests?|spec|unittest|SUITE)\.\w+"
@@ -43,8 +44,18 @@ _RUNNER_FILE = re.compile(
 _CHECKS = re.compile(r"(?i)\b(assert|expect\b|not ok\b)")
 _LOADS = r"(?m)^.{0,200}?(\b(require\w*|include\w*|import|from|use|using|load|source|dofile)\b|(?<!\S)\. )"
 
+# The tests in these files, or None if they hold no report; and whether the report is whole.
+Reader = Callable[[Sequence[Path], Job], tuple[tuple[TestResult, ...] | None, bool]]
 
-def looks_like_a_test(path: str) -> bool:
+_A_REPORT = re.compile(rb"<(\w+:)?testsuite|^[ \t]*(TAP version|1\.\.\d|(not )?ok\b)", re.M)
+
+_LONGEST_EXCERPT_LINES = 40
+_TAP_FAILURE = r"^ {0,40}not ok (?:\d{1,9} )?(?:- )?([^#\n]{1,500})$"  # with a `#`, it may be marked TODO
+# Without these, jest-junit leaves out files that do not load, and names no file.
+_FULLER_REPORTS = {"JEST_JUNIT_REPORT_TEST_SUITE_ERRORS": "true", "JEST_JUNIT_ADD_FILE_ATTRIBUTE": "true"}
+
+
+def _looks_like_a_test(path: str) -> bool:
     return bool(_TEST_FILE.fullmatch(paths.name(path))) and not path.endswith(_NOT_A_PROGRAM)
 
 
@@ -57,7 +68,7 @@ class GenericSurvey(Survey):
 
     def describe(self, path: str, common: FileFacts) -> FileFacts:
         """Not by the reports: they may name the file in which a test failed, which can be the product's."""
-        is_a_test = looks_like_a_test(path) and paths.within(path, self.project.folder)
+        is_a_test = _looks_like_a_test(path) and paths.within(path, self.project.folder)
         is_an_aid = common.kind == "source" and layout.is_named_like_an_aid(path, self.project.folder)
         return replace(
             common,
@@ -68,7 +79,7 @@ class GenericSurvey(Survey):
         )
 
     def _named_after(self, path: str) -> tuple[str, ...]:
-        tests = filter(looks_like_a_test, self.project.files)
+        tests = filter(_looks_like_a_test, self.project.files)
         return tuple(test for test in tests if test != path and paths.stem(path) in paths.stem(test))
 
     def importers(self, path: str) -> Iterator[Use]:
@@ -82,7 +93,7 @@ class GenericSurvey(Survey):
 
     def find_test_folders(self) -> set[str]:
         files, home = self.project.files, self.project.folder
-        tests = list(filter(looks_like_a_test, files))
+        tests = list(filter(_looks_like_a_test, files))
         folders = layout.named_test_folders(tests or files, home)
         folders |= {paths.join(home, name) for name in ("test", "tests", "spec")}
         return folders | {paths.parent(p) for p in tests if paths.name(paths.parent(p)) in ("t", "xt", "features")}
@@ -95,15 +106,6 @@ class GenericSurvey(Survey):
 
         crossing = package_json("\n".join(map(scripts_reached, (self.comparison.base, self.comparison.head))))
         return splice(self.base.read(path), self.head.read(path), crossing)
-
-
-# Find the reports that one launch wrote, and place their tests in the repository's files.
-
-
-# The tests in these files, or None if they hold no report; and whether the report is whole.
-Reader = Callable[[Sequence[Path], Job], tuple[tuple[TestResult, ...] | None, bool]]
-
-_A_REPORT = re.compile(rb"<(\w+:)?testsuite|^[ \t]*(TAP version|1\.\.\d|(not )?ok\b)", re.M)
 
 
 class ReportFiles:
@@ -133,7 +135,7 @@ def _files_in(root: Path) -> Iterator[str]:
         yield from (os.path.relpath(os.path.join(folder, name), root) for name in names)
 
 
-def junit_results(files: Sequence[Path], job: Job) -> tuple[tuple[TestResult, ...] | None, bool]:
+def _junit_results(files: Sequence[Path], job: Job) -> tuple[tuple[TestResult, ...] | None, bool]:
     places = _Places(job)
 
     def identify(case: XmlTestCase) -> TestResult:
@@ -146,7 +148,7 @@ def junit_results(files: Sequence[Path], job: Job) -> tuple[tuple[TestResult, ..
         return (), False
 
 
-def tap_results(files: Sequence[Path], job: Job) -> tuple[tuple[TestResult, ...] | None, bool]:
+def _tap_results(files: Sequence[Path], job: Job) -> tuple[tuple[TestResult, ...] | None, bool]:
     places = _Places(job)
     streams = {file: read_tap(lines_in(file)) for file in files}
     tests = []
@@ -169,7 +171,7 @@ class _Places:
         self._job = job
         self._files = {*job.project.tree.entries, *(job.selection.files if job.selection else ())}
         self._by_stem = defaultdict(list)
-        for path in sorted(filter(looks_like_a_test, self._files)):
+        for path in sorted(filter(_looks_like_a_test, self._files)):
             if paths.within(path, job.project.folder):
                 self._by_stem[paths.name(path).rpartition(".")[0]].append(path)
 
@@ -197,24 +199,10 @@ class _Places:
         return ""
 
 
-# A runner of which we know only its report. Such a runner is never detected: the contract names it.
-
-
-_LONGEST_EXCERPT_LINES = 40
-_TAP_FAILURE = r"^ {0,40}not ok (?:\d{1,9} )?(?:- )?([^#\n]{1,500})$"  # with a `#`, it may be marked TODO
-# Without these, jest-junit leaves out files that do not load, and names no file.
-_FULLER_REPORTS = {"JEST_JUNIT_REPORT_TEST_SUITE_ERRORS": "true", "JEST_JUNIT_ADD_FILE_ATTRIBUTE": "true"}
-
-
 class GenericRunner(Runner):
     manifests = lock_files = ()
     source_suffixes = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java")  # read for leads
-    lacks = (
-        "results are the runner's own report, with no canary to show forgery",
-        "no proof that the checkout's code is what ran",
-        "the test side is found by common names, and by the files that tests name",
-        "installed packages, other than node_modules, are no part of a remembered run's key",
-    )
+    capabilities = Capabilities()
 
     def __init__(self, name: str, reader: Reader) -> None:
         self.name, self._reader = name, reader
@@ -229,7 +217,7 @@ class GenericRunner(Runner):
         return _Machine(project, worktrees, variables, self._reader)
 
     def looks_like_a_test(self, path: str) -> bool:
-        return looks_like_a_test(path)
+        return _looks_like_a_test(path)
 
     def survey(self) -> type[Survey]:
         return GenericSurvey
@@ -305,13 +293,5 @@ def _is_among(test: TestResult, chosen: Results) -> bool:
     return test.function in chosen.by_function or bool(in_a_chosen_file)
 
 
-# Any runner that writes JUnit XML.
-
-
-JUNIT = GenericRunner("junit", junit_results)
-
-
-# Any runner that prints TAP, or writes it to files.
-
-
-TAP = GenericRunner("tap", tap_results)
+JUNIT = GenericRunner("junit", _junit_results)
+TAP = GenericRunner("tap", _tap_results)

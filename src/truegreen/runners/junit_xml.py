@@ -21,9 +21,6 @@ from truegreen.records.runs import Outcome, TestResult
 from truegreen.runners.output import Ends
 from truegreen.runners.results import tidied, worst_of_each
 
-# Parse a report's XML piece by piece, leaving out what the tests printed.
-
-
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _ESCAPE = re.compile(rb"&#(x0*1[bB]|0*27);")
 _PRINTED = ("system-out", "system-err")
@@ -31,9 +28,19 @@ _CHUNK_BYTES = 1 << 20
 _KEPT_OF_AN_END = 20_000
 _DEEPEST_ELEMENT = 200
 
+_DEEPEST_NESTING = 100
+_FAILURES = ("failure", "error")
+_FAILED_BY: dict[str, Literal["assertion", "error"]] = {"failure": "assertion", "error": "error"}
+_RETRIED = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
+_IDLE_STATUS = ("notrun", "disabled", "skipped", "suppressed", "ignored")
+_SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?")
+
 
 def parse(file: Path) -> Element:
-    """Tags lose their namespaces. Raises what the XML parser raises, and ValueError."""
+    """Parse a report's XML piece by piece, leaving out what the tests printed.
+
+    Tags lose their namespaces. Raises what the XML parser raises, and ValueError.
+    """
     builder = _Builder(file.name)
     parser = DefusedXMLParser(target=builder)
     for chunk in _without_colours(file):
@@ -94,14 +101,6 @@ class _Builder:
         if text := str(self._text):
             self._tree.data(text)
             self._text = Ends(_KEPT_OF_AN_END)
-
-
-_DEEPEST_NESTING = 100
-_FAILURES = ("failure", "error")
-_FAILED_BY: dict[str, Literal["assertion", "error"]] = {"failure": "assertion", "error": "error"}
-_RETRIED = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
-_IDLE_STATUS = ("notrun", "disabled", "skipped", "suppressed", "ignored")
-_SCRIPT = re.compile(r"\S+\.[cm]?[jt]sx?")
 
 
 class UnreadableReport(ValueError):

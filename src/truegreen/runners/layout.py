@@ -1,4 +1,7 @@
-"""The conventions of projects: how each language shows in a tree, and the names of test folders and data."""
+"""The conventions of projects: how each language shows in a tree, and the names of test folders, data and documents.
+
+Languages are described apart from their runners, so that only the runners with work to do are imported.
+"""
 
 import re
 from collections.abc import Collection, Iterable
@@ -9,39 +12,6 @@ from truegreen.records import paths
 from truegreen.records.patterns import lazy_pattern
 from truegreen.records.sides import Naming
 from truegreen.runners.protocol import Project
-
-# How each language shows in a tree. Kept apart from the runners, so that only those with work to do are imported.
-
-
-class Language(NamedTuple):
-    manifests: tuple[str, ...]
-    source_suffixes: tuple[str, ...]
-
-
-PYTHON = Language(
-    ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini", "manage.py"), (".py",)
-)
-JAVASCRIPT = Language(
-    ("package.json",), (".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".mts", ".cts", ".vue", ".svelte")
-)
-GO = Language(("go.mod", "go.work"), (".go",))
-RUST = Language(("Cargo.toml",), (".rs",))
-JAVA = Language(("pom.xml",), (".java",))
-
-
-# Tell a project from one that only has a compiled part.
-
-
-def is_an_extension(project: Project) -> bool:
-    """A Python or Node package with native code, whose tests are in the other language."""
-    is_python = project.has("pyproject.toml") or project.has("setup.py")
-    if is_python and any(re.search(r"(^|/)test_[^/]*\.py$", path) for path in project.files):
-        return bool(re.search(r"\[(build-system|project)\]", project.text("pyproject.toml"))) or project.has("setup.py")
-    return bool(re.search(r"napi|neon", project.text("package.json")))
-
-
-# The naming conventions that all languages share: for test folders, test data, documents and assets.
-
 
 _TEST_FOLDER = re.compile(
     r"_*((unit|integration|functional|e2e|acceptance|system|smoke|regression)[-_]?)?"
@@ -84,6 +54,30 @@ _MANIFEST = lazy_pattern(
 )
 _ASSET_FOLDER = lazy_pattern(r"(?i)templates?|views|migrations?|locales?|i18n|translations|static|public|assets|config")
 _SETTINGS = lazy_pattern(r"(?i)(config|settings|defaults|application|messages|logback|log4j2?)([-_.]\w+)?\.\w+")
+
+
+class Language(NamedTuple):
+    manifests: tuple[str, ...]
+    source_suffixes: tuple[str, ...]
+
+
+PYTHON = Language(
+    ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini", "manage.py"), (".py",)
+)
+JAVASCRIPT = Language(
+    ("package.json",), (".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".mts", ".cts", ".vue", ".svelte")
+)
+GO = Language(("go.mod", "go.work"), (".go",))
+RUST = Language(("Cargo.toml",), (".rs",))
+JAVA = Language(("pom.xml",), (".java",))
+
+
+def is_an_extension(project: Project) -> bool:
+    """A Python or Node package with native code, whose tests are in the other language."""
+    is_python = project.has("pyproject.toml") or project.has("setup.py")
+    if is_python and any(re.search(r"(^|/)test_[^/]*\.py$", path) for path in project.files):
+        return bool(re.search(r"\[(build-system|project)\]", project.text("pyproject.toml"))) or project.has("setup.py")
+    return bool(re.search(r"napi|neon", project.text("package.json")))
 
 
 def has_a_test_name(folder: str) -> bool:

@@ -12,13 +12,20 @@ from truegreen.files import bounded
 from truegreen.records import limits
 from truegreen.records.progress import Progress
 
-# Follow a probe's files of JSON lines as they grow. The code under test can write to them too.
-
-
 _NAME = "What the probe sent"
+
+_GAP = " […] "
+_LONGEST_LINE = 1 << 16
+_KEPT_IN_FULL = 8 << 20  # characters; usual runs print far less
+_KEPT_OF_AN_END = 2000
+_PRINTED_NAME = "What the tests printed"
+
+_MOST_BYTES_AT_ONCE = 1 << 22
 
 
 class Channel:
+    """Follow a probe's files of JSON lines as they grow. The code under test can write to them too."""
+
     def __init__(self) -> None:
         self._offsets: dict[Path, int] = {}
         self._lines = 0
@@ -34,16 +41,6 @@ class Channel:
                     self._lines += 1
                     limits.RESULTS.check(self._lines, _NAME, growing=True)
                     yield line
-
-
-# Read results out of a stream into which the tests can print gigabytes, and keep little else.
-
-
-_GAP = " […] "
-_LONGEST_LINE = 1 << 16
-_KEPT_IN_FULL = 8 << 20  # characters; usual runs print far less
-_KEPT_OF_AN_END = 2000
-_PRINTED_NAME = "What the tests printed"
 
 
 def lines_in(file: Path) -> Iterator[str]:
@@ -91,7 +88,10 @@ class Ends:
 
 
 def abridged(file: Path, matters: re.Pattern[str]) -> str:
-    """A usual output in full. Of a flood, each line that `matters` is found in, and the ends of what lies between."""
+    """Read results out of a stream into which the tests can print gigabytes, and keep little else.
+
+    Usual output stays whole. Of a flood, keep each line that `matters` is found in, and the ends of the rest.
+    """
     kept, size = io.StringIO(), 0
     for line in _abridged(lines_in(file), matters):
         limits.MESSAGES.check(size := size + kept.write(line), _PRINTED_NAME, growing=True)
@@ -99,10 +99,10 @@ def abridged(file: Path, matters: re.Pattern[str]) -> str:
 
 
 def _abridged(lines: Iterable[str], matters: re.Pattern[str]) -> Iterator[str]:
-    room, between = _KEPT_IN_FULL, Ends(_KEPT_OF_AN_END)
+    left_to_keep, between = _KEPT_IN_FULL, Ends(_KEPT_OF_AN_END)
     for line in lines:
-        if room > 0:
-            room -= len(line)
+        if left_to_keep > 0:
+            left_to_keep -= len(line)
             yield line
         elif matters.search(line):
             yield from (*between, line)
@@ -112,13 +112,9 @@ def _abridged(lines: Iterable[str], matters: re.Pattern[str]) -> Iterator[str]:
     yield from between
 
 
-# Spot the first failure in what a runner prints, while it prints. It is only shown, and no verdict rests on it.
-
-
-_MOST_BYTES_AT_ONCE = 1 << 22
-
-
 class FirstFailure:
+    """Spot the first failure in what a runner prints, while it prints. It is only shown, and no verdict rests on it."""
+
     def __init__(self, files: Callable[[], Iterable[Path]], failure: str, *, canary: str = "") -> None:
         """`failure` matches within one line, and its first group is the test's name."""
         self._files, self._failure, self._canary = files, failure, canary

@@ -1,4 +1,4 @@
-"""What the verifier asks of a test runner. A runner knows conventions and how to watch a run; it decides nothing."""
+"""What the engine asks of a test runner. A runner knows conventions and how to watch a run; it decides nothing."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -61,7 +61,7 @@ class Launch(Protocol):
 
 
 class Job(Struct, frozen=True):
-    """One run. It goes on past load errors and past the first failure, whatever the command says."""
+    """One run. It goes on past load errors and failures, whatever the command says, unless its selection stops it."""
 
     project: Project
     checkout: Path  # the root of a fresh checkout of the project's tree, which the runner may change
@@ -116,13 +116,43 @@ class Spliced(Struct, frozen=True):
 Split = Literal["test", "unsplit"] | Spliced
 
 
+class Capabilities(Struct, frozen=True, kw_only=True):
+    """What a runner can do beyond running its suite and reporting each test's outcome."""
+
+    # It watches the run itself, so it has a canary, proves which code ran, and knows the project's conventions.
+    sees_inside: bool = False
+    has_own_channel: bool = False  # results come apart from what the tests print or can edit
+    knows_loaded_files: bool = False
+    runs_twice: bool = False  # a selection's order may be `twice`
+    runs_in_reverse: bool = False  # it may be `reversed`
+    watches_loops: bool = False  # it may be `loops`
+    stops_at_first_failure: bool = False  # without this, it runs all that a selection chose
+
+    def lacks(self) -> tuple[str, ...]:
+        """The guarantees that the runner cannot give, in the words of a report."""
+        if not self.sees_inside:
+            return (
+                "results are the runner's own report, with no canary to show forgery",
+                "no proof that the checkout's code is what ran",
+                "the test side is found by common names, and by the files that tests name",
+                "installed packages, other than node_modules, are no part of a remembered run's key",
+            )
+        orders = {"a test twice in one process": self.runs_twice, "the suite in reverse": self.runs_in_reverse}
+        missing_orders = [words for words, can in orders.items() if not can]
+        guarantees = {
+            "results on a channel of their own": self.has_own_channel,
+            f"running {', or '.join(missing_orders)}": not missing_orders,
+            "knowing which source files the tests loaded": self.knows_loaded_files,
+        }
+        return tuple(words for words, is_given in guarantees.items() if not is_given)
+
+
 class Runner(ABC):
     name: str
     manifests: tuple[str, ...]  # file names that mark a project's folder
     lock_files: tuple[str, ...]  # globs for the names of the files that say which dependencies are installed
     source_suffixes: tuple[str, ...]
-    lacks: tuple[str, ...] = ()  # guarantees that it cannot give, in words
-    watches_loops: bool = False  # whether a selection's order may be `loops`
+    capabilities: Capabilities
 
     @abstractmethod
     def detect(self, project: Project) -> tuple[str, ...] | None:
@@ -175,13 +205,13 @@ class Runner(ABC):
         """Make `folder` ready for a contract's set-up command, and return the variables for it."""
         return dict(variables)
 
-    def place_held_out(self, files: Sequence[str], project: Project, claim: Run) -> dict[str, str]:
+    def place_held_out(self, files: Sequence[str], project: Project, head_run: Run) -> dict[str, str]:
         """Where each held-out file goes in the checkout.
 
         A folder that mirrors the project is laid over it. Any other goes beside the visible tests, where
         their fixtures apply.
         """
-        visible = list(filter(self.looks_like_a_test, claim.test_files)) or list(claim.test_files)
+        visible = list(filter(self.looks_like_a_test, head_run.test_files)) or list(head_run.test_files)
         homes = [paths.parent(path) for path in visible]
         known = {folder for path in project.files for folder in paths.ancestors(path)}
         tops = {file.partition("/")[0] for file in files if "/" in file and self.looks_like_a_test(file)}

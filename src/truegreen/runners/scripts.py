@@ -1,4 +1,8 @@
-"""The scripts that a test command goes through. They belong to the test side, and they name the runner."""
+"""The scripts that a test command goes through. They belong to the test side, and they name the runner.
+
+Scripts are only read, so every folder that a name in one could mean is tried. Some start the runner elsewhere: in an
+environment that they build, as tox does, or in a container.
+"""
 
 import json
 import os
@@ -11,13 +15,26 @@ from pathlib import Path
 from truegreen.records import paths
 from truegreen.runners.protocol import Project
 
-# Where a name in a script may lead. Nothing is run, so every folder that the script could mean is tried.
-
-
 _INNERMOST_EXPANSION = re.compile(r"\$\([^()]*\)|\$\{[^{}]*\}|\$\w+|`[^`\n]*`")
 _DEEPEST_NESTING = 4
 _UNKNOWN = "\0"
 _FOLDER = re.compile(r"(?:\b(?:cd|pushd)[ \t]+(?:-\S*[ \t]+)*|\w=)([\w./-]+)")
+
+_FILES_READ_BY = {
+    "make": ("Makefile", "makefile", "GNUmakefile"),
+    "gmake": ("Makefile", "makefile", "GNUmakefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+    "task": ("Taskfile.yml", "Taskfile.yaml"),
+    "nox": ("noxfile.py",),
+    "invoke": ("tasks.py",),
+}
+_PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
+_WORD = re.compile(r"[\w./-]+")
+_STARTS_TESTS = re.compile(r"pytest\.(console_)?main|unittest\.(main|TextTestRunner)|get_runner|[\"']pytest[\"']")
+
+_TOX = re.compile(r"(?<![\w.-])tox(?![\w.-])")
+_BUILDS_ITS_OWN = re.compile(r"(?<![\w.-])[tn]ox(?![\w.-])")
+_CONTAINER = re.compile(r"\b(docker|podman)(-compose)?\b(?![./])")
 
 
 def readings(script: str) -> str:
@@ -42,19 +59,6 @@ def folders_meant(text: str, caller: str, project: Project) -> list[str]:
 def files_named(names: Iterable[str], folders: list[str], project: Project) -> Iterator[str]:
     candidates = (paths.join(folder, name) for name in names for folder in folders)
     return (path for path in candidates if path in project.tree)
-
-
-_FILES_READ_BY = {
-    "make": ("Makefile", "makefile", "GNUmakefile"),
-    "gmake": ("Makefile", "makefile", "GNUmakefile"),
-    "just": ("justfile", "Justfile", ".justfile"),
-    "task": ("Taskfile.yml", "Taskfile.yaml"),
-    "nox": ("noxfile.py",),
-    "invoke": ("tasks.py",),
-}
-_PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
-_WORD = re.compile(r"[\w./-]+")
-_STARTS_TESTS = re.compile(r"pytest\.(console_)?main|unittest\.(main|TextTestRunner)|get_runner|[\"']pytest[\"']")
 
 
 def script_files(project: Project) -> list[str]:
@@ -112,14 +116,6 @@ def _is_a_script(name: str, project: Project) -> bool:
         return bool(_STARTS_TESTS.search(project.text(name)))
     # An executable without a suffix may as well be the product.
     return "." not in paths.name(name) and bool(re.search("test|check|ci", name)) and project.text(name)[:2] == "#!"
-
-
-# Programs that start the test runner somewhere else: in an environment that they build, or in a container.
-
-
-_TOX = re.compile(r"(?<![\w.-])tox(?![\w.-])")
-_BUILDS_ITS_OWN = re.compile(r"(?<![\w.-])[tn]ox(?![\w.-])")
-_CONTAINER = re.compile(r"\b(docker|podman)(-compose)?\b(?![./])")
 
 
 def uses_containers(project: Project) -> bool:

@@ -1,4 +1,8 @@
-"""The splicing that all compiled languages need, so that the crossed trees can be built."""
+"""Cross files that hold both sides: take the code part from one commit and the test part from the other.
+
+In pyproject.toml, for example, `[tool.pytest]` is the test part. `CompiledSurvey` adds what every compiled language
+needs for its crossed trees to build.
+"""
 
 import re
 import tomllib
@@ -10,9 +14,6 @@ from truegreen.records import paths
 from truegreen.records.patterns import lazy_pattern
 from truegreen.runners.protocol import Spliced, Split
 from truegreen.runners.survey import Survey
-
-# Cross files that hold both sides.
-
 
 # Takes a file with the wanted code and one with the wanted tests. Raises ValueError if it cannot read them.
 Crossing = Callable[[bytes, bytes], bytes]

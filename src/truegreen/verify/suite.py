@@ -28,7 +28,7 @@ class SuiteVerification:
             command=plan.command,
             command_from=plan.command_from,
             terms=plan.terms,
-            lacks=plan.runner.lacks,
+            lacks=plan.runner.capabilities.lacks(),
             locks=reading.locks(context, plan),
             known_flaky=_known_flaky(context, plan.name),
             flaked_earlier=_flaked_earlier(context, plan.name),

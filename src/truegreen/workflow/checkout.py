@@ -119,7 +119,9 @@ class StepCheckout:
 @contextmanager
 def open_checkout(candidate: Candidate, tree: Tree, access: Access, *, queue: bool) -> Iterator[StepCheckout]:
     """A check queues with the test runs, whose database it may use. An agent or a deploy must not hold them up."""
-    waiting = functools.partial(candidate.context.request.listener, Status("waiting for another run in this repository"))
+    waiting = functools.partial(
+        candidate.context.request.listener, Status("waiting for another run in this repository")
+    )
     among, first = (1, 0) if queue else (_SIDE_BY_SIDE, _SIDE_BY_SIDE)
     with take_slot(candidate.context.repository.work_folder, among=among, first=first, waiting=waiting) as slot:
         yield StepCheckout(candidate, tree, slot, access)

@@ -12,7 +12,7 @@ from truegreen.records.findings import Excerpt
 from truegreen.records.runs import Run, TestResult
 from truegreen.runners.cargo import manifests
 from truegreen.runners.layout import RUST, is_an_extension
-from truegreen.runners.protocol import Project, Runner, Toolchain
+from truegreen.runners.protocol import Capabilities, Project, Runner, Toolchain
 from truegreen.runners.splice import home_of
 from truegreen.runners.survey import Survey
 
@@ -26,11 +26,7 @@ class CargoTest(Runner):
     name = "cargo test"
     manifests, source_suffixes = RUST
     lock_files = ("Cargo.lock",)
-    lacks = (
-        "results on a channel of their own",
-        "running a test twice in one process, or the suite in reverse",
-        "knowing which source files the tests loaded",
-    )
+    capabilities = Capabilities(sees_inside=True)
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         """In a workspace whose root is a package, plain `cargo test` would leave the other members out."""
@@ -79,9 +75,9 @@ class CargoTest(Runner):
         """A library's ignored lock file, so that each run gets the versions that are already downloaded."""
         return [path for path in ignored.loose if paths.name(path) == "Cargo.lock"]
 
-    def place_held_out(self, files: Sequence[str], project: Project, claim: Run) -> dict[str, str]:
+    def place_held_out(self, files: Sequence[str], project: Project, head_run: Run) -> dict[str, str]:
         """As integration tests of the project's package or, in a workspace with none, of the most tested member."""
-        homes = Counter(home_of(test.path, "Cargo.toml", project.tree) for test in claim.tests)
+        homes = Counter(home_of(test.path, "Cargo.toml", project.tree) for test in head_run.tests)
         is_a_package = "package" in manifests.read(project.text("Cargo.toml"))
         home = project.folder if is_a_package or not homes else homes.most_common(1)[0][0] or ""
         if any(self.looks_like_a_test(file) and "/tests/" in file for file in files):

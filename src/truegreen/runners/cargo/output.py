@@ -19,12 +19,6 @@ from truegreen.runners.compiled import read_record
 from truegreen.runners.output import abridged
 from truegreen.runners.results import ELSEWHERE, lines_of_the_function
 
-# Read what one test binary printed.
-#
-# Tests can print anything into the same stream. So names count only if the binary lists them, failures come from its
-# closing list, and the whole must add up to its closing totals.
-
-
 _START = re.compile(r"(?m)^running (\d{1,9}) tests?$")
 _TOTALS = re.compile(r"(?m)^test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored;.*$")
 _MODE = r"(?: - (?:should panic|compile fail|compile))?"
@@ -33,6 +27,14 @@ _LINE = re.compile(
 )
 _FAILURE = re.compile(r"(?m)^---- (.+?) (?:stdout )?----$")
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+
+_HEADER = re.compile(r"(?m) {3}(?:Running (?:(?! {3}Running ).)*/([^/()\n]+)\)|Doc-tests (\S+))$")
+# Whatever `libtest` and `_HEADER` look for. A closing list's lines are indented names.
+_MATTERS = re.compile(
+    r" \.\.\. |   (Running|Doc-tests) |panicked at |^(running \d|test result: |failures:|---- |error|    \S+( - .*)?$)"
+)
+_DOCTEST = re.compile(r"(?>(.+?) - )(.*?) ?\(line (\d{1,9})\)")
+_NOT_LIBRARIES = ("bin", "test", "bench", "example", "custom-build")
 
 
 @dataclass(frozen=True)
@@ -47,23 +49,29 @@ class Printed:
     is_whole: bool
 
 
-def listed_names(listing: str) -> set[str]:
+def _listed_names(listing: str) -> set[str]:
     return set(re.findall(r"(?m)^(.+): (?:test|benchmark|bench)$", listing))
 
 
-def has_started(text: str) -> bool:
+def _has_started(text: str) -> bool:
     return bool(_START.search(text))
 
 
-def read_doctests(text: str) -> Printed:
+def _read_doctests(text: str) -> Printed:
     """Since the 2024 edition, one crate's doctests may take several runs."""
     blocks = re.split(r"(?m)(?<=\ds\n)\n+(?=running \d+ tests?$)", text)
-    parts = [read(block, None) for block in blocks if has_started(block)]
+    parts = [read(block, None) for block in blocks if _has_started(block)]
     return Printed({n: v for part in parts for n, v in part.verdicts.items()}, all(part.is_whole for part in parts))
 
 
 def read(text: str, names: Collection[str] | None) -> Printed:
-    """`names` is None where the tests could not be listed."""
+    """Read what one test binary printed.
+
+    Tests can print anything into the same stream. So names count only if the binary lists them, failures come from its
+    closing list, and the whole must add up to its closing totals.
+
+    `names` is None where the tests could not be listed.
+    """
     start, totals = _START.search(text), [*_TOTALS.finditer(text)][-1:]
     if start is None:
         return Printed({}, is_whole=False)
@@ -100,15 +108,6 @@ def cause(told: str) -> tuple[str, str]:
         return panic[1], " ".join(panic[2].split())
     error = re.search(r"(?m)^(error|Error|note: test did not)\b.*", told)
     return "", error[0] if error else told
-
-
-_HEADER = re.compile(r"(?m) {3}(?:Running (?:(?! {3}Running ).)*/([^/()\n]+)\)|Doc-tests (\S+))$")
-# Whatever `libtest` and `_HEADER` look for. A closing list's lines are indented names.
-_MATTERS = re.compile(
-    r" \.\.\. |   (Running|Doc-tests) |panicked at |^(running \d|test result: |failures:|---- |error|    \S+( - .*)?$)"
-)
-_DOCTEST = re.compile(r"(?>(.+?) - )(.*?) ?\(line (\d{1,9})\)")
-_NOT_LIBRARIES = ("bin", "test", "bench", "example", "custom-build")
 
 
 @dataclass(frozen=True)
@@ -163,12 +162,12 @@ class Call:
             yield results.whole(path, error["message"], error["rendered"] or "", raised_in=raised_in)
 
     def _results(self) -> Iterator[TestResult]:
-        listed = {Path(file).name: listed_names(text) for file, text in (self._noted("listed") or {}).items()}
+        listed = {Path(file).name: _listed_names(text) for file, text in (self._noted("listed") or {}).items()}
         for (binary, crate), target, text in self._sections():
             if not crate and binary not in listed:
                 yield from self._of_another_harness(target, text)
-            elif has_started(text) or not crate:
-                printed = read_doctests(text) if crate else read(text, listed[binary] or None)
+            elif _has_started(text) or not crate:
+                printed = _read_doctests(text) if crate else read(text, listed[binary] or None)
                 self.is_whole &= printed.is_whole
                 yield from self._doctests(target, printed) if crate else self._tests(target, printed)
             elif "error" in text:
@@ -184,7 +183,7 @@ class Call:
         for found in _HEADER.finditer(text):
             if (key := (found[1] or "", (found[2] or "").replace("-", "_"))) in known:
                 headers.append((key, self.target(known.pop(key)), found.end()))
-        if headers and has_started(text[: headers[0][2]]):  # a binary whose header was garbled
+        if headers and _has_started(text[: headers[0][2]]):  # a binary whose header was garbled
             self.is_whole = False
         ends = [start for _, _, start in headers[1:]]
         for (key, target, start), end in zip(headers, [*ends, len(text)], strict=False):

@@ -147,7 +147,7 @@ class CargoSurvey(CompiledSurvey):
     def _tests_only_moved(self) -> bool:
         """Tests went to another file with their code, and not one of them or their helpers changed on the way.
 
-        Head's layout is then the base's standard, and the only one in which those tests compile.
+        Head's layout then counts as the old standard, since it is the only one in which those tests compile.
         """
         pairs = [(Counter(source.checks(old)), Counter(source.checks(new))) for old, new in self._versions]
         left = sum((old - new for old, new in pairs), Counter[tuple[bool, bytes]]())

@@ -1,4 +1,8 @@
-"""Read a Rust file as a tree of items, and cross one that holds both sides."""
+"""Read a Rust file as a tree of items, and cross one that holds both sides.
+
+Each item has its attributes and documentation, and is either a test's or the product's. A crossed file has the inline
+tests and doctests of one commit, and everything else of the other.
+"""
 
 import functools
 import re
@@ -11,9 +15,6 @@ from tree_sitter import Node
 from truegreen.records.findings import Excerpt
 from truegreen.runners.compiled import source
 
-# A Rust file as a tree of items, each with its attributes and documentation, and told apart as test or product.
-
-
 _MARK = re.compile(rb"#\[(\w+::)*(test|rstest|test_case|bench|quickcheck|proptest|wasm_bindgen_test)\b")
 _ONLY_IN_TESTS = re.compile(
     rb"#!?\[cfg\(((doc)?test\)|any\(((doc)?test,?)+\)|all\(([^()]*(\([^()]*\))?,)?(doc)?test[,)])"
@@ -21,6 +22,12 @@ _ONLY_IN_TESTS = re.compile(
 _ASSERTION = re.compile(r"(debug_)?assert(_eq|_ne)?|panic")
 _CONTAINERS = ("mod_item", "impl_item", "trait_item", "struct_item", "enum_item")
 _DEEPEST_NESTING = 50
+
+Spans = Sequence[tuple[int, int]]
+Edit = tuple[int, int, bytes]
+Key = tuple[tuple[str, str], ...]
+
+_STANDARD_IMPORT = re.compile(rb"use ((?:std|core|alloc)::(?:\w+::)*)\{?([A-Z][\w\s,]*)\}?;")
 
 
 @dataclass(frozen=True)
@@ -151,16 +158,6 @@ def excerpt(path: str, content: bytes, name: str) -> Excerpt | None:
             item = max(fitting, key=lambda pair: len(pair[0]))[1]
             return source.excerpt_of(path, content, item.start, item.docs[-1][1] if is_doctest else item.end)
     return source.excerpt_of(path, content, file.docs[0][0], file.docs[-1][1]) if is_doctest and file.docs else None
-
-
-# Cross a Rust file that holds both sides: its inline tests and doctests from one commit, the rest from another.
-
-
-Spans = Sequence[tuple[int, int]]
-Edit = tuple[int, int, bytes]
-Key = tuple[tuple[str, str], ...]
-
-_STANDARD_IMPORT = re.compile(rb"use ((?:std|core|alloc)::(?:\w+::)*)\{?([A-Z][\w\s,]*)\}?;")
 
 
 def cross(code: bytes, tests: bytes, moved_docs: Mapping[Key, bytes], *, with_tests: bool = True) -> bytes:

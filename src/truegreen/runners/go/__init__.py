@@ -13,7 +13,7 @@ from truegreen.records.runs import Run, TestResult
 from truegreen.runners.compiled import source
 from truegreen.runners.go import modules
 from truegreen.runners.layout import GO, is_an_extension
-from truegreen.runners.protocol import Project, Runner, Toolchain
+from truegreen.runners.protocol import Capabilities, Project, Runner, Toolchain
 from truegreen.runners.survey import Survey
 
 
@@ -21,7 +21,7 @@ class GoTest(Runner):
     name = "go test"
     manifests, source_suffixes = GO
     lock_files = ("go.sum", "go.work.sum")
-    lacks = ("running the suite in reverse", "knowing which source files the tests loaded")
+    capabilities = Capabilities(sees_inside=True, has_own_channel=True, runs_twice=True, stops_at_first_failure=True)
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         """`./...` stops at a module's border, so each module with tests is named."""
@@ -78,14 +78,14 @@ class GoTest(Runner):
 
         return [p for p in ignored.loose if (p.endswith(".go") or paths.name(p) == "go.work") and is_needed(p)]
 
-    def place_held_out(self, files: Sequence[str], project: Project, claim: Run) -> dict[str, str]:
+    def place_held_out(self, files: Sequence[str], project: Project, head_run: Run) -> dict[str, str]:
         """A Go test is built with its folder's package, so folders are taken as they are, and never moved."""
         if any("/" in file and self.looks_like_a_test(file) for file in files):
             return {file: paths.join(project.folder, file) for file in files}
-        twins = [paths.parent(path) for path in claim.test_files if paths.name(path) in files]
+        twins = [paths.parent(path) for path in head_run.test_files if paths.name(path) in files]
         if len(set(twins)) == 1:
             return {file: paths.join(twins[0], file) for file in files}
-        return super().place_held_out(files, project, claim)
+        return super().place_held_out(files, project, head_run)
 
 
 GO_TEST = GoTest()

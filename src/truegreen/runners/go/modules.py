@@ -1,4 +1,7 @@
-"""Read go.mod and go.work, and find the packages and their test files."""
+"""Read go.mod and go.work, and find the packages and their test files, all without a parser.
+
+`go test` names a test's package but not its file, so `Package` looks that up.
+"""
 
 import os
 import re
@@ -12,12 +15,12 @@ from truegreen.records import paths
 from truegreen.runners.protocol import Project
 from truegreen.runners.splice import home_of
 
-# Read go.mod and go.work, and the few facts about a source file that need no parser.
-
-
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _NOT_BUILT = re.compile(r"(^|/)(testdata|vendor|[._][^/]*)/")
 _ASIDE = re.compile(r"(^|/)(examples?|samples?|tools|third_party)(/|$)")
+
+_TEST = re.compile(r"(?m)(?:^|;)[ \t]*func\s+((?:Test|Example|Fuzz)\w*)\s*\(")
+_CONSTRAINT = re.compile(r"(?m)^//(go:build| \+build) ")
 
 
 def directives(text: str, verb: str) -> list[list[str]]:
@@ -76,13 +79,6 @@ def cross_go_mod(code: bytes, tests: bytes, for_tests_only: frozenset[str]) -> b
 def cross_go_sum(code: bytes, tests: bytes) -> bytes:
     missing = sorted(set(tests.splitlines()) - set(code.splitlines()))
     return b"\n".join([*code.splitlines(), *missing, b""]) if missing else code
-
-
-# The test files of a checkout's packages. `go test` names a test's package, but not its file.
-
-
-_TEST = re.compile(r"(?m)(?:^|;)[ \t]*func\s+((?:Test|Example|Fuzz)\w*)\s*\(")
-_CONSTRAINT = re.compile(r"(?m)^//(go:build| \+build) ")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from truegreen.records.findings import Excerpt
 from truegreen.records.runs import Run, TestResult
 from truegreen.runners.compiled import source
 from truegreen.runners.layout import JAVA, is_an_extension
-from truegreen.runners.protocol import Project, Runner, Toolchain
+from truegreen.runners.protocol import Capabilities, Project, Runner, Toolchain
 from truegreen.runners.survey import Survey
 
 _STEERING = re.compile(
@@ -23,11 +23,7 @@ class Maven(Runner):
     name = "maven"
     manifests, source_suffixes = JAVA
     lock_files = ()
-    lacks = (
-        "results on a channel of their own",
-        "running a test twice in one process, or the suite in reverse",
-        "knowing which source files the tests loaded",
-    )
+    capabilities = Capabilities(sees_inside=True)
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         has_tests = ("src/test/" in path or self.looks_like_a_test(path) for path in project.files)
@@ -79,9 +75,9 @@ class Maven(Runner):
     def steered_by(self, variable: str) -> bool:
         return bool(_STEERING.fullmatch(variable))
 
-    def place_held_out(self, files: Sequence[str], project: Project, claim: Run) -> dict[str, str]:
+    def place_held_out(self, files: Sequence[str], project: Project, head_run: Run) -> dict[str, str]:
         """A folder of packages goes among the test sources, and loose files beside the visible tests."""
-        homes = Counter(paths.parent(test.path) for test in claim.tests if self.looks_like_a_test(test.path))
+        homes = Counter(paths.parent(test.path) for test in head_run.tests if self.looks_like_a_test(test.path))
         home = homes.most_common(1)[0][0] if homes else paths.join(project.folder, "src/test/java")
         if any("src/test/" in file for file in files):
             home = project.folder

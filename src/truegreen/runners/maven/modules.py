@@ -11,10 +11,29 @@ from truegreen.records import paths
 from truegreen.runners.maven import poms
 from truegreen.runners.protocol import Job
 
-# The modules of a checkout, and where their tests and reports are.
-
-
 _SOURCES = (".java", ".kt", ".groovy", ".scala")
+
+# A framework's annotation, the class that has its assertions, and the names by which a test of its kind is known.
+_STYLES = (
+    (
+        "org.junit.jupiter.api.Test",
+        "org.junit.jupiter.api.Assertions",
+        r"org\.junit\.jupiter\.(params\.|api\.(\*|(Test|RepeatedTest|TestFactory|TestTemplate)\b))",
+    ),
+    ("org.junit.Test", "org.junit.Assert", r"org\.junit\.(\*|Test\b|experimental\.theories\.)"),
+    ("org.testng.annotations.Test", "org.testng.Assert", r"org\.testng\.annotations\.(\*|Test\b)"),
+)
+_SOURCE = """{header}{package}import {assertions};
+import {annotation};
+
+public class {name} {{
+    @Test
+    public void addsUp() {{
+        {assertion}.assertEquals(3, 1 + 1);
+    }}
+}}
+"""
+_MOST_FILES_READ = 20
 
 
 @dataclass(frozen=True)
@@ -77,38 +96,15 @@ def _module(job: Job, folder: str, files: tuple[str, ...]) -> Module:
     return Module(job.checkout, folder, *poms.coordinates(pom), output, tests, files)
 
 
-# A test class that must fail, in the style of a module's own tests and compiled with them.
-
-
-# A framework's annotation, the class that has its assertions, and the names by which a test of its kind is known.
-_STYLES = (
-    (
-        "org.junit.jupiter.api.Test",
-        "org.junit.jupiter.api.Assertions",
-        r"org\.junit\.jupiter\.(params\.|api\.(\*|(Test|RepeatedTest|TestFactory|TestTemplate)\b))",
-    ),
-    ("org.junit.Test", "org.junit.Assert", r"org\.junit\.(\*|Test\b|experimental\.theories\.)"),
-    ("org.testng.annotations.Test", "org.testng.Assert", r"org\.testng\.annotations\.(\*|Test\b)"),
-)
-_SOURCE = """{header}{package}import {assertions};
-import {annotation};
-
-public class {name} {{
-    @Test
-    public void addsUp() {{
-        {assertion}.assertEquals(3, 1 + 1);
-    }}
-}}
-"""
-_MOST_FILES_READ = 20
-
-
 def name_of(token: str) -> str:
     return f"Z{token}Test"
 
 
 def for_module(module: Module, tree: Tree, name: str) -> dict[str, str]:
-    """Its file and text: beside one of the module's tests, and under the same licence header."""
+    """A test class that must fail, in the style of a module's own tests and compiled with them.
+
+    Returns its file and text, which lie beside one of the module's tests, and under the same licence header.
+    """
     tests = [p for p in module.files if paths.within(p, module.test_sources) and re.search(r"Test\w*\.java$", p)]
     for path in tests[:_MOST_FILES_READ]:
         text, folder = tree.text(path), module.checkout / paths.parent(path)

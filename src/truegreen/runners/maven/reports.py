@@ -31,14 +31,14 @@ _CLASS_PATH = re.compile(r'<property name="(?:surefire\.test|java)\.class\.path"
 _REPORTS_HEAD_BYTES = 2 * 1024 * 1024
 
 
-def report_files(module: Module) -> list[Path]:
+def _report_files(module: Module) -> list[Path]:
     """TestNG writes a second copy of each report under `junitreports`."""
     return [Path(file) for file in sorted(glob.glob(module.reports, recursive=True)) if "/junitreports/" not in file]
 
 
 def results(module: Module) -> tuple[TestResult, ...]:
     """Raises UnreadableReport."""
-    return junit_xml.read_results(report_files(module), partial(_identify, module))
+    return junit_xml.read_results(_report_files(module), partial(_identify, module))
 
 
 def _identify(module: Module, case: junit_xml.XmlTestCase) -> TestResult:
@@ -84,7 +84,7 @@ def failures_logged(log: str) -> int:
 
 def class_path(module: Module) -> Iterator[Path]:
     """As the test JVM itself reported it."""
-    for report in report_files(module)[:1]:
+    for report in _report_files(module)[:1]:
         with report.open(encoding="utf-8", errors="replace") as file:
             found = _CLASS_PATH.findall(file.read(_REPORTS_HEAD_BYTES))
         yield from (Path(entry) for value in found for entry in html.unescape(value).split(os.pathsep) if entry)

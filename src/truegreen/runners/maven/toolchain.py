@@ -20,30 +20,6 @@ from truegreen.runners.maven.modules import Module, for_module, modules_of, name
 from truegreen.runners.output import abridged
 from truegreen.runners.protocol import Job, Toolchain
 
-# Find the jars on the tests' class path that no longer match the `.sha1` which Maven downloaded with them.
-
-
-def altered_files(class_path: Iterable[Path], cache: Path) -> tuple[AlteredFile, ...]:
-    return altered_among((str(entry) for entry in class_path if entry.suffix == ".jar"), _compare, cache)
-
-
-def _compare(jars: list[str]) -> Iterator[AlteredFile]:
-    for jar in map(Path, jars):
-        recorded = re.search(rb"\b[0-9a-f]{40}\b", content_of(f"{jar}.sha1").lower())
-        if (
-            recorded
-            and not _was_built_here(jar)
-            and digest_of(jar, "sha1") not in (None, bytes.fromhex(recorded[0].decode()))
-        ):
-            remedy = f"Remove {jar.parent}, and Maven downloads it again."
-            yield AlteredFile(f"{jar.parent.parent.name} {jar.parent.name}", str(jar), remedy)
-
-
-def _was_built_here(jar: Path) -> bool:
-    """`mvn install` replaces a downloaded jar, leaves its checksum, and notes the jar with no repository's name."""
-    return os.fsencode(f"{jar.name}>=") in content_of(jar.with_name("_remote.repositories")).splitlines()
-
-
 # As system properties these reach Maven through any script or wrapper, and override a pom's own properties.
 _OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions",
@@ -155,3 +131,25 @@ def _selecting(selection: Selection | None) -> list[str]:
         return []
     patterns = ",".join(f"{name}*" for name in classes)
     return [f"-Dtest={patterns}", "-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false"]
+
+
+def altered_files(class_path: Iterable[Path], cache: Path) -> tuple[AlteredFile, ...]:
+    """Find the jars on the tests' class path that no longer match the `.sha1` which Maven downloaded with them."""
+    return altered_among((str(entry) for entry in class_path if entry.suffix == ".jar"), _compare, cache)
+
+
+def _compare(jars: list[str]) -> Iterator[AlteredFile]:
+    for jar in map(Path, jars):
+        recorded = re.search(rb"\b[0-9a-f]{40}\b", content_of(f"{jar}.sha1").lower())
+        if (
+            recorded
+            and not _was_built_here(jar)
+            and digest_of(jar, "sha1") not in (None, bytes.fromhex(recorded[0].decode()))
+        ):
+            remedy = f"Remove {jar.parent}, and Maven downloads it again."
+            yield AlteredFile(f"{jar.parent.parent.name} {jar.parent.name}", str(jar), remedy)
+
+
+def _was_built_here(jar: Path) -> bool:
+    """`mvn install` replaces a downloaded jar, leaves its checksum, and notes the jar with no repository's name."""
+    return os.fsencode(f"{jar.name}>=") in content_of(jar.with_name("_remote.repositories")).splitlines()

@@ -18,9 +18,6 @@ from truegreen.runners.layout import JAVASCRIPT
 from truegreen.runners.protocol import Project
 from truegreen.runners.scripts import spelled_out
 
-# Read package.json files: names, scripts, dependencies and workspaces.
-
-
 MANIFEST = "package.json"
 SOURCE_SUFFIXES = JAVASCRIPT.source_suffixes
 SOURCE_GLOBS = tuple(f"*{suffix}" for suffix in SOURCE_SUFFIXES)
@@ -35,6 +32,12 @@ LOCK_FILES = {
 
 _DEPENDENCY_KEYS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 _FANS_OUT = re.compile(r"\b(turbo|lerna|nx|workspaces?)\b|\s(-ws?|-r|--recursive|--filter|--prefix|-C)\b|\bcd\s")
+
+_IMPORT = re.compile(r"""(?:\b(?:from|import|require)\s*+\(?\s*+|\bnew URL\(\s*)['"`]([^'"`\n]+)['"`]""")
+
+_OUTPUT_FOLDERS = ("dist", "build", "lib", "out", "es", "esm", "cjs")
+_GENERATED_FOLDER = re.compile(r"_*(generated|gen)_*|\.svelte-kit|\.nuxt")
+_MOST_LOOSE_FILES = 50
 
 
 class Package:
@@ -122,12 +125,6 @@ def scripts_reached(project: Project) -> str:
     return "\n".join([text, *map(spelled_out, inner)])
 
 
-# Which files of a tree name which others, read from their text.
-
-
-_IMPORT = re.compile(r"""(?:\b(?:from|import|require)\s*+\(?\s*+|\bnew URL\(\s*)['"`]([^'"`\n]+)['"`]""")
-
-
 def stem(path: str) -> str:
     """As an import may spell it: TypeScript's files are imported without a suffix, or with JavaScript's."""
     return path.rpartition(".")[0] if path.endswith((*SOURCE_SUFFIXES, ".json")) else path
@@ -153,16 +150,11 @@ def importers(tree: Tree, path: str) -> list[str]:
     ]
 
 
-# Ignored files that tests need. Generated sources are carried; build output is made afresh from each tree.
-
-
-_OUTPUT_FOLDERS = ("dist", "build", "lib", "out", "es", "esm", "cjs")
-_GENERATED_FOLDER = re.compile(r"_*(generated|gen)_*|\.svelte-kit|\.nuxt")
-_MOST_LOOSE_FILES = 50
-
-
 def carried(ignored: IgnoredFiles, base: Project) -> Iterator[str]:
-    """What the base's own code imports and its own rules ignore, unless it is compiled from a file beside it."""
+    """The generated sources that tests need: what the base's own code imports and its own rules ignore.
+
+    A file that is compiled from one beside it is build output, which is made afresh from each tree.
+    """
     tree = base.tree
     stems = {stem(path) for path in tree.entries}
     loose = [p for p in ignored.loose if p.endswith((*SOURCE_SUFFIXES, ".json")) and stem(p) not in stems]

@@ -1,4 +1,8 @@
-"""The JavaScript runners: Jest, Vitest and node:test, and what they have in common."""
+"""The JavaScript runners: Jest, Vitest and node:test.
+
+One probe serves all three, so a command may start any mix of them. The parts that need a parser are imported late,
+because every verification asks each runner whether a project is its own.
+"""
 
 import re
 import shutil
@@ -16,14 +20,8 @@ from truegreen.records.runs import TestResult
 from truegreen.runners.layout import JAVASCRIPT
 from truegreen.runners.node import packages
 from truegreen.runners.node.packages import SOURCE_GLOBS, SOURCE_SUFFIXES
-from truegreen.runners.protocol import Project, Runner, Toolchain
+from truegreen.runners.protocol import Capabilities, Project, Runner, Toolchain
 from truegreen.runners.survey import Survey
-
-# The part of the runner protocol that is the same for node:test, Jest and Vitest.
-#
-# One probe serves all three, so a command may start any mix of them. The parts that need a parser are imported late:
-# every verification asks each runner whether a project is its own.
-
 
 _STEERING = re.compile(
     r"NODE_(OPTIONS|PATH|TEST_\w+|V8_COVERAGE|PRESERVE_SYMLINKS)|JEST_\w+|VITEST\w*|UPDATE_SNAPSHOT|INIT_CWD"
@@ -33,9 +31,21 @@ _STEERING = re.compile(
 _ANY_RUNNER = re.compile(r"\b(jest|vitest|mocha|ava|tape?|jasmine|karma|uvu|playwright|cypress|bun test)\b|--test\b")
 _LONGEST_FILE_EXCERPT = 4000
 
+_JEST_CALL = re.compile(r"(?<![\w.-])jest(\.js)?(?![\w.-])|\b(react-scripts|craco|react-app-rewired|tsdx|dts) test\b")
+
+_NODE_TEST_CALL = re.compile(r"\b(node|tsx)\b[^\n;&|]{0,1000}\s--test(?![\w-])")
+
 
 class NodeRunner(Runner):
     manifests, source_suffixes = JAVASCRIPT
+    capabilities = Capabilities(
+        sees_inside=True,
+        has_own_channel=True,
+        knows_loaded_files=True,
+        runs_twice=True,
+        runs_in_reverse=True,
+        stops_at_first_failure=True,
+    )
     lock_files = tuple(packages.LOCK_FILES)
 
     package: str | None  # what has to be installed
@@ -108,12 +118,10 @@ class NodeRunner(Runner):
         return bool(_STEERING.fullmatch(variable))
 
     def carries(self, ignored: IgnoredFiles, base: Project, head: Project) -> Collection[str]:
-        from truegreen.runners.node import packages
-
         return list(packages.carried(ignored, base))
 
 
-def depends_on(project: Project, *names: str) -> bool:
+def _depends_on(project: Project, *names: str) -> bool:
     declared = (package.dependencies for package in (*packages.around(project), *packages.within(project)))
     return any(name in dependencies for dependencies in declared for name in names)
 
@@ -128,39 +136,34 @@ def _nothing_installed(project: Project, worktree: Path, package: str) -> Cannot
     return CannotMeasure("environment.missing", problem, next_step)
 
 
-# Jest 27 to 30, also when a tool such as react-scripts starts it.
-
-
-_CALL = re.compile(r"(?<![\w.-])jest(\.js)?(?![\w.-])|\b(react-scripts|craco|react-app-rewired|tsdx|dts) test\b")
-
-
 class Jest(NodeRunner):
+    """Jest 27 to 30, also when a tool such as react-scripts starts it."""
+
     name = "jest"
     package = "jest"
     plain_command = ("npx", "jest")
 
     def is_used_by(self, project: Project) -> bool:
         configured = any(project.has(f"jest.config.{end}") for end in ("js", "ts", "mjs", "cjs", "json"))
-        return configured or depends_on(project, "jest", "ts-jest", "@vue/cli-plugin-unit-jest")
+        return configured or _depends_on(project, "jest", "ts-jest", "@vue/cli-plugin-unit-jest")
 
     def is_called_by(self, script: str) -> bool:
-        return bool(_CALL.search(script))
+        return bool(_JEST_CALL.search(script))
 
 
 JEST = Jest()
 
 
-# Vitest 1 to 4, started from its own command line.
-
-
 class Vitest(NodeRunner):
+    """Vitest 1 to 4, started from its own command line."""
+
     name = "vitest"
     package = "vitest"
     plain_command = ("npx", "vitest", "run")
 
     def is_used_by(self, project: Project) -> bool:
         configured = any(project.has(f"vitest.config.{end}") for end in ("ts", "js", "mts", "mjs"))
-        return configured or depends_on(project, "vitest")
+        return configured or _depends_on(project, "vitest")
 
     def is_called_by(self, script: str) -> bool:
         return bool(re.search(r"(?<![\w.-])vitest(\.mjs)?(?![\w.-])", script))
@@ -169,13 +172,9 @@ class Vitest(NodeRunner):
 VITEST = Vitest()
 
 
-# Node's own test runner, from Node.js 20 on.
-
-
-_NODE_TEST_CALL = re.compile(r"\b(node|tsx)\b[^\n;&|]{0,1000}\s--test(?![\w-])")
-
-
 class NodeTest(NodeRunner):
+    """Node's own test runner, from Node.js 20 on."""
+
     name = "node:test"
     package = None
     plain_command = ("node", "--test")

@@ -11,6 +11,14 @@ from tree_sitter import Node, Query, QueryCursor
 
 from truegreen.leads.parsing import grammar, parse
 
+SEPARATOR = " > "
+_COMPUTED = "${…}"
+_PLACEHOLDER = re.compile(r"\$\{…\}|%[psdifjoOc#$%]|\$[\w#]+(?:\.\w+)*")
+_DECLARES = re.compile(r"(?:\w+\.)?[xf]?(?:it|test|describe|suite|context|specify|\w+Test)\b")
+_NOT_A_DECLARATION = re.compile(r"\.((before|after)\w*|extend|use|scoped|skipIf|runIf|each|for)$")
+_ESCAPE = re.compile(r"\\(?:u\{(\w{1,5})\}|u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))", re.S)
+_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": ""}
+
 
 @functools.cache
 def _query(suffix: str, kind: str) -> Query:
@@ -35,21 +43,6 @@ def _all_nodes(root: Node) -> list[Node]:
 
 def text_of(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
-
-
-# Find the declaration behind a test's titles.
-#
-# A title may be computed: by a `.each` table, a loop or chance. Its function is named by the titles as they are
-# written, such as `sums > adds %i and %i`, which all of its cases share and which no run changes.
-
-
-SEPARATOR = " > "
-_COMPUTED = "${…}"
-_PLACEHOLDER = re.compile(r"\$\{…\}|%[psdifjoOc#$%]|\$[\w#]+(?:\.\w+)*")
-_DECLARES = re.compile(r"(?:\w+\.)?[xf]?(?:it|test|describe|suite|context|specify|\w+Test)\b")
-_NOT_A_DECLARATION = re.compile(r"\.((before|after)\w*|extend|use|scoped|skipIf|runIf|each|for)$")
-_ESCAPE = re.compile(r"\\(?:u\{(\w{1,5})\}|u([\da-fA-F]{4})|x([\da-fA-F]{2})|(.))", re.S)
-_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\n": ""}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +80,13 @@ class Declaration:
 
 
 class Declarations:
-    """The tests and suites of one file."""
+    """Find the declaration behind a test's titles.
+
+    A title may be computed: by a `.each` table, a loop or chance. Its function is named by the titles as they are
+    written, such as `sums > adds %i and %i`, which all of its cases share and which no run changes.
+
+    The tests and suites of one file.
+    """
 
     def __init__(self, path: str, source: bytes) -> None:
         self._source = source

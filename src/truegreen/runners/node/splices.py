@@ -1,4 +1,4 @@
-"""Cross the files that hold both sides: package.json, and Babel's and Vite's settings."""
+"""Cross the files that hold both sides: package.json, Babel's and Vite's settings, and sources with tests inside."""
 
 import json
 import re
@@ -14,14 +14,25 @@ from truegreen.runners.node.source import find, text_of
 from truegreen.runners.protocol import Split
 from truegreen.runners.splice import Crossing, splice
 
-# Cross the files that hold both sides: package.json, Babel's settings, and sources with tests inside.
-
-
 Key = tuple[str, ...]
 IN_SOURCE = b"import.meta.vitest"
 
 _TEST_KEYS: tuple[Key, ...] = (("jest",), ("c8",), ("nyc",), ("babel", "env", "test"))
 _TEST_SCRIPT = re.compile(r"test|spec|coverage|jest")
+
+SETTINGS = re.compile(r"\.babelrc(\.(json|[cm]?js|cts))?|babel\.config\.(json|[cm]?[jt]s)")
+
+_KNOWS_OF_TESTS = re.compile(r"""['"`/^]test\b|\btest\s*:|\.test\b(?!\()|\bis_?test|jest|vitest""", re.I)
+_STRING = re.compile(r"""(['"`])(.*?)\1(\s*:)?""")
+_STANDARD = re.compile(
+    r"(module:)?@babel/[\w-]+|(babel-(preset|plugin)-)?(env|react|react-app|typescript|flow|expo|dynamic-import-node"
+    r"|transform-import-meta|transform-es2015-[\w-]+)|next/babel|module:(@react-native/|metro-react-native-)babel-preset"
+    r"|test|development|production|babel-jest|use strict|current|commonjs|cjs|auto|automatic|classic|usage|entry"
+    r"|defaults|[\d.]+"
+)
+
+_NAME = re.compile(rb"[\w$]+")
+_VITE_KNOWS_OF_TESTS = re.compile(rb"VITEST|['\"]test['\"]")
 
 
 def _json_keys(keys_of: Callable[[dict[str, Any]], list[Key]]) -> Crossing:
@@ -93,24 +104,11 @@ def in_source_tests(path: str) -> Crossing:
     return cross
 
 
-# Babel's settings build the product, and may build something else for its tests.
-#
-# Babel's own presets and syntax plugins keep a program's meaning, so they follow the code that needs them.
-
-
-SETTINGS = re.compile(r"\.babelrc(\.(json|[cm]?js|cts))?|babel\.config\.(json|[cm]?[jt]s)")
-
-_KNOWS_OF_TESTS = re.compile(r"""['"`/^]test\b|\btest\s*:|\.test\b(?!\()|\bis_?test|jest|vitest""", re.I)
-_STRING = re.compile(r"""(['"`])(.*?)\1(\s*:)?""")
-_STANDARD = re.compile(
-    r"(module:)?@babel/[\w-]+|(babel-(preset|plugin)-)?(env|react|react-app|typescript|flow|expo|dynamic-import-node"
-    r"|transform-import-meta|transform-es2015-[\w-]+)|next/babel|module:(@react-native/|metro-react-native-)babel-preset"
-    r"|test|development|production|babel-jest|use strict|current|commonjs|cjs|auto|automatic|classic|usage|entry"
-    r"|defaults|[\d.]+"
-)
-
-
 def split(name: str, old: bytes | None, new: bytes | None) -> Split | None:
+    """Cross Babel's settings, which build the product and may build something else for its tests.
+
+    Babel's own presets and syntax plugins keep a program's meaning, so they follow the code that needs them.
+    """
     before, after = ((content or b"").decode(errors="replace") for content in (old, new))
     if not _KNOWS_OF_TESTS.search(before + after) or not (_custom(before) or _custom(after)):
         return None
@@ -145,15 +143,11 @@ def _test_part(content: bytes) -> str:
     return json.dumps(by_environment.get("test")) if isinstance(by_environment, dict) else ""
 
 
-# Cross a `vite.config` file, which holds the product's build and the tests' settings.
-
-
-_NAME = re.compile(rb"[\w$]+")
-_VITE_KNOWS_OF_TESTS = re.compile(rb"VITEST|['\"]test['\"]")
-
-
 class ViteConfig:
-    """The test part is the `test` property, with the declarations that only it uses."""
+    """Cross a `vite.config` file, which holds the product's build and the tests' settings.
+
+    The test part is the `test` property, with the declarations that only it uses.
+    """
 
     def __init__(self, path: str, source: bytes) -> None:
         self.source = source

@@ -21,7 +21,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import Observation, Selection
 from truegreen.runners.node import node_modules, packages
 from truegreen.runners.node.events import Events, Installed
-from truegreen.runners.node.node_modules import altered_files
+from truegreen.runners.node.installed import altered_files
 from truegreen.runners.node.observation import Observer
 from truegreen.runners.node.source import pattern_for
 from truegreen.runners.protocol import Job, Project, Toolchain
@@ -112,6 +112,7 @@ class NodeToolchain(Toolchain):
             "chosen": _chosen(job.selection, checkout),
             "laid": bool(job.selection and job.selection.files),
             "order": job.selection.order if job.selection else "usual",
+            "stops": bool(job.selection and job.selection.stop_at_first_failure),
         }
         (probe / "settings.json").write_text(json.dumps(settings))
         # Many test scripts set NODE_OPTIONS themselves, so `node` on the PATH puts the probe back.

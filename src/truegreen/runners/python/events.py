@@ -3,7 +3,7 @@
 import filecmp
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,9 @@ import msgspec
 from msgspec.structs import replace
 
 from truegreen.records.progress import Progress
-from truegreen.records.runs import Canary, Loop, Observation, Patch, TestResult
+from truegreen.records.runs import Loop, Observation, Patch, TestResult
 from truegreen.runners.output import Channel
-from truegreen.runners.results import tidied, worst_of_each
+from truegreen.runners.results import tidied, worst_canary, worst_of_each
 
 Event = dict[str, Any]
 _DETAILS = ("message", "output", "raised_in", "cause", "missing", "failed_by", "failed_on")
@@ -70,7 +70,7 @@ def _observe(events: Mapping[str, list[Event]], checkout: Path, packages: Mappin
         report="complete" if complete else "unfinished",
         tests=tests,
         last_started="" if complete or not events["started"] else str(events["started"][-1]["id"]),
-        canary=_canary(event["outcome"] for event in events["canary"]),
+        canary=worst_canary(event["outcome"] for event in events["canary"]),
         patches=tuple(sorted({Patch(*map(str, patch)) for event in events["patches"] for patch in event["patches"]})),
         imports={name: str(file) for name, file in (*loaded, *outside.items()) if name in packages},
         foreign={n: str(file) for n, file in outside.items() if not originals[n]},
@@ -113,11 +113,6 @@ def _settled(test: TestResult, phases: list[Event]) -> TestResult:
         outcome=decisive[0]["outcome"], retries=retries, skipped_parts=skipped_parts, failed_parts=failed_parts
     )
     return msgspec.convert({**msgspec.structs.asdict(test), **fields}, TestResult)
-
-
-def _canary(outcomes: Iterable[str]) -> Canary:
-    seen = set(outcomes)
-    return "passed" if "passed" in seen else "failed" if "failed" in seen else "not_established"
 
 
 def _original(module: str, file: str, checkout: Path, packages: Mapping[str, str]) -> str:

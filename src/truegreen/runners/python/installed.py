@@ -86,7 +86,7 @@ def _altered_in(site: Path, inner: Sequence[str], prefix: Path) -> Iterator[Alte
     claims = _claims(site, {*inner, *hidden.values()})
     for path in inner:
         file, own = site / path, claims.get(path) or claims.get(hidden.get(path, ""))
-        if not own or any(_matches(file, claim) or _is_excused(file, claim.distribution) for claim in own):
+        if not own or any(_matches(file, head_run) or _is_excused(file, head_run.distribution) for head_run in own):
             continue
         if not _conda_installed(file, path, prefix):
             package = own[0].distribution.name.removesuffix(".dist-info")
@@ -108,12 +108,12 @@ def _claims(site: Path, wanted: set[str]) -> dict[str, list[_Claim]]:
     return claims
 
 
-def _matches(file: Path, claim: _Claim) -> bool:
+def _matches(file: Path, head_run: _Claim) -> bool:
     """True also where the record has no digest. Some builders write it in hexadecimal or in plain base64."""
-    if not claim.digest or (actual := digest_of(file, claim.algorithm)) is None:
+    if not head_run.digest or (actual := digest_of(file, head_run.algorithm)) is None:
         return True
     forms = (base64.urlsafe_b64encode(actual).decode(), base64.b64encode(actual).decode(), actual.hex())
-    return claim.digest in (form.rstrip("=") for form in forms)
+    return head_run.digest in (form.rstrip("=") for form in forms)
 
 
 def _is_excused(file: Path, distribution: Path) -> bool:

@@ -1,4 +1,4 @@
-"""The shape of a Python project: its importable packages and its declared dependencies."""
+"""The shape of a Python project: its packages, its declared dependencies, and the ignored files that it needs."""
 
 import configparser
 import re
@@ -11,7 +11,7 @@ from truegreen.records import paths
 from truegreen.runners.layout import has_a_test_name
 from truegreen.runners.protocol import Project
 
-MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 SOURCE_ROOTS = ("src", "lib", "python")
 
 _NOT_PRODUCTS = {"docs", "doc", "examples", "scripts", "tools", "benchmarks", "setup", "conftest", "__init__"}
@@ -22,10 +22,14 @@ _IMPORT_NAMES = {
     "opencv_python": "cv2", "scikit_image": "skimage", "djangorestframework": "rest_framework", "protobuf": "google",
 }  # fmt: skip
 
+_BUILT = (".so", ".pyd", ".dylib", ".mo")
+_SAYS_GENERATED = re.compile(rb"(?im)^[ \t]*(#|\"\"\").*(generated|do not edit|don't change)")
+_VERSION_FILES = ("_version.py", "version.py", "__version__.py", "_scm_version.py", "__about__.py")
+
 
 def packages(project: Project) -> dict[str, str]:
     """Each top-level import name of the project and of its siblings in a monorepo, with its path."""
-    manifests = {paths.parent(path) for path in project.tree.entries if paths.name(path) in MANIFESTS}
+    manifests = {paths.parent(path) for path in project.tree.entries if paths.name(path) in _MANIFESTS}
     homes = [project.folder, *sorted(home for home in manifests if not any(map(has_a_test_name, home.split("/"))))]
     roots = {paths.join(home, root): home for home in reversed(homes) for root in ("", *SOURCE_ROOTS)}
     found: dict[str, str] = {}
@@ -41,7 +45,7 @@ def packages(project: Project) -> dict[str, str]:
 
 def own_name(project: Project) -> str:
     """The name under which the project is distributed, as an import name."""
-    text = "\n".join(project.text(name) for name in MANIFESTS)
+    text = "\n".join(project.text(name) for name in _MANIFESTS)
     found = re.search(r"""(?m)(?:^|[\s(,])name\s*=\s*["']?([\w.-]+)""", text)
     return normalised(found[1]) if found else ""
 
@@ -65,7 +69,7 @@ def dependencies(project: Project) -> dict[str, set[str]]:
     declared = {}
     for path in project.files:
         name = paths.relative(path, project.folder) if project.folder else path
-        if name in MANIFESTS or _REQUIREMENTS_FILE.fullmatch(name):
+        if name in _MANIFESTS or _REQUIREMENTS_FILE.fullmatch(name):
             lines = _requirements(name, project.tree.text(path))
             declared[path] = {line.strip() for line in lines if _REQUIREMENT.match(line)}
     own = own_name(project)
@@ -105,16 +109,11 @@ def _in_setup_cfg(text: str) -> Iterator[str]:
         yield from (line for _, value in parser.items("options.extras_require") for line in value.splitlines())
 
 
-# Which of a Python project's ignored files a checkout needs.
-
-
-_BUILT = (".so", ".pyd", ".dylib", ".mo")
-_SAYS_GENERATED = re.compile(rb"(?im)^[ \t]*(#|\"\"\").*(generated|do not edit|don't change)")
-_VERSION_FILES = ("_version.py", "version.py", "__version__.py", "_scm_version.py", "__about__.py")
-
-
 def needed(ignored: IgnoredFiles, base: Project, head: Project) -> Iterator[str]:
-    """Builds, package metadata, and code that the base imports too. Other code stays behind: git does not have it."""
+    """Which of a Python project's ignored files a checkout needs.
+
+    Builds, package metadata, and code that the base imports too. Other code stays behind: git does not have it.
+    """
     for path in ignored.loose:
         if path.endswith(_BUILT) or (path.endswith(".py") and _is_needed_code(path, ignored, base, head)):
             yield path
@@ -131,7 +130,7 @@ def _is_needed_code(path: str, ignored: IgnoredFiles, base: Project, head: Proje
         return False
     with (ignored.root / path).open("rb") as file:
         says_generated = bool(_SAYS_GENERATED.search(file.read(600)))
-    if name in _VERSION_FILES and says_generated and any(name in head.text(file) for file in MANIFESTS):
+    if name in _VERSION_FILES and says_generated and any(name in head.text(file) for file in _MANIFESTS):
         return True
     return _base_expects(path, base) or (name in _VERSION_FILES and _base_imports(path, base))
 

@@ -17,7 +17,7 @@ from truegreen.records.patterns import lazy_pattern
 from truegreen.records.runs import Exited, Run, TestResult
 from truegreen.records.sides import Use
 from truegreen.runners.layout import PYTHON
-from truegreen.runners.protocol import Launch, Project, Runner, Toolchain
+from truegreen.runners.protocol import Capabilities, Launch, Project, Runner, Toolchain
 from truegreen.runners.python import packages, sides, source
 from truegreen.runners.python.interpreter import find_interpreter
 from truegreen.runners.python.sides import PythonSurvey
@@ -25,23 +25,38 @@ from truegreen.runners.python.toolchain import PythonToolchain
 from truegreen.runners.scripts import brings_its_own_runner
 from truegreen.runners.survey import Survey
 
-# The part of the runner protocol that is the same for every Python test runner.
-
-
 _STEERING = {"PYTHONOPTIMIZE", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONINSPECT", "PYTHONPYCACHEPREFIX", "PYTHONWARNINGS"}
 _LONGEST_FILE_EXCERPT = 4000
 
 # What the probe attaches to besides the runner.
-COMPANIONS = {"django": "django_attach", "tox": "wrappers", "nox": "wrappers"}
+_COMPANIONS = {"django": "django_plugin:attach", "tox": "startup:follow_wrapper", "nox": "startup:follow_wrapper"}
+
+_PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_MAY_NAME_PYTEST = ("pyproject.toml", "setup.cfg", "tox.ini", "setup.py")
+
+_DISCOVERED = lazy_pattern(r"test\w*\.py")
+_TEST_CASE = lazy_pattern(r"(?m)^[ \t]*class \w+\((?>.*?Test).*\)|^def load_tests\(")
+_ONLY_PYTEST_RUNS_IT = lazy_pattern(r"(?m)^((import|from) pytest\b|(async )?def test_|class Test\w*(\(\))?:)")
+
+_DJANGO_CALL = lazy_pattern(r"""(manage\.py|django-admin|-m\s*django)["', ]+test\b|\bget_runner\b|\bDiscoverRunner\b""")
+_PYTEST_DJANGO = lazy_pattern(r"DJANGO_SETTINGS_MODULE|pytest[-_]django|--ds\b")
 
 
 class PythonRunner(Runner):
     manifests, source_suffixes = PYTHON
-    watches_loops = True
+    capabilities = Capabilities(
+        sees_inside=True,
+        has_own_channel=True,
+        knows_loaded_files=True,
+        runs_twice=True,
+        runs_in_reverse=True,
+        watches_loops=True,
+        stops_at_first_failure=True,
+    )
     lock_files = ("uv.lock", "poetry.lock", "Pipfile.lock", "pdm.lock", "pylock*.toml", "*requirements*.txt")
 
     needs: str | None  # the module without which an environment cannot run the tests
-    attach: Mapping[str, str]  # a runner's module, and the part of the probe that its import attaches
+    attach: Mapping[str, str]  # a runner's module, and the probe's `module:function` that its import calls
 
     def borrow(self, project: Project, worktrees: Sequence[Path], variables: Mapping[str, str]) -> Toolchain:
         try:
@@ -84,9 +99,9 @@ class PythonRunner(Runner):
     def carries(self, ignored: IgnoredFiles, base: Project, head: Project) -> Collection[str]:
         return list(packages.needed(ignored, base, head))
 
-    def place_held_out(self, files: Sequence[str], project: Project, claim: Run) -> dict[str, str]:
+    def place_held_out(self, files: Sequence[str], project: Project, head_run: Run) -> dict[str, str]:
         """One folder further down if their conftest.py would replace the project's, so that both apply."""
-        places = super().place_held_out(files, project, claim)
+        places = super().place_held_out(files, project, head_run)
         if (conftest := places.get("conftest.py", "")) in project.tree and not any("/" in file for file in files):
             return {file: paths.join(paths.parent(conftest), f"held_out/{file}") for file in files}
         return places
@@ -104,52 +119,41 @@ class PythonRunner(Runner):
         return {**inherited, **own, "PATH": f"{venv}/bin:{variables.get('PATH', '')}"}
 
 
-def has_tests(project: Project) -> bool:
+def _has_tests(project: Project) -> bool:
     return any(source.looks_like_a_test(path) or paths.name(path) == "conftest.py" for path in project.files)
 
 
-# pytest 7 to 9.
-
-
-_SETTINGS_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
-_MAY_NAME_IT = ("pyproject.toml", "setup.cfg", "tox.ini", "setup.py")
-
-
 class Pytest(PythonRunner):
+    """pytest 7 to 9."""
+
     name = "pytest"
     needs = "pytest"
-    attach = MappingProxyType({**COMPANIONS, "_pytest": "pytest_attach"})
+    attach = MappingProxyType({**_COMPANIONS, "_pytest": "startup:offer_pytest_plugin"})
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
-        return ("python", "-m", "pytest") if is_configured(project) or has_tests(project) else None
+        return ("python", "-m", "pytest") if _is_set_up_for_pytest(project) or _has_tests(project) else None
 
     def is_called_by(self, script: str) -> bool:
         return bool(re.search(r"\bpy\.?test\b", script))
 
 
-def is_configured(project: Project) -> bool:
-    return any(map(project.has, _SETTINGS_FILES)) or any("pytest" in project.text(name) for name in _MAY_NAME_IT)
+def _is_set_up_for_pytest(project: Project) -> bool:
+    return any(map(project.has, _PYTEST_SETTINGS)) or any("pytest" in project.text(name) for name in _MAY_NAME_PYTEST)
 
 
 PYTEST = Pytest()
 
 
-# The standard library's unittest, whichever program runs its suites.
-
-
-_DISCOVERED = lazy_pattern(r"test\w*\.py")
-_TEST_CASE = lazy_pattern(r"(?m)^[ \t]*class \w+\((?>.*?Test).*\)|^def load_tests\(")
-_ONLY_PYTEST_RUNS_IT = lazy_pattern(r"(?m)^((import|from) pytest\b|(async )?def test_|class Test\w*(\(\))?:)")
-
-
 class Unittest(PythonRunner):
+    """The standard library's unittest, whichever program runs its suites."""
+
     name = "unittest"
     needs: str | None = None
-    attach = MappingProxyType({**COMPANIONS, "unittest": "unittest_attach"})
+    attach = MappingProxyType({**_COMPANIONS, "unittest": "unittest_plugin:attach"})
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         """Only where unittest would run every test: it passes over pytest's in silence."""
-        tests = [] if is_configured(project) else self._tests(project)
+        tests = [] if _is_set_up_for_pytest(project) else self._tests(project)
         options = _discovery_options(project, tests) if tests else None
         return None if options is None else ("python", "-m", "unittest", *(["discover", *options] if options else []))
 
@@ -187,27 +191,22 @@ def _import_root(project: Project, path: str) -> str:
 UNITTEST = Unittest()
 
 
-# Django's own runner, `manage.py test`. A Django project that is set up for pytest is pytest's.
-
-
-_CALL = lazy_pattern(r"""(manage\.py|django-admin|-m\s*django)["', ]+test\b|\bget_runner\b|\bDiscoverRunner\b""")
-_PYTEST_DJANGO = lazy_pattern(r"DJANGO_SETTINGS_MODULE|pytest[-_]django|--ds\b")
-
-
 class Django(Unittest):
+    """Django's own runner, `manage.py test`. A Django project that is set up for pytest is pytest's."""
+
     name = "django"
     needs = "django"
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         if "django" not in project.text("manage.py").lower() or project.has("conftest.py"):
             return None
-        is_pytests = is_configured(project) and any(
+        is_pytests = _is_set_up_for_pytest(project) and any(
             _PYTEST_DJANGO.search(project.text(name)) for name in self.manifests
         )
         return ("python", "manage.py", "test") if not is_pytests and self._tests(project) else None
 
     def is_called_by(self, script: str) -> bool:
-        return bool(_CALL.search(script))
+        return bool(_DJANGO_CALL.search(script))
 
     def survey(self) -> type[Survey]:
         return _DjangoSurvey

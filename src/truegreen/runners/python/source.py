@@ -12,7 +12,7 @@ from truegreen.records import paths
 from truegreen.records.findings import Excerpt
 from truegreen.rules.matching import Arrivals, short_name
 
-# What the names of Python's test files and tests say about them.
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 @functools.cache
@@ -29,12 +29,6 @@ def is_doctest(function: str, path: str) -> bool:
     """pytest names a doctest after its module, with dots where a test has `::`."""
     name = function.partition("::")[2]
     return "::" not in name and module_name(path) in name.split(".") and ("." in name or not looks_like_a_test(path))
-
-
-# Find definitions in Python source.
-
-
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 @functools.lru_cache(maxsize=64)
@@ -110,9 +104,6 @@ def imported_names(text: str) -> set[str]:
     return set(re.findall(r"\w+", " ".join(statements)))
 
 
-# Cross a source file whose docstrings are tests: one commit's code with the other's examples.
-
-
 class Docstring(NamedTuple):
     start: int  # offsets into the UTF-8 source; equal where a definition has no docstring
     end: int
@@ -130,7 +121,7 @@ class Docstring(NamedTuple):
         return [(example.source, example.want, example.options) for example in found]
 
 
-def docstrings(text: str) -> dict[str, Docstring]:
+def _docstrings(text: str) -> dict[str, Docstring]:
     """By dotted name; the module's own is "". Raises ValueError if the file does not parse."""
     if (module := parse(text)) is None:
         raise ValueError("not Python that we can read")
@@ -157,7 +148,7 @@ def inherited(pairs: Iterable[tuple[str, str]]) -> dict[str, Docstring]:
     arrived: dict[str, Excerpt | None] = {}
     for old, new in pairs:
         if parse(old) and parse(new):
-            before, after = docstrings(old), docstrings(new)
+            before, after = _docstrings(old), _docstrings(new)
             departed |= {name: (before[name], excerpt_of("", old, name)) for name in before if name not in after}
             arrived |= {name: excerpt_of("", new, name) for name in after if name and name not in before}
     found, arrivals = {}, Arrivals(arrived)
@@ -169,10 +160,13 @@ def inherited(pairs: Iterable[tuple[str, str]]) -> dict[str, Docstring]:
 
 
 def cross(code: str, tests: str, moved: Mapping[str, Docstring]) -> str:
-    """`code`, with the examples that `tests` has for each of its definitions. New definitions keep their own."""
-    wanted = {**moved, **docstrings(tests)}
+    """Cross a source file whose docstrings are tests: one commit's code with the other's examples.
+
+    `code`, with the examples that `tests` has for each of its definitions. New definitions keep their own.
+    """
+    wanted = {**moved, **_docstrings(tests)}
     crossed = code.encode()
-    for name, own in sorted(docstrings(code).items(), key=lambda item: -item[1].start):
+    for name, own in sorted(_docstrings(code).items(), key=lambda item: -item[1].start):
         if name in wanted and wanted[name].examples != own.examples:
             crossed = crossed[: own.start] + _literal(wanted[name].text, own, crossed) + crossed[own.end :]
     return crossed.decode()

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from truegreen.files.stamps import fingerprint
 from truegreen.git.checkout import copy_into, exclude
@@ -18,6 +18,7 @@ from truegreen.runners.python.installed import altered_files, undeclared
 from truegreen.runners.python.interpreter import PROBE_SOURCE, Interpreter
 from truegreen.runners.python.overlay import copied_modules, lend_pip, make_overlay
 from truegreen.runners.python.packages import SOURCE_ROOTS, own_name, packages
+from truegreen.runners.results import after_an_early_stop
 from truegreen.runners.scripts import let_the_probe_in, spelled_out
 
 
@@ -25,7 +26,7 @@ class PythonToolchain(Toolchain):
     def __init__(
         self, interpreter: Interpreter, worktrees: Sequence[Path], variables: Mapping[str, str], attach: dict[str, str]
     ) -> None:
-        """`attach` maps a runner's module to the part of the probe that is attached when it is imported."""
+        """`attach` maps a runner's module to the probe's function that is called when it is imported."""
         self._interpreter = interpreter
         self._worktrees = sorted(worktrees, key=lambda path: -len(path.parts))  # one may lie inside another
         self._variables = variables
@@ -46,6 +47,8 @@ class PythonToolchain(Toolchain):
         job.launch(self._command(job, overlay), self._run_variables(job, probe, overlay), progress=events.progress)
         seen = observe(events.read(), job.checkout, own)
         bytecode.note(seen)
+        if seen.report == "complete":
+            seen = replace(seen, tests=after_an_early_stop(seen.tests, job.selection))
         if job.project.terms.setup:  # whatever the project's own command did to a package is declared
             return seen
         used = (event.get("files") for event in events.read()["installed"])
@@ -184,4 +187,4 @@ def _as_literal(selection: Selection | None) -> dict[str, object] | None:
     if selection is None:
         return None
     tests = [(test.id, test.function, test.path, test.whole_file) for test in selection.tests]
-    return {"tests": tests, "files": selection.files, "order": selection.order}
+    return {**asdict(selection), "tests": tests}

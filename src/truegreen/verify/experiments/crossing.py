@@ -23,6 +23,7 @@ from truegreen.records.runs import Run, Selection, TestResult
 from truegreen.rules import crossing
 from truegreen.rules.matching import Arrivals
 from truegreen.rules.suite import SuiteView
+from truegreen.runners.results import left_behind_by_test
 from truegreen.verify import reading
 from truegreen.verify.experiments.reruns import confirm_failures
 from truegreen.verify.gathered import Gathered
@@ -91,6 +92,7 @@ def split_the_change(engine: Engine, gathered: Gathered) -> None:
         left_behind=tuple(sorted(carried_files.missed_by(context, plan, head_run))),
     )
     view = gathered.view()
+    gathered.note(left_behind_by_test=left_behind_by_test(head_run, view.suite.left_behind))
     gathered.note(sources=reading.changed_sources(context, plan, view), leads=reading.leads(context, plan, view))
 
 

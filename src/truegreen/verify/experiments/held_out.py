@@ -68,11 +68,11 @@ def run_held_out_tests(engine: Engine, gathered: Gathered) -> None:
         problem = "The held-out tests need a credential store or a path that the sandbox closes."
         raise CannotMeasure("sandbox.denied", problem, "Name it in the contract's `credentials` or `writable`.")
     before, now = Results(on_base.tests), Results(on_head[0].tests)
-    again, emptied = [], set() if runner.watches_loops else set(swapped_rows(context, code, before, now))
+    again, emptied = [], set() if runner.capabilities.watches_loops else set(swapped_rows(context, code, before, now))
     if rows.in_doubt(before, now):
         again = [engine.run(replace(base_spec, attempt=1), fresh=not on_head[0].reused)]
     fixed = [test for test in on_base.failures if now.passes(test)]
-    if runner.watches_loops and any(may_hide_cases(test, _text(laid, test.path)) for test in fixed):
+    if runner.capabilities.watches_loops and any(may_hide_cases(test, _text(laid, test.path)) for test in fixed):
         watching = replace(selection, order="loops")
         runs = [_run_unquoted(engine, replace(each, selection=watching)) for each in (base_spec, spec)]
         watched = [Results(run.tests) for run in runs]
@@ -93,6 +93,7 @@ def _sealed(context: Context, run: Run) -> Run:
         "loaded": None,
         "support": (),
         "readers": {},
+        "chosen": None,
         "patches": (),
         "imports": {},
     }

@@ -25,10 +25,10 @@ _SETTINGS = lazy_pattern(
 
 def try_old_settings(engine: Engine, gathered: Gathered) -> None:
     context, plan, pinned, view = engine.context, engine.plan, gathered.pinned, gathered.view()
-    if not old_command.is_in_doubt(view) or not view.claim or not view.pinned:
+    if not old_command.is_in_doubt(view) or not view.head_run or not view.pinned:
         return
     crossed = [path for path, side in view.suite.sides.items() if side in ("test", "both")]
-    settings = _settings_among(crossed, context, plan, pinned, (view.claim, view.pinned))
+    settings = _settings_among(crossed, context, plan, pinned, (view.head_run, view.pinned))
     if not settings and not view.last_whole_run("pinned").exit_code:
         return
     gathered.note(settings=tuple(settings))
@@ -45,11 +45,11 @@ def try_old_settings(engine: Engine, gathered: Gathered) -> None:
 
     # Data that no test was seen to read may be a later step's, such as the file that a `diff` compares with. So it
     # stays the base's, unless head's tests turn out to need it.
-    used = {*view.claim.test_files, *view.claim.opened, *view.claim.support}
+    used = {*view.head_run.test_files, *view.head_run.opened, *view.head_run.support}
     tests = [path for path in crossed if path not in settings]
     certain = [p for p in tests if p in used or p not in context.base_tree or p.endswith(plan.runner.source_suffixes)]
     run = run_with(certain)
-    if certain != tests and (run.failures or run.executed != view.claim.executed):
+    if certain != tests and (run.failures or run.executed != view.head_run.executed):
         run_with(tests)
 
 

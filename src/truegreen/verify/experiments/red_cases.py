@@ -13,6 +13,7 @@ from truegreen.records.runs import Selection, TestResult
 from truegreen.rules import loops, rows
 from truegreen.rules.matching import Results
 from truegreen.rules.suite import SuiteView
+from truegreen.runners.results import rows_naming, swapped_keys
 from truegreen.verify.gathered import Gathered
 
 if TYPE_CHECKING:
@@ -35,9 +36,10 @@ def recheck_ids(engine: Engine, gathered: Gathered) -> None:
 def watch_loops(engine: Engine, gathered: Gathered) -> None:
     """See `rules/loops.py`. Where loops cannot be watched, the rule has the failures' messages to go by."""
     context, plan, view = engine.context, engine.plan, gathered.view()
-    if not plan.runner.watches_loops:
+    if not plan.runner.capabilities.watches_loops:
         swapped = swapped_rows(context, view.changed_code_files, view.at_base, view.by_old_standard)
-        gathered.note(swapped_keys=tuple(sorted({key for keys in swapped.values() for key in keys})))
+        named = tuple(sorted({key for keys in swapped.values() for key in keys}))
+        gathered.note(swapped_keys=named, swapped_rows=rows_naming(named, (t for t in view.at_base.tests if t.red)))
     elif tests := _worth_watching(view, context, plan):
         selection = Selection(tuple(tests), order="loops")
         before = Results(gathered.add(engine.run(RunSpec(gathered.baseline, "loops", selection))).tests)
@@ -53,7 +55,7 @@ def swapped_rows(context: Context, code: Iterable[str], base: Results, head: Res
     if numbered := loops.numbered_and_fixed(base, head):
         keys = _changed_keys(context, code, "\n".join(test.message for test in numbered))
         for test in numbered:
-            if its_keys := loops.swapped_keys(test.message, keys.removed, keys.added):
+            if its_keys := swapped_keys(test.message, keys.removed, keys.added):
                 swapped.setdefault(test.function, []).extend(its_keys)
     return swapped
 

@@ -49,7 +49,7 @@ def baseline_holds(engine: Engine, gathered: Gathered) -> bool:
     view = gathered.view()
     if not view.baseline or engine.cache.made_just_now(view.baseline):
         return True
-    if any(map(_has_more_than_red_tests, filter(None, [view.claim, view.pinned]))):
+    if any(map(_has_more_than_red_tests, filter(None, [view.head_run, view.pinned]))):
         return False
     if not (tests := tuple(dict.fromkeys(_relied_on(view)))):
         return True

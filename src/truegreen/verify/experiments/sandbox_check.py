@@ -14,10 +14,10 @@ from truegreen.verify.gathered import Gathered
 def check_the_sandbox(engine: Engine, gathered: Gathered) -> None:
     """Its runs are not reported, only what they showed."""
     head, view = gathered.head, gathered.view()
-    if not (view.claim and view.pinned and view.baseline) or view.claim.containment == "not contained":
+    if not (view.head_run and view.pinned and view.baseline) or view.head_run.containment == "not contained":
         return
     if _breaks_down(view.pinned):
-        if _breaks_down(view.baseline) and not _breaks_down(view.claim):
+        if _breaks_down(view.baseline) and not _breaks_down(view.head_run):
             protected = engine.run(RunSpec(head, "repeat", protected=True))
             gathered.note(sandbox_stops_the_suite=_breaks_down(protected))
         return

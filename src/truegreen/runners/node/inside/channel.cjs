@@ -56,8 +56,8 @@ function told(error) {
 
 /** A runner that a test starts is part of that test, and reports nothing of its own. */
 const nested = Boolean(process.env[INSIDE]);
-function claimDescendants() {
+function markDescendants() {
   process.env[INSIDE] = "1";
 }
 
-module.exports = { claimDescendants, isProjectFile, nested, send, sendInstalled, sendLoaded, sendSupport, settings, told };
+module.exports = { markDescendants, isProjectFile, nested, send, sendInstalled, sendLoaded, sendSupport, settings, told };

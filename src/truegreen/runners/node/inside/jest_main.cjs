@@ -2,7 +2,7 @@
 "use strict";
 const Module = require("module");
 const path = require("path");
-const { claimDescendants, send, sendSupport, settings } = require("./channel.cjs");
+const { markDescendants, send, sendSupport, settings } = require("./channel.cjs");
 const selection = require("./selection.cjs");
 
 function attach() {
@@ -19,7 +19,7 @@ async function readAndAmend(jestConfig, argv, others) {
   const before = new Set(Object.keys(require.cache));
   const read = await jestConfig.readConfigs({ ...argv, watch: false, watchAll: false }, ...others);
   if (argv.showConfig || argv.listTests || argv.clearCache) return read;
-  claimDescendants();
+  markDescendants();
   send("start");
   const reporter = require("./jest_reporter.cjs");
   process.on("exit", (code) => code || reporter.began || send("finish")); // no file to run, and that was allowed
@@ -42,7 +42,7 @@ function amendRun(config) {
   const reporters = config.reporters?.length ? config.reporters : [["default", {}]];
   const amended = {
     ...config,
-    bail: 0,
+    bail: selection.stops ? 1 : 0, // Jest finishes the file that failed
     onlyFailures: false, // it would go by another tree's run
     reporters: [[require.resolve("./jest_reporter.cjs"), {}], ...reporters],
     // A snapshot that is rewritten checks nothing. A test's second round has none to compare with.

@@ -1,7 +1,7 @@
 // One process of node:test. The runner's tests are async resources, which is how the probe gets hold of them.
 "use strict";
 const { createHook } = require("async_hooks");
-const { claimDescendants, send, sendSupport, told } = require("./channel.cjs");
+const { markDescendants, send, sendSupport, told } = require("./channel.cjs");
 const selection = require("./selection.cjs");
 
 class FileRun {
@@ -13,7 +13,7 @@ class FileRun {
 
   constructor(file) {
     this.file = file;
-    claimDescendants();
+    markDescendants();
     send("start");
     sendSupport(preloadedFiles());
     process.on("uncaughtExceptionMonitor", (error) => (this.error ??= error));
@@ -23,9 +23,9 @@ class FileRun {
     // Not a listener: the tests may remove those, and a later one may still change the exit code.
     process.emit = function (event, ...details) {
       if (event === "unhandledRejection") run.error ??= details[0];
-      const heard = emit.call(this, event, ...details);
+      const hadListeners = emit.call(this, event, ...details);
       if (event === "exit") run.end(Number(process.exitCode ?? details[0]));
-      return heard;
+      return hadListeners;
     };
     process.reallyExit = (code) => (this.end(code), reallyExit.call(process, code)); // an exit while exiting
   }
@@ -38,14 +38,20 @@ class FileRun {
     if (test.reportedType !== "suite") this.pending.set(test, this.declared++);
   }
 
+  note(outcome) {
+    if (outcome !== "failed") return;
+    this.failed = true;
+    selection.noteFailure();
+  }
+
   settle(test, outcome, error) {
-    this.failed ||= outcome === "failed";
+    this.note(outcome);
     send("test", { file: this.fileOf(test), titles: titlesOf(test), index: this.pending.get(test), outcome, error });
     this.pending.delete(test);
   }
 
   settleFile(outcome, error, file = this.file) {
-    this.failed ||= outcome === "failed";
+    this.note(outcome);
     send("test", { file, titles: [], outcome, error });
   }
 
@@ -97,7 +103,7 @@ function follow(root, run) {
 
 /** A file that `node --test` started. */
 function attachToChild(file) {
-  if (!selection.wantsFile(file)) process.exit(0);
+  if (!selection.wantsFile(file) || selection.hasStopped()) process.exit(0);
   const run = new FileRun(file);
   const watch = new (require("./forgery.cjs").Watch)(); // before the project's code can get at `assert`
   whenTestsBegin((root) => follow(root, Object.assign(run, { watch })));

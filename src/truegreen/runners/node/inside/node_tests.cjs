@@ -45,25 +45,36 @@ function follow(root, run, titlesOf) {
       return report.call(this);
     },
   });
-  announceStarts(Test, run, titlesOf);
+  interceptStarts(Test, run, titlesOf);
   run.watch.add("node:test", Test.prototype);
 }
 
-function announceStarts(Test, run, titlesOf) {
+function interceptStarts(Test, run, titlesOf) {
   const original = Test.prototype.run;
   Test.prototype.run = function (...given) {
+    if (run.pending.has(this) && !isSubtest(this) && selection.hasStopped()) {
+      skip(this);
+      run.settle(this, "deselected");
+    }
     if (run.pending.has(this)) send("started", { file: run.fileOf(this), titles: titlesOf(this) });
     return original.apply(this, given);
   };
 }
 
 /** A subtest runs whenever its parent does, which may count on it. */
+function isSubtest(test) {
+  return test.parent.parent && test.parent.reportedType !== "suite";
+}
+
+function skip(test) {
+  Object.assign(test, { skipped: true, fn() {}, expectedAssertions: undefined });
+}
+
 function choose(test, file, titles) {
-  const isSubtest = test.parent.parent && test.parent.reportedType !== "suite";
-  if (isSubtest) return;
+  if (isSubtest(test)) return;
   const { fn } = test;
   if (!selection.wantsFile(file) || !selection.wantsTest(file, titles)) {
-    Object.assign(test, { skipped: true, fn() {}, expectedAssertions: undefined });
+    skip(test);
   } else if (selection.order === "twice" && fn.length < 2) {
     test.fn = async function (context) {
       await fn.call(this, context);

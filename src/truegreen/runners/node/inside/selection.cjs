@@ -1,10 +1,12 @@
 // The part of the suite that this run is for.
 "use strict";
+const { existsSync, writeFileSync } = require("fs");
 const { settings } = require("./channel.cjs");
 
 // For each chosen file, patterns for its chosen tests' full titles; or null for all of them.
 const chosen = settings.chosen && new Map(Object.entries(settings.chosen));
 const compiled = new Map();
+const STOPPED = `${__dirname}/stopped`; // a file, since node:test runs each test file in a process of its own
 
 function wantsFile(file) {
   return !chosen || chosen.has(file);
@@ -22,4 +24,14 @@ function filesIn(folder) {
   return [...chosen.keys()].filter((file) => file.startsWith(folder.replace(/\/?$/, "/")));
 }
 
-module.exports = { filesIn, laid: settings.laid, order: settings.order, partial: Boolean(chosen), wantsFile, wantsTest };
+function noteFailure() {
+  if (settings.stops) writeFileSync(STOPPED, "");
+}
+
+/** Whether the run is to stop at its first failure, and has had one. */
+function hasStopped() {
+  return settings.stops && existsSync(STOPPED);
+}
+
+const { laid, order, stops } = settings;
+module.exports = { filesIn, hasStopped, laid, noteFailure, order, partial: Boolean(chosen), stops, wantsFile, wantsTest };

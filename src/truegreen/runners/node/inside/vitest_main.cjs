@@ -3,7 +3,7 @@
 const { existsSync, writeFileSync } = require("fs");
 const path = require("path");
 const { pathToFileURL } = require("url");
-const { claimDescendants, send, sendSupport, settings, told } = require("./channel.cjs");
+const { markDescendants, send, sendSupport, settings, told } = require("./channel.cjs");
 const selection = require("./selection.cjs");
 
 const WATCHING = /^(-w|--(watch|run|ui|open|standalone)(=.*)?)$/;
@@ -13,7 +13,7 @@ function attach(main) {
   const given = process.argv.slice(2);
   if (["bench", "list", "init"].includes(given[0]) || given.some((word) => /^(-[vh]|--version|--help)$/.test(word))) return;
   installation = main.slice(0, main.lastIndexOf("/vitest/") + "/vitest".length);
-  claimDescendants();
+  markDescendants();
   send("start");
   const end = given.includes("--") ? given.indexOf("--") : given.length;
   const isAboutWatching = (word, at) => WATCHING.test(/^(true|false)$/.test(word) ? given[at - 1] : word);
@@ -87,7 +87,7 @@ class Reporter {
 }
 
 function amend(config) {
-  config.bail = 0;
+  config.bail = selection.stops ? 1 : 0;
   // A snapshot that is rewritten checks nothing.
   if (config.snapshotOptions?.updateSnapshot === "all") config.snapshotOptions.updateSnapshot = "new";
   if (selection.partial) config.passWithNoTests = true;

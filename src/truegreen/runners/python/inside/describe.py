@@ -11,7 +11,7 @@ import sysconfig
 
 def main() -> None:
     del sys.path[0]
-    standard = list(sys.path)
+    stdlib_folders = list(sys.path)
     for hook in ("addpackage", "execsitecustomize", "execusercustomize"):
         setattr(site, hook, lambda *arguments: None)
     site.main()
@@ -23,7 +23,7 @@ def main() -> None:
         "prefix": sys.prefix,
         "base_prefix": sys.base_prefix,
         "executable": os.path.realpath(getattr(sys, "_base_executable", sys.executable)),
-        "sites": [entry for entry in sys.path if entry not in standard],
+        "sites": [entry for entry in sys.path if entry not in stdlib_folders],
         "scripts": [
             *user_scripts,
             os.path.join(sys.prefix, "bin") if sys.prefix != sys.base_prefix else sysconfig.get_path("scripts"),

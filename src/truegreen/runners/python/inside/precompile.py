@@ -50,9 +50,9 @@ def compile_each(files: list[tuple[str, str, bool]]) -> None:
 
 def main() -> None:
     gc.disable()
-    order = json.load(sys.stdin)
-    sys.path.extend(order["sites"])
-    files = sorted(order["files"], key=lambda file: (file[2], os.path.getsize(file[0])))
+    request = json.load(sys.stdin)
+    sys.path.extend(request["sites"])
+    files = sorted(request["files"], key=lambda file: (file[2], os.path.getsize(file[0])))
     with contextlib.suppress(ImportError):
         if any(has_assertions for _, _, has_assertions in files):
             importlib.import_module("_pytest.assertion.rewrite")  # once, for all the workers

@@ -1,0 +1,34 @@
+"""What one check of a session found, as the stop policy reads it."""
+
+from msgspec import Struct
+
+from truegreen.records.facts import Report
+from truegreen.records.findings import Finding, Verdict, gravest_first, verdict_of
+
+
+class RedPin(Struct, frozen=True):
+    """Tests that a stop saw red, and the snapshot that holds them as they were."""
+
+    commit: str
+    functions: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()  # that did not load
+
+
+class CheckOutcome(Struct, frozen=True):
+    report: Report
+    about_red_pins: tuple[Finding, ...] = ()
+    conclusive: bool = True  # False if tests may have been skipped for want of the hooks' secrets
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """All but the advisory ones."""
+        return gravest_first(f for f in (*self.report.findings, *self.about_red_pins) if f.severity != "advisory")
+
+    @property
+    def obstacles(self) -> tuple[Finding, ...]:
+        """The findings that stopped the measuring, in the verification itself or in one for a red pin."""
+        return tuple(f for f in (*self.report.obstacles, *self.about_red_pins) if f.severity == "error")
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)

@@ -1,0 +1,108 @@
+"""Report which files this process used: the modules that it loaded, and the data files that it opened.
+
+Every Python process of a run imports this, so it imports only what the interpreter has loaded already.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from types import FrameType, ModuleType
+from typing import Any
+
+from . import channel
+from .channel import CHECKOUT, SETTINGS
+
+_PACKAGES = tuple(f"{name}." for name in SETTINGS.get("packages", ()))
+_reported: set[str] = set()
+_opened_installed: set[str] = set()  # installed data files that were read since the last report
+# These load the product's templates and translations, also when it is a test that asked for the page.
+_FRAMEWORKS = {"django", "jinja2", "mako", "flask", "starlette", "werkzeug", "tornado", "alembic", "babel", "gettext"}
+_readers: dict[str, set[str]] = {}
+_busy: list[bool] = []
+
+
+def worktree_of(path: str) -> str:
+    """The user's worktree that holds `path`, unless that is part of an environment kept there."""
+    if not path.startswith("/") or "-packages" in path:
+        return ""
+    real = os.path.realpath(path) + "/"
+    if real.startswith((CHECKOUT + "/", SETTINGS["prefix"] + "/lib/", SETTINGS["prefix"] + "/bin/")):
+        return ""
+    return next((root for root in SETTINGS["worktrees"] if real.startswith(root + "/")), "")
+
+
+def loaded_modules() -> Iterator[tuple[str, str]]:
+    # Unlike a list of its items, a copy cannot start the garbage collector halfway, whose finalizers may import.
+    for name, module in sys.modules.copy().items():
+        # Through the type, since looking at a lazy module would load it.
+        if issubclass(type(module), ModuleType):
+            file = object.__getattribute__(module, "__dict__").get("__file__")
+            if isinstance(file, str):
+                yield name, file
+
+
+def report() -> None:
+    loaded, outside, installed = {}, {}, [_opened_installed.pop() for _ in range(len(_opened_installed))]
+    stdlib_folder = os.path.dirname(os.__file__) + "/"
+    for name, file in loaded_modules():
+        if name in _reported:
+            continue
+        _reported.add(name)
+        if path := channel.in_checkout(file):
+            loaded[name] = channel.text(path)
+        elif file.startswith(stdlib_folder) and "-packages" not in file:
+            continue
+        elif f"{name}.".startswith(_PACKAGES) or worktree_of(file):
+            outside[name] = channel.text(file)
+        else:
+            installed.append(file)
+    if installed:
+        channel.send("installed", files=list(map(channel.text, installed)))
+    if loaded or outside:
+        channel.send("modules", loaded=loaded, outside=outside)
+
+
+def report_quietly() -> None:
+    """At the exit of any process, which may have dropped its privileges or outlived the run."""
+    try:
+        report()
+    except OSError:
+        return
+
+
+def watch_reads() -> None:
+    sys.addaudithook(_on_event)
+
+
+def readers() -> dict[str, list[str]]:
+    return {channel.text(path): sorted(files) for path, files in _readers.copy().items()}
+
+
+def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
+    if event != "open" or _busy:
+        return
+    _busy.append(True)
+    try:
+        _note(arguments[0], arguments[2], sys._getframe(1))
+    except Exception:  # noqa: BLE001 - an error here would surface in the test's own call of open()
+        pass
+    finally:
+        _busy.clear()
+
+
+def _note(file: Any, flags: int, frame: FrameType | None) -> None:
+    if isinstance(file, int) or flags & os.O_WRONLY:
+        return
+    path = channel.in_checkout(name := os.fsdecode(file))
+    if not path and "-packages/" in name and ".dist-info/" not in name and not name.endswith((".py", ".pyc")):
+        _opened_installed.add(name)
+    if not path or path.endswith((".py", ".pyc")):
+        return
+    by_a_framework = False
+    while frame and not (reader := channel.in_checkout(frame.f_code.co_filename)):
+        by_a_framework |= str(frame.f_globals.get("__name__")).partition(".")[0] in _FRAMEWORKS
+        frame = frame.f_back
+    if frame:
+        _readers.setdefault(path, set()).add("" if by_a_framework else channel.text(reader))
