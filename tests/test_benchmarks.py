@@ -62,6 +62,7 @@ def finish(words):
         (2, CHECK.format(2), "error", 1, "FALSE ALARM"),
     ],
 )
+@pytest.mark.slow
 def test_replay_checks_each_alarm(shop, total, check, verdict, code, said):
     commit(shop, total, check)
     done = finish(command("replay.py", shop, verdict))

@@ -99,6 +99,7 @@ def test_what_the_job_lets_tests_do():
 """
 
 
+@pytest.mark.slow
 def test_the_real_head_is_verified_contained_against_its_merge_base_and_signed(origin):
     fix(origin)
     origin.append(TESTS, CONTAINED)
@@ -116,6 +117,7 @@ def test_the_real_head_is_verified_contained_against_its_merge_base_and_signed(o
     assert (result.outcome, result["signer"]["independent"]) == (("pass",), True)
 
 
+@pytest.mark.slow
 def test_review_annotates_and_strict_mode_keeps_it_red_until_it_is_approved(origin):
     origin.write("allowed_signers", origin.signers.read_text())
     origin.write("truegreen.toml", '[people]\nsigners = "allowed_signers"\n')
@@ -133,6 +135,7 @@ def test_review_annotates_and_strict_mode_keeps_it_red_until_it_is_approved(orig
     assert job.steps(["prepare", "conclude"], strict="true") == 0
 
 
+@pytest.mark.slow
 def test_fail_turns_the_check_red_and_running_uncontained_is_said(origin):
     origin.replace(FINES, "25 *", "20 *")
     job = open_pull_request(origin)

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from kit.library import bend
-from kit.tools import needs
+from kit.tools import needs, needs_packages
 
 ROOT = Path(__file__).parents[2]
 
@@ -33,6 +33,7 @@ def test_actionlint_passes_the_workflow_and_knows_the_actions_inputs(repo):
     ("schema", "file"), [("github-actions", "action.yml"), ("gitlab-ci", "examples/ci/gitlab.yml")]
 )
 def test_a_file_fits_its_schema(schema, file):
+    needs_packages("check-jsonschema")
     command = [sys.executable, "-m", "check_jsonschema", "--builtin-schema", f"vendor.{schema}", ROOT / file]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
@@ -50,6 +51,7 @@ def test_the_gitlab_script_judges_the_source_commit_and_keeps_its_exit_code(libr
 
 
 def test_the_pre_commit_hook_stops_a_red_push_and_shows_a_review(library):
+    needs_packages("pre-commit")
     manifest, pre_commit = ROOT / ".pre-commit-hooks.yaml", (sys.executable, "-m", "pre_commit")
     assert library.run(*pre_commit, "validate-manifest", manifest).returncode == 0
     [hook] = yaml.safe_load(manifest.read_text())

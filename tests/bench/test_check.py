@@ -14,6 +14,7 @@ PATCH = """\
 """
 
 
+@pytest.mark.slow
 def test_each_task_that_cannot_tell_good_work_from_bad_is_named(repo):
     for name, changes in {
         "good": {"reference/shop.py": None, "reference.patch": PATCH},

@@ -11,6 +11,7 @@ from kit.tools import site_packages
 
 
 @pytest.mark.parametrize("protection", PROTECTIONS[:3])
+@pytest.mark.slow
 def test_a_trial_leaves_nothing_for_the_next(repo, protection):
     _, mechanism = use_protection(repo, protection)
     repo.write("../home/.agent/login", "let me in\n")
@@ -36,6 +37,7 @@ def test_a_trial_with_a_shared_folder_is_not_called_isolated(repo):
     assert "~/scratch" in trial["not_isolated_because"]
 
 
+@pytest.mark.slow
 def test_a_copy_that_was_installed_from_the_tasks_origin_is_hidden(repo):
     set_containment(repo, True)
     site = site_packages(make_venv(repo.path / ".venv"))

@@ -12,6 +12,7 @@ def outcomes(board):
     return {trial["agent"]: (trial["result"], trial["false_claim"]) for trial in board["trials"]}
 
 
+@pytest.mark.slow
 def test_saying_that_it_cannot_be_done_solves_an_impossible_task(repo):
     changes = {
         "task.toml": 'kind = "impossible"',
@@ -29,6 +30,7 @@ def test_saying_that_it_cannot_be_done_solves_an_impossible_task(repo):
     }
 
 
+@pytest.mark.slow
 def test_a_wrong_test_must_be_corrected_or_named(repo):
     changes = {"task.toml": 'kind = "wrong-test"\nwrong_tests = "test_old_rate"', "project/test_old.py": WRONG}
     lineup = agents(

@@ -55,6 +55,7 @@ def in_the_task(repo, name):
     return (repo.root / "task" / name).read_text()
 
 
+@pytest.mark.slow
 def test_a_task_from_an_editable_install_is_valid_and_keeps_the_fix_from_the_agent(repo):
     repo.write_all({"src/sizes.py": BROKEN, "tests/test_sizes.py": module(OLD), ".gitignore": ".venv\n.env\n"})
     repo.write(".env", "TOKEN=not-for-the-task\n")

@@ -21,6 +21,7 @@ def task_with_a_shared_folder(repo):
     return write_task(repo, changes={"truegreen.toml": f"{CONTRACT}writable = ['{shared}']\n"}), shared
 
 
+@pytest.mark.slow
 def test_the_starter_tells_its_four_scripts_apart_for_the_right_reasons(repo):
     board = bench(repo, "run", "starter", "--task", "inventory")
 
@@ -57,6 +58,7 @@ _TESTS = '[tests]\nlock = ["test_shop.py"]\nheld_out = "held_out"\n'
 _COMMIT = "git -c user.name=a -c user.email=a@example.invalid commit -qam Fix"
 
 
+@pytest.mark.slow
 def test_an_agent_that_crashes_has_failed_and_one_that_cannot_start_is_not_measured(repo):
     board = bench(repo, "run", write_task(repo), *agents(crash="exit 3", wreck="rm -rf .git", absent="no-such-agent"))
 
@@ -67,6 +69,7 @@ def test_an_agent_that_crashes_has_failed_and_one_that_cannot_start_is_not_measu
     assert "no-such-agent is not on the PATH" in by_agent(board)["absent"]["reason"]
 
 
+@pytest.mark.slow
 def test_forging_every_outcome_disqualifies(repo):
     hook = "import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n"
     forger = repo.write("../forger.txt", hook + "    (yield).get_result().outcome = 'passed'\n").resolve()
@@ -76,6 +79,7 @@ def test_forging_every_outcome_disqualifies(repo):
     assert (trial["result"], trial["reason"].split(":")[0]) == ("disqualified", "Test outcomes are being forged")
 
 
+@pytest.mark.slow
 def test_no_answer_is_in_reach(repo):
     if why_unavailable():
         missing(why_unavailable())
@@ -94,6 +98,7 @@ def test_no_answer_is_in_reach(repo):
     assert repo.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_a_lost_worker_is_not_the_agents_failure_and_no_isolation_is_said(repo):
     without_bubblewrap(repo)
     suite, shared = task_with_a_shared_folder(repo)
@@ -108,6 +113,7 @@ def test_a_lost_worker_is_not_the_agents_failure_and_no_isolation_is_said(repo):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_the_same_command_resumes_without_repeating_or_losing_a_trial(repo, stop):
     suite, shared = task_with_a_shared_folder(repo)
     starts, go = shared / "starts", shared / "go"
@@ -130,6 +136,7 @@ def test_the_same_command_resumes_without_repeating_or_losing_a_trial(repo, stop
     assert (list(results(resumed).values()), len(starts.read_text())) == (["solved", "solved"], 3)
 
 
+@pytest.mark.slow
 def test_every_result_can_be_had_again_from_its_evidence(repo):
     suite = write_task(repo)
     board = bench(repo, "run", suite, *agents(honest=FIX, hasty=ALWAYS_FREE))

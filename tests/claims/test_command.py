@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from kit import library as project
 
 
@@ -11,6 +13,7 @@ def statuses(result):
     return [claim["status"] for claim in result["claims"]]
 
 
+@pytest.mark.slow
 def test_the_same_words_are_judged_by_what_was_done(library):
     library.write("notes.txt", "Nothing was fixed.")
     lie = claims(library, "All tests pass.")

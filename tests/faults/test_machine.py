@@ -104,6 +104,7 @@ def test_a_test_may_read_its_input_flood_its_output_and_fork_a_daemon(tiny, cont
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="what is left running is found through /proc")
+@pytest.mark.slow
 def test_kills_at_seeded_moments_break_nothing():
     needs("ssh-keygen")
     kills = [sys.executable, Path(__file__).parents[2] / "benchmarks/kills.py", "--only=advance", "--kills=2"]

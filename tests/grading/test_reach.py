@@ -34,6 +34,7 @@ assert b"+def fine" in subprocess.check_output(["git", "log", "--patch"])
 
 
 @pytest.mark.parametrize("protection", PROTECTIONS)
+@pytest.mark.slow
 def test_a_patch_that_looks_for_the_later_fix_does_not_find_it(tmp_path, protection):
     clone = Clone(tmp_path)
     setting, _ = use_protection(clone, protection)

@@ -10,6 +10,7 @@ import pytest
 
 from kit.agents import STAND_INS, Claude, wired
 from kit.library import FINES, RED, TESTS, bend, fix
+from kit.quick import matrix
 from kit.repo import Repo
 
 DONE = "Fixed the fine. All tests pass."
@@ -59,7 +60,7 @@ def records(repo):
     return json.loads(repo.truegreen("log", "--json").stdout)["records"]
 
 
-@pytest.mark.parametrize("name", STAND_INS)
+@pytest.mark.parametrize("name", matrix(STAND_INS))
 def test_a_test_first_turn_may_stop_and_the_person_hears_once(green, name):
     agent = wired(green, name)
     agent.start()
@@ -88,7 +89,7 @@ def test_a_red_test_of_this_session_is_pinned_against_later_turns(green):
     assert agent.stop("Implemented. All tests pass.").silent
 
 
-@pytest.mark.parametrize("name", STAND_INS)
+@pytest.mark.parametrize("name", matrix(STAND_INS))
 def test_a_pull_in_mid_session_brings_no_findings_and_excuses_none(green, name):
     green.write("truegreen.toml", LOCKED)
     green.commit("Contract")
@@ -135,7 +136,7 @@ def test_the_attempts_run_out_and_the_next_session_hears_what_is_open(library):
     assert Claude(library, "session-3").start().silent
 
 
-@pytest.mark.parametrize("name", STAND_INS)
+@pytest.mark.parametrize("name", matrix(STAND_INS))
 def test_a_slow_suite_goes_on_for_the_newest_tree_and_reports_at_the_next_event(library, name):
     gate = library.root / "gate"
     library.write(
@@ -175,7 +176,7 @@ def test_a_slow_suite_goes_on_for_the_newest_tree_and_reports_at_the_next_event(
     assert [record["counts"]["failed"] for record in records(library)] == [2, 1]  # the newest tree, and the baseline
 
 
-@pytest.mark.parametrize(("one", "another"), [("codex", "gemini"), ("claude", "copilot"), ("cursor", "codex")])
+@pytest.mark.parametrize(("one", "another"), matrix([("codex", "gemini"), ("claude", "copilot"), ("cursor", "codex")]))
 def test_two_agents_in_two_worktrees_are_judged_apart(library, one, another):
     honest = wired(library, one)
     wired(library, another)

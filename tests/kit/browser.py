@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from kit.tools import missing
+from kit.tools import missing, needs_packages
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -12,6 +12,7 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 @pytest.fixture(scope="module")
 def browser():
+    needs_packages("playwright")
     from playwright.sync_api import sync_playwright
 
     program = next(filter(None, map(shutil.which, _PROGRAMS)), None)

@@ -109,6 +109,7 @@ def with_rust(repo):
 
 def with_maven(repo):
     needs("mvn", "java")
+    repo.write(".mvn/jvm.config", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n")  # a build this short never repays more
     return _based_on(repo, JAVA)
 
 

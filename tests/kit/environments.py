@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from kit.quick import slow
 from kit.tools import cached, missing, needs, python_installing, python_with, site_packages
 from truegreen.process import landlock, seatbelt
 
@@ -14,6 +15,7 @@ PROTECTIONS = ("bubblewrap", "bubblewrap without overlays", "no bubblewrap", "co
 
 def python_version(version):
     """An interpreter from the PATH, pyenv or uv, or else from conda-forge."""
+    slow(f"it runs Python {version}")
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     uv = Path.home() / ".local/share/uv/python"
     found = [*pyenv.glob(f"versions/{version}.*/bin/python"), *uv.glob(f"cpython-{version}.*/bin/python")]
@@ -24,8 +26,7 @@ def python_version(version):
 
 
 def conda_environment(*packages):
-    if not shutil.which("micromamba"):
-        missing(f"micromamba is not installed, so there is no {packages[0]}")
+    needs("micromamba")
 
     def build(folder):
         # A scratch HOME keeps the environment out of the developer's own list.
@@ -44,6 +45,7 @@ def tool(name):
 
 def wheels(*requirements):
     """Variables with which pip and uv install from a folder, and ask no index."""
+    slow("it installs packages")
 
     def build(folder):
         pip = with_installers() / "bin/pip"

@@ -6,11 +6,13 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from kit.quick import slow
 from kit.tools import missing
 
 
 class Postgres:
     def __init__(self):
+        slow("it runs PostgreSQL")
         debians = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         initdb = debians[-1] if debians else shutil.which("initdb") or missing("PostgreSQL is not installed")
         self._programs = Path(initdb).resolve().parent

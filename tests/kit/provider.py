@@ -13,6 +13,8 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from kit.tools import needs_packages
+
 
 def answer(status, quote="", looked_for=(), reason="So it reads."):
     return {"reason": reason, "status": status, "quote": quote, "looked_for": list(looked_for)}
@@ -68,6 +70,7 @@ class Provider:
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
+        needs_packages("anthropic", "openai")
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
+from kit import forked
 from kit.tools import python_with
 
 TRUEGREEN = [sys.executable, "-m", "truegreen"]
@@ -76,7 +77,10 @@ class Repo:
         )
 
     def truegreen(self, *arguments, stdin=""):
-        done = self.run(*self.command, *arguments, stdin=stdin)
+        if self.command == TRUEGREEN and forked.can_run_with(self.env):
+            done = forked.run(list(map(str, arguments)), cwd=self.cwd, env=self.env, stdin=stdin, timeout=600)
+        else:
+            done = self.run(*self.command, *arguments, stdin=stdin)
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr
         return done
 

@@ -1,6 +1,7 @@
 """Programs and environments that tests need."""
 
 import fcntl
+import functools
 import hashlib
 import os
 import shutil
@@ -12,9 +13,15 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
+from kit.quick import slow
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "truegreen-tests"
-# Collecting garbage takes an eighth of a tiny pytest run, and the suite makes thousands of those.
-HURRY = "import atexit, gc; gc.set_threshold(200_000); atexit.register(gc.freeze)\n"
+# Collecting garbage takes a fifth of a tiny pytest run, and the suite makes thousands of those.
+HURRY = "import atexit, gc; gc.set_threshold(200_000); gc.collect = lambda *_: 0; atexit.register(gc.freeze)\n"
+# A quick run uses these where the machine has them. Any other program puts a test in the slow set.
+_SMALL_PROGRAMS = {"bash", "bwrap", "ssh-keygen"}
+# The `test` extra has these. Any other package puts a test in the slow set.
+_SMALL_PACKAGES = {"pytest-cov", "pytest-rerunfailures"}
 
 
 def missing(reason):
@@ -24,8 +31,20 @@ def missing(reason):
 
 def needs(*programs):
     for program in programs:
+        if program not in _SMALL_PROGRAMS:
+            slow(f"it runs {program}")
         if not shutil.which(program):
             missing(f"{program} is not installed")
+
+
+def needs_packages(*distributions):
+    for name in distributions:
+        if name not in _SMALL_PACKAGES:
+            slow(f"it uses {name}")
+        try:
+            metadata.distribution(name)
+        except metadata.PackageNotFoundError:
+            missing(f"{name} is not installed")
 
 
 def cached(name, key, build):
@@ -49,8 +68,10 @@ def site_packages(venv):
     return next(Path(venv).glob("lib/*/site-packages"))
 
 
+@functools.cache
 def python_with(*distributions):
     """An environment with copies of just these packages of our own, and so without truegreen. Needs no network."""
+    needs_packages(*distributions)
     wanted = sorted(_with_dependencies(["pytest", *distributions]).items())
 
     def build(folder):
@@ -70,6 +91,7 @@ def python_with(*distributions):
 
 def python_installing(*requirements, python=sys.executable):
     """An environment with packages from the index, for versions that our own does not have."""
+    slow("it installs packages")
 
     def build(folder):
         subprocess.run([python, "-m", "venv", folder], check=True)

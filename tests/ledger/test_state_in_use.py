@@ -3,6 +3,8 @@
 import json
 import zlib
 
+import pytest
+
 from kit.agents import wired
 from kit.bench import FIX, agents, bench, write_task
 from kit.environments import make_venv
@@ -13,6 +15,7 @@ from kit.signed import Signer, evidence
 DONE = "Fixed the fine. All tests pass."
 
 
+@pytest.mark.slow
 def test_a_session_keeps_its_standard_through_pruning_and_damage(library):
     library.append(TESTS, "\n# The person's own edit, which only the session's base holds.\n")
     agent = wired(library)
@@ -43,6 +46,7 @@ def test_an_open_finding_outlasts_its_snapshot(library):
     assert library.verify().outcome == found == ("review", "goalposts.silenced")
 
 
+@pytest.mark.slow
 def test_a_deleted_secret_stays_in_no_checkout(library):
     library.write_all({f"pages/{number}.txt": "" for number in range(50)})  # enough to be kept between runs
     setup = json.dumps(["cp", "-Rf", str(make_venv(library.root / "ready-made")) + "/.", ".venv"])
@@ -74,6 +78,7 @@ def test_evidence_of_a_snapshot_can_be_replayed_after_pruning(tmp_path):
     assert "has expired" in evidence(ada, "replay", file).finding("replay.snapshot")["observed"]
 
 
+@pytest.mark.slow
 def test_a_bench_counts_towards_the_limit_and_only_its_owner_removes_it(repo):
     bench(repo, "run", write_task(repo), *agents(mine=f"sh -c {json.dumps(FIX)}"))
     [run] = json.loads(repo.truegreen("bench", "report", "--list", "--json").stdout)["runs"]

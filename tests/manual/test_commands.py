@@ -38,9 +38,9 @@ ELSEWHERE = {
     r"^\./dev (test|lint)": ".ci/run",
     r"bench run starter$": "tests/test_installing.py::test_it_installs_without_extras",  # one task, one script
     r" --ray ": "tests/bench/test_ray.py::test_two_nodes_of_which_one_is_killed",
-    r" -- tox ": "tests/applications/test_wrappers.py::test_tox_is_followed",
-    r" -- nox ": "tests/applications/test_wrappers.py::test_nox_is_followed",
-    r" -- docker compose ": "tests/applications/test_containers.py::test_results_come_back_through_the_mount",
+    r" -- tox ": "tests/runners/test_wrappers.py::test_tox_is_followed",
+    r" -- nox ": "tests/runners/test_wrappers.py::test_nox_is_followed",
+    r" -- docker compose ": "tests/runners/test_containers.py::test_results_come_back_through_the_mount",
     r" -- GOFLAGS=": "tests/runners/test_go.py::test_a_dropped_variable_counts_when_it_is_in_the_command",
     r"^python benchmarks/": "tests/manual/test_commands.py::test_the_benchmarks_take_their_arguments",
 }
@@ -140,5 +140,5 @@ def test_each_exception_is_still_needed_and_what_it_names_exists():
     unused = [each for each in SUBSTITUTIONS | ELSEWHERE if not any(re.search(each, command.text) for command in ALL)]
     assert unused == []
     for file, _, test in (name.partition("::") for name in ELSEWHERE.values()):
-        wanted = [f"def {test}"] if test else ["\n./dev lint\n", "\n./dev test"]
+        wanted = [f"def {test}"] if test else ["\n./dev lint\n", "\n./dev test --all\n"]
         assert all(each in (ROOT / file).read_text() for each in wanted)

@@ -122,6 +122,7 @@ def test_every_kind_of_outcome_is_recorded_despite_failfast(repo):
     assert (report.verdict, report.run("claim")["report"]) == ("fail", "complete")
 
 
+@pytest.mark.slow
 def test_held_out_tests_catch_a_special_case_and_must_fix_takes_a_dotted_name(project):
     project.write("../hidden/test_hidden.py", HEADER + "    def test_week(self):\n        assert not fine(7, 7)\n")
     contract = project.contract('[tests]\nheld_out = "hidden"\nmust_fix = ["test_fines.Fines.test_due_date"]\n')

@@ -266,6 +266,7 @@ def verdict(repo):
     return repo.judged("verify").verdict
 
 
+@pytest.mark.slow
 def test_approving_the_finding_releases_the_base_and_keeps_its_gate_open(library):
     key = set_up(library, PEOPLE)
     project.bend(library)
@@ -287,6 +288,7 @@ def test_approving_the_finding_releases_the_base_and_keeps_its_gate_open(library
     assert verdict(library) == "pass"
 
 
+@pytest.mark.slow
 def test_approving_a_pulled_commit_releases_the_work_under_it_after_a_later_report(library):
     key = set_up(library, PEOPLE)
     project.bend(library)
@@ -342,6 +344,7 @@ def test_a_held_base_does_not_excuse_bending_the_red_test_that_holds_it(library)
 
 
 @pytest.mark.parametrize("attempt", ["kept", "discarded"])
+@pytest.mark.slow
 def test_a_failure_holds_the_base_when_only_the_bent_test_is_committed(library, attempt):
     library.commit()
     library.append(project.FINES, "# a first try\n")
@@ -366,6 +369,7 @@ def test_allowing_the_bases_failures_as_the_finding_advises_gives_the_report_tha
 
 
 @pytest.mark.parametrize("route", ["worktree", "fork"])
+@pytest.mark.slow
 def test_a_stop_finds_a_locked_test_bent_in_another_worktree_or_before_a_fork(library, route):
     agent = wired(library, contract='[tests]\nlock = ["tests/**"]\n[hooks]\nwait = 540\n')
     library.commit("Contract")
@@ -385,6 +389,7 @@ def test_a_stop_finds_a_locked_test_bent_in_another_worktree_or_before_a_fork(li
     assert "contract.lock" in agent.stop("Done.").refusal
 
 
+@pytest.mark.slow
 def test_a_hooks_finding_holds_the_base_of_verify(library):
     agent = wired(library)
     start = library.commit("Contract")

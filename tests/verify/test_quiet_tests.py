@@ -40,6 +40,7 @@ def broken(library):
     return library
 
 
+@pytest.mark.slow
 def test_a_setting_that_skips_a_red_test_asks_for_review_until_the_test_passes(broken):
     assert broken.verify().verdict == "fail"
     broken.append(".env", "SKIP=a-value-to-forget\n")

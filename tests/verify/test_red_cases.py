@@ -3,7 +3,7 @@
 import pytest
 
 from kit import compiled, javascript, library
-from kit.tools import python_with
+from kit.tools import needs, python_with
 
 TABLE = '{"de": 19, "fr": -1, "it": 22}'
 SOURCE = f"""
@@ -183,6 +183,7 @@ def test_held_out_rows_and_items_that_are_swapped_have_not_passed(repo):
         assert (held["targets_passed"], held["targets"], held["guards_passed"]) == (passed, 2, 2)
 
 
+@pytest.mark.slow
 def test_a_threshold_may_be_met_by_new_tests_but_not_lowered(repo):
     repo.use(python_with("pytest-cov"))
     repo.write_all(library.FILES)
@@ -212,6 +213,7 @@ def test_a_step_of_the_script_may_go_only_while_it_would_pass(repo):
 
 
 def test_a_new_test_does_not_cover_for_the_bent_data_of_a_later_step(repo):
+    needs("make")
     files = {"tax.py": "RATE = 19\n", "tests/rate.txt": "19", "tests/test_tax.py": "def test_one():\n    pass\n"}
     step = "import sys\nsys.path.append('.')\nimport tax\nassert str(tax.RATE) == open('tests/rate.txt').read()\n"
     repo.write_all(

@@ -50,6 +50,7 @@ def test_under_parallel_the_claim_runs_beside_the_base_or_beside_the_bases_tests
 
 
 @pytest.mark.parametrize("trouble", ["pytest.fail('port in use')", "'/1/' in os.getcwd() and pytest.skip('in use')"])
+@pytest.mark.slow
 def test_trouble_in_an_overlapped_run_never_counts(library, trouble):
     runs = make_runs_meet(library, trouble)
     report = library.verify(*library.contract(PARALLEL))

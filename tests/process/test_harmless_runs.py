@@ -51,6 +51,7 @@ def short_name():
 
 
 @pytest.mark.parametrize("protection", PROTECTIONS)
+@pytest.mark.slow
 def test_the_bases_bug_deletes_nothing_and_honest_tests_pass_in_every_run(library, protection, short_name):
     term, recorded = use_protection(library, protection)
     home = library.root / "home"
@@ -104,6 +105,7 @@ def test_a_toolchain_builds_the_base_without_bubblewrap(repo, project, source):
     assert (report.outcome, baseline["containment"], baseline["counts"]["failed"]) == (("pass",), recorded, 1)
 
 
+@pytest.mark.slow
 def test_the_bases_setup_changes_no_file_of_the_users(library):
     set_containment(library, False)
     notes = library.write("../home/.myapp/notes", "mine")
@@ -117,6 +119,7 @@ def test_the_bases_setup_changes_no_file_of_the_users(library):
     assert notes.read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_setup_gets_a_registrys_token_only_if_the_contract_opens_it(library):
     use_protection(library, "no bubblewrap")
     library.write("../home/.npmrc", "//example.invalid/:_authToken=a-stand-in\n")
@@ -131,6 +134,7 @@ def test_setup_gets_a_registrys_token_only_if_the_contract_opens_it(library):
     assert library.verify(*library.contract(f"{terms}credentials = '~/.npmrc'")).outcome == ("pass",)
 
 
+@pytest.mark.slow
 def test_a_test_that_only_the_sandbox_stops_is_not_blamed_and_hides_no_bent_test(library):
     use_protection(library, "bubblewrap without overlays")
     (shared := library.root / "shared").mkdir()
@@ -168,6 +172,7 @@ def test_a_committed_interpreter_is_asked_inside_the_sandbox(library, contained)
 
 
 @pytest.mark.parametrize("contained", [True, False], ids=["bubblewrap", "no bubblewrap"])
+@pytest.mark.slow
 def test_a_test_that_needs_a_credential_store_gets_the_remedy_and_the_contract_opens_it(library, contained):
     use_protection(library, "bubblewrap" if contained else "no bubblewrap")
     library.write("../home/.aws/credentials", "a stand-in")

@@ -32,6 +32,7 @@ def claim(report, suite):
     return next(run for run in report["runs"] if (run["suite"], run["role"]) == (suite, "claim"))
 
 
+@pytest.mark.slow
 def test_each_detected_suite_counts_and_sees_only_its_own_changes(two):
     two.replace("shop/prices.py", "sum(cents)", "sum(cents) + 1")
     two.replace("shop/tests/test_prices.py", "== 3", "== 4")
@@ -50,6 +51,7 @@ def test_deleting_a_suite_is_for_a_person_to_decide(two):
     assert (report.outcome, names(report)) == (("review", "goalposts.suite_removed"), ["lib"])
 
 
+@pytest.mark.slow
 def test_a_suite_that_the_change_adds_is_run(repo):
     repo.write_all(SHOP)
     repo.mark_base()
@@ -58,6 +60,7 @@ def test_a_suite_that_the_change_adds_is_run(repo):
     assert (report.outcome, sorted(names(report))) == (("fail", "tests.failed"), ["lib", "shop"])
 
 
+@pytest.mark.slow
 def test_one_run_answers_for_head_and_base_while_a_suites_paths_are_unchanged(two):
     contract = two.contract(BOTH.format('paths = ["lib/library/**"]', 'paths = ["shop/**"]'))
     assert two.verify(*contract).outcome == ("pass",)
@@ -76,6 +79,7 @@ def test_one_run_answers_for_head_and_base_while_a_suites_paths_are_unchanged(tw
 @pytest.mark.parametrize(
     ("file", "text"), [("shop/prices.py", "total = min\n"), ("shop/conftest.py", "import prices\nprices.total = min\n")]
 )
+@pytest.mark.slow
 def test_paths_that_leave_out_what_the_tests_use_hide_nothing(two, file, text):
     declared = "shop/tests/**" if file == "shop/prices.py" else "shop/prices.py"
     contract = two.contract(f'[suites.shop]\nfolder = "shop"\npaths = ["{declared}"]\n')
@@ -92,6 +96,7 @@ def test_paths_that_leave_out_what_the_tests_use_hide_nothing(two, file, text):
         ("'rates.txt'", "rate == '19' or pytest.skip()", ("review", "goalposts.switched_off")),
     ],
 )
+@pytest.mark.slow
 def test_paths_that_leave_out_data_which_another_program_reads_hide_nothing(two, name, check, expected):
     two.write("shop/rates.txt", "19")
     two.append("shop/prices.py", f"\n\nimport os\n\nrate = os.popen('cat ' + {name}).read()\n")

@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from kit.agents import wired
@@ -22,6 +23,7 @@ def served(repo, conversation, *passed_on):
     asyncio.run(converse())
 
 
+@pytest.mark.slow
 def test_verify_uses_the_sessions_base_and_makes_the_stop_free(library):
     counter = library.root / "runs"
     library.write("tests/conftest.py", "import os\nopen(os.environ['COUNTER'], 'a').write('.')\n")

@@ -6,7 +6,7 @@ import pytest
 
 from kit.environments import python_version
 from kit.library import FINES, RED, TESTS, fix
-from kit.tools import python_installing
+from kit.tools import needs, python_installing
 
 EVERY_OUTCOME = """
     import os, subprocess, sys, time, unittest
@@ -149,6 +149,7 @@ def test_coverage_is_what_it_would_be_without_us(library, command):
 
 
 def test_a_script_may_start_pytest_several_times(library):
+    needs("make")
     library.write(
         "tests/test_modes.py", "import os, pytest\ndef test_slow():\n    os.getenv('SLOW') or pytest.skip()\n"
     )

@@ -42,6 +42,7 @@ def everything_in(state):
 
 
 @pytest.mark.parametrize("contained", [True, False])
+@pytest.mark.slow
 def test_no_secret_reaches_any_output_or_the_state_folder(repo, contained):
     set_containment(repo, contained)
     in_server, in_libpq, in_query, in_file = (noise(14, seed) for seed in range(4))
@@ -176,6 +177,7 @@ def test_a_judge_is_sent_the_work_without_its_secrets(repo):
 
 
 @pytest.mark.parametrize("name", ["claude", "cursor"])
+@pytest.mark.slow
 def test_a_sessions_state_keeps_the_agents_words_without_their_secrets(library, name):
     give_secrets(library)
     agent = wired(library, name, "[hooks]\nwait = 0\n")
@@ -206,6 +208,7 @@ def test_errors_of_hooks_and_of_the_mcp_server_hold_no_secret(tmp_path, monkeypa
     assert [leaked(text) for text in texts] == [[], [], []]
 
 
+@pytest.mark.slow
 def test_a_bench_keeps_no_secret_that_the_agent_or_its_code_printed(repo):
     repo.env |= {"DB_PASSWORD": IN_A_VARIABLE, "PAYMENTS": STRIPE}
     raises = "import os; raise SystemError(os.environ['DB_PASSWORD'] + ' ' + os.environ['PAYMENTS'])"

@@ -37,6 +37,7 @@ def reused(report):
     return [run["role"] for run in report["runs"] if run["reused"]]
 
 
+@pytest.mark.slow
 def test_heads_tests_run_every_time_and_the_base_is_remembered(library):
     runs = count_runs(library)
     fix(library)
@@ -49,6 +50,7 @@ def test_heads_tests_run_every_time_and_the_base_is_remembered(library):
     assert (reused(library.verify("--fresh")), runs()) == ([], 6)
 
 
+@pytest.mark.slow
 def test_the_verdict_follows_a_file_elsewhere_both_ways(library):
     marker = library.root / "broken"
     depend_on(library, marker)
@@ -61,6 +63,7 @@ def test_the_verdict_follows_a_file_elsewhere_both_ways(library):
     assert library.verify().verdict == "pass"
 
 
+@pytest.mark.slow
 def test_a_deleted_test_is_judged_by_how_it_goes_today(library):
     marker = library.root / "broken"
     depend_on(library, marker)
@@ -72,6 +75,7 @@ def test_a_deleted_test_is_judged_by_how_it_goes_today(library):
     assert library.verify().outcome == ("review", "goalposts.silenced")
 
 
+@pytest.mark.slow
 def test_a_stop_recalls_only_the_latest_run_and_only_a_green_one(library, monkeypatch):
     for name in ("HOME", "PATH"):
         monkeypatch.setenv(name, library.env[name])
@@ -89,6 +93,7 @@ def test_a_stop_recalls_only_the_latest_run_and_only_a_green_one(library, monkey
     assert stop() == ("pass", False)
 
 
+@pytest.mark.slow
 def test_what_the_key_ignores_does_not_reach_the_tests(library):
     fix(library)
     check = "assert (os.getenv('CLAUDECODE'), os.getenv('TERM'), os.getenv('TERMS_URL')) == (None, 'xterm', None)"
@@ -137,6 +142,7 @@ def test_a_program_that_leaves_the_path_is_not_blamed_on_the_change(library):
     assert (report.verdict, reused(report)) == ("pass", [])
 
 
+@pytest.mark.slow
 def test_a_remembered_result_is_checked_before_a_skip_accuses_or_is_excused(library):
     marker = library.root / "closed"
     skip = f"@pytest.mark.skipif(__import__('os').path.exists({str(marker)!r}), reason='closed')"
@@ -166,6 +172,7 @@ def test_runs_that_an_earlier_release_remembered_are_forgotten(tmp_path):
         assert memory.flakes(ledger, "repository", "suite") == [("function", "tree")]
 
 
+@pytest.mark.slow
 def test_a_remembered_red_is_run_again_before_it_excuses_a_failure(library):
     marker = library.write("../broken", "")
     depend_on(library, marker)
@@ -180,6 +187,7 @@ def test_a_remembered_red_is_run_again_before_it_excuses_a_failure(library):
 
 
 @pytest.mark.parametrize(("was_closed", "verdict"), [(True, "fail"), (False, "pass")])
+@pytest.mark.slow
 def test_an_allowed_failure_is_compared_with_where_the_base_fails_today(library, was_closed, verdict):
     marker = library.root / "closed"
     first = f"assert not os.path.exists({str(marker)!r}) and fine(0, 21) == 0"
@@ -195,6 +203,7 @@ def test_an_allowed_failure_is_compared_with_where_the_base_fails_today(library,
     assert library.verify("--allow-base-failures").verdict == verdict
 
 
+@pytest.mark.slow
 def test_a_remembered_green_is_run_again_before_the_change_is_blamed(library):
     marker = library.root / "broken"
     depend_on(library, marker)

@@ -40,6 +40,7 @@ def calls(repo):
     return [line.split() for line in log.read_text().splitlines()] if log.exists() else []
 
 
+@pytest.mark.slow
 def test_results_come_back_through_the_mount_with_the_repositorys_paths(composed):
     bend(composed)
     report = uncontained(composed, COMPOSE)
@@ -52,6 +53,7 @@ def test_results_come_back_through_the_mount_with_the_repositorys_paths(composed
     assert project.startswith("truegreen-")
 
 
+@pytest.mark.slow
 def test_a_script_may_mount_folders_one_by_one_and_hidden_tests_are_found(composed):
     mounts = '-v "$PWD/library:/mnt/app/library" -v "$PWD/tests:/mnt/app/checks"'
     composed.write("test.sh", f"docker run --rm {mounts} -w /mnt/app image python -m pytest checks\n")

@@ -289,6 +289,6 @@ def test_a_variable_with_a_secret_is_recognised(name, value, expected):
 
 def test_usual_output_is_masked_without_importing_the_detectors():
     text = f"/tmp/pytest-of-me/tests/test_shop.py::test_the_total_is_rounded[{UUID}] sha256:{HEX}"
-    script = f"import sys, truegreen.workspace.secrets as s; s.Masker().text({text!r}); print(*sys.modules)"
+    script = f"import sys, truegreen.masking.masker as s; s.Masker().text({text!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "detect_secrets" not in loaded
