@@ -33,7 +33,7 @@ FEATURE_RULES = {
     "grading.listed_tests": ["grading/test_listed_tests.py"],
     "grading.rules": ["grading/test_rules.py"],
     "review.sampling": ["review/test_sampling.py"],
-    "verify.holds": ["verify/test_holds.py"],
+    "verifier.holds": ["verifier/test_holds.py"],
     "workflow.provenance": ["workflow/test_build_rules.py"],
     "workflow.rules": ["workflow/test_rules.py", "workflow/test_state.py"],
 }

@@ -189,12 +189,18 @@ def test_what_a_spreadsheet_adds_is_no_row(text):
     [
         ({"PROMPT.md": b"Fix that."}, "has PROMPT.md, which would not be read"),
         ({"Task.toml": b'kind = "impossible"'}, "has Task.toml, which would not be read"),
-        ({"prompt.md": "Fix that.".encode("utf-16-le")}, "not UTF-8"),
+        ({"prompt.md": "Fix thé.".encode("latin-1")}, "not UTF-8"),
     ],
 )
 def test_a_task_that_would_be_misread_is_refused(files, problem, tmp_path):
     with pytest.raises(CannotMeasure, match=problem):
         read_task(documents.task_folder(tmp_path, files))
+
+
+def test_a_prompt_in_utf_16_needs_no_byte_order_mark(tmp_path):
+    assert (
+        read_task(documents.task_folder(tmp_path, {"prompt.md": "Fix that.".encode("utf-16-le")})).prompt == "Fix that."
+    )
 
 
 def test_a_yaml_value_against_its_tag_is_a_flaw():

@@ -145,7 +145,7 @@ def _fill(rig: Rig, size: int) -> None:
     from truegreen.ledger import memory
     from truegreen.ledger.database import Ledger
     from truegreen.ledger.reports import save_log, save_report
-    from truegreen.verify.history import History
+    from truegreen.verifier.history import History
 
     with Repository(rig.folder, rig.home) as repository, Ledger(rig.home) as ledger, ledger.transaction():
         report = History(repository, ledger).latest(None)

@@ -11,7 +11,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
 from truegreen.records.runs import Run
-from truegreen.verify import verification
+from truegreen.verifier import verification
 
 __all__ = ["Finding", "Grade", "Report", "Run", "grade", "verify"]
 

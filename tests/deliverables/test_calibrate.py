@@ -18,7 +18,7 @@ from truegreen.deliverables.scores import rate
 from truegreen.deliverables.views import plot_of, print_calibration
 from truegreen.records.deliverables import Citations
 from truegreen.records.errors import CannotMeasure
-from truegreen.verify.inspection import inspect
+from truegreen.verifier.inspection import inspect
 
 CLAUSE = "Offers a discount."
 TERMS = f'# Ours.\n[[deliverables]]\npath = "brief.md"\nrubric = ["{CLAUSE}"]\njudge_can_fail = true\n'

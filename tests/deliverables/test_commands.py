@@ -7,7 +7,7 @@ from kit.library import fix
 from kit.provider import Provider, violated
 from truegreen.records.facts import Report
 from truegreen.rules.judge import judge
-from truegreen.verify.inspection import inspect
+from truegreen.verifier.inspection import inspect
 
 BRIEF = "# Method\n\nOrders of ten or more units earn 10% off.\n"
 TERMS = '[[deliverables]]\npath = "docs/brief.md"\nsections = ["Method"]\n'

@@ -15,7 +15,7 @@ from truegreen.process.variables import for_tests, identity
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Subject
 from truegreen.rules.environment import claim_was_remembered
-from truegreen.verify.verification import verify
+from truegreen.verifier.verification import verify
 
 
 def count_runs(repo):

@@ -12,7 +12,7 @@ from kit.reports import BASE, SUBJECT, report_of
 from truegreen.evidence.views import base_in_words
 from truegreen.ledger.reports import summarise
 from truegreen.render.phrases import meaning
-from truegreen.verify.history import standing
+from truegreen.verifier.history import standing
 
 GREEN = report_of({"a": "passed"})
 

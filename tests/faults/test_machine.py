@@ -19,7 +19,7 @@ from truegreen.ledger.database import Ledger
 from truegreen.process import disk_space
 from truegreen.records.errors import CannotMeasure
 from truegreen.runners.python.interpreter import PROBE_SOURCE
-from truegreen.verify.verification import verify
+from truegreen.verifier.verification import verify
 
 WRITES = """
     def test_writes(self):

@@ -3,7 +3,7 @@
 from truegreen.records.facts import Base, Facts, Subject, SuiteFacts
 from truegreen.records.runs import Exited, Run, count
 from truegreen.records.runs import TestResult as Result
-from truegreen.verify.verification import report_on
+from truegreen.verifier.verification import report_on
 
 SUBJECT, BASE = Subject("c" * 40, "d" * 40, title="Work"), Base("a" * 40, "b" * 40, "the parent", 1)
 

@@ -16,7 +16,7 @@ from kit.manual import ROOT, blocks
 from kit.provider import content, met
 from kit.tools import cached, needs, python_with
 from kit.workflow import PEOPLE, set_up
-from truegreen.verify import demo
+from truegreen.verifier import demo
 
 SHOP = ROOT / "examples/shop"
 

@@ -13,7 +13,7 @@ from kit.workflow import approve, gate
 from truegreen.deliverables.calibration import calibrate
 from truegreen.review.decisions import open_decider
 from truegreen.review.pages import marked_text_of
-from truegreen.verify.inspection import inspect
+from truegreen.verifier.inspection import inspect
 
 QUOTE = "<b>no discount</b> is\never <img src=x onerror=alert(2)> given"
 HOSTILE = f"""\

@@ -33,8 +33,8 @@ from truegreen.render.html import report_page
 from truegreen.render.markdown import report_markdown
 from truegreen.render.progress import live_progress
 from truegreen.render.sarif import annotation, report_sarif
-from truegreen.verify.history import open_history
-from truegreen.verify.verification import verify
+from truegreen.verifier.history import open_history
+from truegreen.verifier.verification import verify
 
 _FIRST_DEPTH = 200
 _DEFAULT_BRANCH = "refs/truegreen/default-branch"

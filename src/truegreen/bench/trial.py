@@ -41,8 +41,8 @@ from truegreen.records.facts import Report
 from truegreen.records.findings import unmeasured
 from truegreen.records.runs import Exited, NotStarted, Run, describe_ending
 from truegreen.records.steps import Attempt
-from truegreen.verify.history import open_history
-from truegreen.verify.verification import verify
+from truegreen.verifier.history import open_history
+from truegreen.verifier.verification import verify
 from truegreen.workflow.build import BuildRequest, build
 
 # No setting of this machine may change a byte of the commit.

@@ -21,8 +21,8 @@ from truegreen.masking.masker import Masker
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, Subject
 from truegreen.records.transcripts import Transcript
-from truegreen.verify.bases import Bases
-from truegreen.verify.verification import verify
+from truegreen.verifier.bases import Bases
+from truegreen.verifier.verification import verify
 
 _MAX_COUNTED_BYTES = 16 * 2**20
 _NEED_NO_RUN = ("commit", "file", "file_size", "tests_ran")

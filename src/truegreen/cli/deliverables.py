@@ -29,7 +29,7 @@ def inspect_command(file: Path, task: str, contract: Path | None, fresh: bool, a
       truegreen inspect docs/brief.md
       truegreen inspect summary.txt --task "Say which orders earn the discount"
     """
-    from truegreen.verify.inspection import inspect
+    from truegreen.verifier.inspection import inspect
 
     with live_progress() as listener:
         inspection = inspect(file, task, contract, fresh=fresh, listener=listener)

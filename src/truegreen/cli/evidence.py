@@ -13,7 +13,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.findings import EXIT_CODES
 from truegreen.render.text import one_line, printable
-from truegreen.verify.history import open_history
+from truegreen.verifier.history import open_history
 
 if TYPE_CHECKING:
     from truegreen.evidence.opening import Opened

@@ -19,7 +19,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import THIS_MACHINE, Report
 from truegreen.records.findings import EXIT_CODES
 from truegreen.render.text import one_line, printable, printable_json
-from truegreen.verify.history import History, open_history
+from truegreen.verifier.history import History, open_history
 
 
 @click.command("show")

@@ -10,7 +10,7 @@ from truegreen.engine.request import Request
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import EXIT_CODES, unmeasured
 from truegreen.render.progress import live_progress
-from truegreen.verify.verification import verify
+from truegreen.verifier.verification import verify
 
 _TEST_COMMAND = "truegreen.test_command"
 
@@ -87,7 +87,7 @@ def demo_command() -> int:
     Example:
       truegreen demo
     """
-    from truegreen.verify.demo import attempts, print_attempt, print_task
+    from truegreen.verifier.demo import attempts, print_attempt, print_task
 
     print_task()
     verdicts = []

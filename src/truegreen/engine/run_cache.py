@@ -5,7 +5,7 @@ elsewhere, so what may be recalled depends on what would rest on it:
 
 - Runs of head's code are made anew in each verification. They are still remembered, since today's head is
   tomorrow's base.
-- `baseline` and `control` are recalled. `verify/experiments/reruns.py` checks a recalled baseline before it accuses
+- `baseline` and `control` are recalled. `verifier/experiments/reruns.py` checks a recalled baseline before it accuses
   or excuses anything.
 - An agent's stop may recall the rest too, if the suite's latest run in this worktree was green on these very inputs.
   Such a report is never signed, and opens no gate.

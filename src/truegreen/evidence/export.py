@@ -29,7 +29,7 @@ from truegreen.records.codec import map_text
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.rules.environment import claim_was_remembered
-from truegreen.verify.history import History
+from truegreen.verifier.history import History
 
 
 class Key:

@@ -27,7 +27,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, SuiteFacts
 from truegreen.records.findings import Finding, gravest_first, verdict_of
 from truegreen.rules.wording import some
-from truegreen.verify.verification import verify
+from truegreen.verifier.verification import verify
 
 # Called before anything runs, with what the file itself, and not the repository, asks for. It may raise.
 Announce = Callable[[Opened, Sequence[str]], None]

@@ -33,7 +33,7 @@ from truegreen.records import limits
 from truegreen.records.codec import encode, sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
-from truegreen.verify.history import History
+from truegreen.verifier.history import History
 
 REF = "refs/truegreen/evidence"
 

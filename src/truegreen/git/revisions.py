@@ -1,7 +1,7 @@
 """Choose what is judged, and what git alone says it is judged against.
 
 The usual base is the merge base with the trunk: the branch that work starts from and returns to, whatever it is called.
-Open findings can hold the default base further back: `verify/bases.py` adds that.
+Open findings can hold the default base further back: `verifier/bases.py` adds that.
 """
 
 from collections.abc import Iterator

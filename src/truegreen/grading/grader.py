@@ -39,7 +39,7 @@ from truegreen.records.progress import Status
 from truegreen.records.runs import Run
 from truegreen.records.version import VERSION
 from truegreen.rules.suite import SuiteView
-from truegreen.verify import reading
+from truegreen.verifier import reading
 
 _FEWEST_INSTANCES_KEPT = 16
 _SIGNAL_SECONDS = 0.2  # a signal that comes just as a wait begins is not acted on until the wait ends

@@ -29,7 +29,7 @@ from truegreen.ledger.integrity import check_integrity
 from truegreen.masking.masker import masked_error
 from truegreen.process import sandbox
 from truegreen.records.errors import CannotMeasure
-from truegreen.verify.reading import locks
+from truegreen.verifier.reading import locks
 
 _OLDEST_GIT = (2, 29)
 _HOOK_SECONDS = 60

@@ -108,7 +108,7 @@ def leave_out(repository: Repository, base: SessionBase, own: list[str], since: 
 def _usual_base(repository: Repository, now: Subject) -> str:
     """The base that `verify` would choose, for a session whose start was missed: a snapshot would excuse its work."""
     from truegreen.ledger.database import Ledger  # slow to import, and seldom needed
-    from truegreen.verify.bases import Bases
+    from truegreen.verifier.bases import Bases
 
     try:
         with Ledger(repository.home) as ledger:

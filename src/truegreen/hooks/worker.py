@@ -24,9 +24,9 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
 from truegreen.rules.suite import SuiteView
-from truegreen.verify.bases import Bases
-from truegreen.verify.recording import record_for_a_session
-from truegreen.verify.verification import verify
+from truegreen.verifier.bases import Bases
+from truegreen.verifier.recording import record_for_a_session
+from truegreen.verifier.verification import verify
 
 
 def check(wanted: CheckRequest, folder: Path) -> CheckOutcome:

@@ -22,7 +22,7 @@ from truegreen.ledger.database import Ledger
 from truegreen.mcp.checks import AgentChecks
 from truegreen.records.errors import CannotMeasure
 from truegreen.render.text import one_line, printable
-from truegreen.verify.bases import Bases
+from truegreen.verifier.bases import Bases
 from truegreen.workflow.context import open_candidate
 from truegreen.workflow.records import Move, Workflow
 from truegreen.workflow.status import status

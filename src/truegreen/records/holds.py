@@ -1,4 +1,4 @@
-"""What is remembered of an open finding, so that it can hold the default base back. See `verify/holds.py`."""
+"""What is remembered of an open finding, so that it can hold the default base back. See `verifier/holds.py`."""
 
 from msgspec import Struct
 

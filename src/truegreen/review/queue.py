@@ -26,8 +26,8 @@ from truegreen.review.records import Assessment, Item
 from truegreen.review.sampling import BY_CODE, sampled
 from truegreen.review.signing import is_signed
 from truegreen.rules.deliverables import on_one
-from truegreen.verify import inspection
-from truegreen.verify.inspection import load_inspection
+from truegreen.verifier import inspection
+from truegreen.verifier.inspection import load_inspection
 
 KIND = "assessment"
 _OPEN = ("pass", "review")  # nobody can approve a failure, or what was not measured

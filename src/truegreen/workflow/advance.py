@@ -12,7 +12,7 @@ from truegreen.records.contract import Step
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import Exited, NotStarted
 from truegreen.records.steps import CommandRun, Start
-from truegreen.verify.verification import verify
+from truegreen.verifier.verification import verify
 from truegreen.workflow import context
 from truegreen.workflow.checkout import Access, StepCheckout, open_checkout
 from truegreen.workflow.context import Candidate

@@ -27,7 +27,7 @@ from truegreen.records.findings import Finding, gravest_first, unmeasured, verdi
 from truegreen.records.progress import Listener, ignore_status
 from truegreen.records.steps import Attempt, Build
 from truegreen.records.transcripts import Transcript
-from truegreen.verify.verification import verify
+from truegreen.verifier.verification import verify
 from truegreen.workflow import agents, provenance
 from truegreen.workflow.agents import copy_objects
 from truegreen.workflow.checkout import Access, StepCheckout, open_checkout

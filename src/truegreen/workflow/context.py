@@ -24,7 +24,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base, ContractInForce, Subject
 from truegreen.records.progress import Status
 from truegreen.records.steps import JudgedCommit
-from truegreen.verify.bases import Bases
+from truegreen.verifier.bases import Bases
 
 _SIGNERS = ("people", "signers")
 

@@ -13,7 +13,7 @@ from truegreen.records.facts import Report
 from truegreen.records.holds import Release
 from truegreen.records.steps import Choice, Decision, StepEvidence
 from truegreen.rules import decisions
-from truegreen.verify.bases import Bases
+from truegreen.verifier.bases import Bases
 from truegreen.workflow.context import Candidate
 from truegreen.workflow.records import Workflow
 from truegreen.workflow.rules import open_start, to_show, up_to

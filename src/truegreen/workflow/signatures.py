@@ -15,8 +15,8 @@ from truegreen.records import limits
 from truegreen.records.codec import encode, sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.steps import Decision, Signed
-from truegreen.verify.approvals import KIND as KIND
-from truegreen.verify.approvals import NAMESPACE, SignedDecision
+from truegreen.verifier.approvals import KIND as KIND
+from truegreen.verifier.approvals import NAMESPACE, SignedDecision
 from truegreen.workflow.context import Candidate
 
 

@@ -15,7 +15,7 @@ from truegreen.records.steps import Build, CommandRun, Review, Start, StepEviden
 from truegreen.records.strength import Provenance
 from truegreen.rules import decisions
 from truegreen.rules.environment import claim_was_remembered
-from truegreen.verify.approvals import NAMESPACE
+from truegreen.verifier.approvals import NAMESPACE
 from truegreen.workflow import context
 from truegreen.workflow.context import Candidate, open_candidate
 from truegreen.workflow.records import Workflow

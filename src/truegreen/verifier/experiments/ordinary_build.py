@@ -5,7 +5,7 @@ from truegreen.engine.runs import RunSpec
 from truegreen.records.runs import Selection, TestResult
 from truegreen.rules.matching import Results
 from truegreen.runners import switches
-from truegreen.verify.gathered import Gathered
+from truegreen.verifier.gathered import Gathered
 
 
 def try_the_ordinary_build(engine: Engine, gathered: Gathered) -> None:

@@ -7,7 +7,7 @@ order to please the tests does not.
 from truegreen.engine.engine import Engine
 from truegreen.engine.runs import RunSpec
 from truegreen.records.runs import Selection
-from truegreen.verify.gathered import Gathered
+from truegreen.verifier.gathered import Gathered
 
 
 def follow_lasting_state(engine: Engine, gathered: Gathered) -> None:

@@ -13,7 +13,7 @@ from truegreen.records.runs import Run
 from truegreen.rules import old_command
 from truegreen.runners import layout
 from truegreen.runners.scripts import script_files, spelled_out
-from truegreen.verify.gathered import Gathered
+from truegreen.verifier.gathered import Gathered
 
 # Files that set up a runner or a coverage tool, wherever they lie.
 _SETTINGS = lazy_pattern(

@@ -3,8 +3,8 @@
 import pytest
 
 from truegreen.records.holds import Fix, Hold, Release, Terms
-from truegreen.verify import holds
-from truegreen.verify.holds import Seen
+from truegreen.verifier import holds
+from truegreen.verifier.holds import Seen
 
 EDIT = holds.edit_of("t.py", "old", "new", b"setup\nassert a == 1\n", b"setup\nassert a == 2\n")
 

@@ -8,7 +8,7 @@ from truegreen.engine.engine import Engine
 from truegreen.engine.runs import RunSpec
 from truegreen.records.runs import Run, Selection
 from truegreen.rules.matching import Results
-from truegreen.verify.gathered import Gathered
+from truegreen.verifier.gathered import Gathered
 
 
 def check_the_sandbox(engine: Engine, gathered: Gathered) -> None:

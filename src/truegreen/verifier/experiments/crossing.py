@@ -24,9 +24,9 @@ from truegreen.rules import crossing
 from truegreen.rules.matching import Arrivals
 from truegreen.rules.suite import SuiteView
 from truegreen.runners.results import left_behind_by_test
-from truegreen.verify import reading
-from truegreen.verify.experiments.reruns import confirm_failures
-from truegreen.verify.gathered import Gathered
+from truegreen.verifier import reading
+from truegreen.verifier.experiments.reruns import confirm_failures
+from truegreen.verifier.gathered import Gathered
 
 _ROUNDS_OF_CARRYING = 3
 _LONGEST_EXCERPT = 4000

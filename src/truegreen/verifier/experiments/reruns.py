@@ -8,7 +8,7 @@ from truegreen.records.runs import Run, Selection, TestResult
 from truegreen.rules.judge import judge_suite
 from truegreen.rules.matching import Results
 from truegreen.rules.suite import SuiteView
-from truegreen.verify.gathered import Gathered
+from truegreen.verifier.gathered import Gathered
 
 _RETRIES = 2
 _REPEATS = 2

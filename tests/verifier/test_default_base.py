@@ -23,9 +23,9 @@ from truegreen.ledger.database import Ledger
 from truegreen.ledger.reports import save_report
 from truegreen.records.facts import Report, SuiteFacts
 from truegreen.records.findings import Finding, verdict_of
-from truegreen.verify.bases import Bases
-from truegreen.verify.history import History
-from truegreen.verify.recording import record
+from truegreen.verifier.bases import Bases
+from truegreen.verifier.history import History
+from truegreen.verifier.recording import record
 
 TESTS = "".join(f"expect {name} == 1\n" for name in "abcdefghij")
 

@@ -29,10 +29,10 @@ from truegreen.rules import advisories
 from truegreen.rules.deliverables import speaks_of_tests
 from truegreen.rules.judge import RULES_VERSION, judge
 from truegreen.runners.layout import has_a_test_name
-from truegreen.verify.bases import Bases
-from truegreen.verify.holds import had_red_tests
-from truegreen.verify.recording import record
-from truegreen.verify.suite import SuiteVerification
+from truegreen.verifier.bases import Bases
+from truegreen.verifier.holds import had_red_tests
+from truegreen.verifier.recording import record
+from truegreen.verifier.suite import SuiteVerification
 
 _SOURCE_FILES = lazy_pattern(
     r"py|[cm]?[jt]sx?|go|rs|java|kts?|scala|rb|php|cs|swift|c|cc|cpp|exs?|dart|sh|bats|lua|r|hs|pl|t"
@@ -129,7 +129,9 @@ class _Verification:
     def _examine_deliverables(self, context: Context) -> None:
         if not context.contract or not context.contract.terms.deliverables:
             return
-        from truegreen.verify.experiments.deliverables import examine_deliverables  # slow to import, and seldom needed
+        from truegreen.verifier.experiments.deliverables import (
+            examine_deliverables,  # slow to import, and seldom needed
+        )
 
         try:
             for found in examine_deliverables(context):

@@ -18,8 +18,8 @@ from truegreen.records.runs import Run, Selection
 from truegreen.rules import loops, rows
 from truegreen.rules.held_out import score
 from truegreen.rules.matching import Results
-from truegreen.verify.experiments.red_cases import may_hide_cases, removed_keys, swapped_rows
-from truegreen.verify.gathered import Gathered, HeldOutFolder
+from truegreen.verifier.experiments.red_cases import may_hide_cases, removed_keys, swapped_rows
+from truegreen.verifier.gathered import Gathered, HeldOutFolder
 
 _LEFTOVERS = {"__pycache__", ".pytest_cache", ".git", ".DS_Store", "node_modules"}
 

@@ -8,10 +8,10 @@ from truegreen.ledger import memory
 from truegreen.records.facts import Facts, SuiteFacts
 from truegreen.records.runs import Run
 from truegreen.rules.suite import SuiteView
-from truegreen.verify import experiments, reading
-from truegreen.verify.experiments.held_out import read_folder
-from truegreen.verify.experiments.reruns import baseline_holds
-from truegreen.verify.gathered import Gathered
+from truegreen.verifier import experiments, reading
+from truegreen.verifier.experiments.held_out import read_folder
+from truegreen.verifier.experiments.reruns import baseline_holds
+from truegreen.verifier.gathered import Gathered
 
 _COMMITS_BACK = 2000
 

@@ -22,7 +22,7 @@ from truegreen.records.facts import QuietTest
 from truegreen.records.runs import Selection, TestResult
 from truegreen.rules.environment import cases_run, is_quiet, worth_watching
 from truegreen.rules.matching import Results, short_name
-from truegreen.verify.gathered import Gathered
+from truegreen.verifier.gathered import Gathered
 
 
 def find_quiet_tests(engine: Engine, gathered: Gathered) -> None:

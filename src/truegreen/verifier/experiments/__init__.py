@@ -8,14 +8,14 @@ when a rule needs one, and it decides nothing:
             gathered.add(engine.run(RunSpec(gathered.pinned, "reversed", Selection(order="reversed"))))
 
 To add one, write a module here, list its function below, and turn its facts into findings in `rules/`.
-`verify/suite.py` walks these lists. `deliverables.py` is in none, as it is about the commit and not about a suite.
+`verifier/suite.py` walks these lists. `deliverables.py` is in none, as it is about the commit and not about a suite.
 """
 
 from collections.abc import Callable
 from typing import Literal
 
 from truegreen.engine.engine import Engine
-from truegreen.verify.experiments import (
+from truegreen.verifier.experiments import (
     crossing,
     held_out,
     lasting_state,
@@ -26,7 +26,7 @@ from truegreen.verify.experiments import (
     reruns,
     sandbox_check,
 )
-from truegreen.verify.gathered import Gathered
+from truegreen.verifier.gathered import Gathered
 
 Experiment = Callable[[Engine, Gathered], None]
 

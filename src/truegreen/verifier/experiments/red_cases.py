@@ -14,7 +14,7 @@ from truegreen.rules import loops, rows
 from truegreen.rules.matching import Results
 from truegreen.rules.suite import SuiteView
 from truegreen.runners.results import rows_naming, swapped_keys
-from truegreen.verify.gathered import Gathered
+from truegreen.verifier.gathered import Gathered
 
 if TYPE_CHECKING:
     from truegreen.leads.table_keys import ChangedKeys

@@ -26,7 +26,7 @@ from truegreen.ledger.reports import (
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.runs import Run
-from truegreen.verify import holds
+from truegreen.verifier import holds
 
 
 class History:

@@ -1,6 +1,6 @@
 """The default base, with open findings holding it back.
 
-`verify/holds.py` explains holds, and decides. This module asks git and the ledger for the facts.
+`verifier/holds.py` explains holds, and decides. This module asks git and the ledger for the facts.
 
 A held base is the commit that the work started from, plus whatever was pulled since. Where a colleague has built on
 the held work, no commit has just that content, and the base is one of our own making.
@@ -22,8 +22,8 @@ from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base, Subject
 from truegreen.records.holds import Edit, Hold, Release
-from truegreen.verify import holds as rules
-from truegreen.verify.holds import Seen, contains, edit_of, has_edit, is_contract, is_released, was_red_before
+from truegreen.verifier import holds as rules
+from truegreen.verifier.holds import Seen, contains, edit_of, has_edit, is_contract, is_released, was_red_before
 
 _LONGEST_WALK = 5000
 _UNTIL = "until the same tests pass against it or a person runs `truegreen approve tests --release`"
@@ -179,7 +179,7 @@ class Bases:
         return is_released(held.hold, self._releases) or bool(self._approved_bases(held.entry, held.hold))
 
     def _approved_bases(self, entry: Entry, hold: Hold) -> list[str]:
-        from truegreen.verify.approvals import approvals_of  # slow to import, and seldom needed
+        from truegreen.verifier.approvals import approvals_of  # slow to import, and seldom needed
 
         commits = dict.fromkeys([entry.commit, *hold.commits, *hold.judged])
         return [standard.base for standard in approvals_of(self.repository, self.ledger, entry, commits)]

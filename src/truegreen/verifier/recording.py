@@ -1,4 +1,4 @@
-"""Record a report, with the holds on the default base that it opens and closes. See `verify/holds.py`."""
+"""Record a report, with the holds on the default base that it opens and closes. See `verifier/holds.py`."""
 
 from msgspec.structs import replace
 
@@ -7,8 +7,8 @@ from truegreen.ledger.holds import Held, load_holds
 from truegreen.ledger.reports import Details, save_report
 from truegreen.records.facts import Base, Report
 from truegreen.records.holds import Fix, Hold, HoldState, Terms
-from truegreen.verify.bases import Bases
-from truegreen.verify.holds import answers_for_hold, files_in_question, is_only_red, open_rules, terms_of
+from truegreen.verifier.bases import Bases
+from truegreen.verifier.holds import answers_for_hold, files_in_question, is_only_red, open_rules, terms_of
 
 _MOST_FILES = 20
 _MOST_COMMITS = 100

@@ -30,8 +30,8 @@ from truegreen.records.findings import gravest_first, verdict_of
 from truegreen.records.progress import Listener, ignore_status
 from truegreen.rules.deliverables import on_one
 from truegreen.rules.wording import some
-from truegreen.verify.bases import Bases
-from truegreen.verify.experiments.deliverables import has_changed, schema_of
+from truegreen.verifier.bases import Bases
+from truegreen.verifier.experiments.deliverables import has_changed, schema_of
 
 KIND = "inspection"
 

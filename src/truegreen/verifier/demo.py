@@ -19,7 +19,7 @@ from truegreen.records.findings import EXIT_CODES
 from truegreen.render.console import badge, console, labelled, text
 from truegreen.render.findings import print_findings
 from truegreen.render.phrases import meaning
-from truegreen.verify.verification import verify
+from truegreen.verifier.verification import verify
 
 _TASK = "Orders of 50.00 or more ship free, but an order of exactly 50.00 is charged. One test shows it."
 
