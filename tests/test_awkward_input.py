@@ -198,9 +198,8 @@ def test_a_task_that_would_be_misread_is_refused(files, problem, tmp_path):
 
 
 def test_a_prompt_in_utf_16_needs_no_byte_order_mark(tmp_path):
-    assert (
-        read_task(documents.task_folder(tmp_path, {"prompt.md": "Fix that.".encode("utf-16-le")})).prompt == "Fix that."
-    )
+    folder = documents.task_folder(tmp_path, {"prompt.md": "Fix that.".encode("utf-16-le")})
+    assert read_task(folder).prompt == "Fix that."
 
 
 def test_a_yaml_value_against_its_tag_is_a_flaw():

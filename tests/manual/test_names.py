@@ -21,6 +21,7 @@ FOREIGN = {
     "runners.md": "--keepdb --reuse-db --parallel --failfast --bail -u --workspace -json -count -failfast "
     "--no-fail-fast --nocapture -run -p -e --user --build",
     "workflow.md": "--ff-only",
+    "CONTRIBUTING.md": "--all",
 }
 BENCHMARKS = ROOT / "benchmarks/README.md"
 MANUAL = [page for page in PAGES if page != BENCHMARKS]
