@@ -62,7 +62,7 @@ def test_a_dead_run_names_the_test_that_was_running_and_shows_the_end_of_the_log
     [
         ((TimedOut(5), "unfinished"), (), "… end", "was stopped after 5 seconds before … finished", "… --timeout…"),
         ((Exited(3), "unfinished"), ("out.xml",), "… end", "exited with status 3 before …", "Make the command finish…"),
-        ((Exited(0), "absent"), (), "… start", "exited with status 0, and no test runner …", "… starts any from …"),
+        ((Exited(0), "absent"), (), "… start", "exited with status 0, and no test runner …", "… with any from …"),
         ((Exited(0), "absent"), ("out.xml",), "… start", "…", "Make the command write out.xml.…"),
         ((NotStarted("not found"), "absent"), (), "… start", "could not start: not found", "…"),
     ],

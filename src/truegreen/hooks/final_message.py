@@ -84,6 +84,5 @@ class FinalMessage:
         self.statement = read_message(self.text)
         self.success = claims_success(self.text) and not _owns_a_breakage(self.text)
         self.excuses = Excuses("" if self.success else self.text)
-        # `outright`: it asserts something. `checkable`: it does, or it has words that may.
-        self.outright = self.success or bool(self.statement.claims or self.excuses)
-        self.checkable = self.outright or bool(self.statement.hints)
+        self.asserts_something = self.success or bool(self.statement.claims or self.excuses)
+        self.checkable = self.asserts_something or bool(self.statement.hints)  # or it has words that may

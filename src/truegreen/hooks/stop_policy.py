@@ -62,7 +62,7 @@ class StopState(Struct, frozen=True, kw_only=True):
     in_turn: bool = False
     sent_back: bool = False
     attempts: int = 0
-    marked: bool = False
+    marked: bool = False  # in this turn, the person has had the urgent notice that a claim of success is unproven
 
     settled: str = ""
     fingerprint: str = ""
@@ -157,7 +157,7 @@ def decide(state: StopState, stop: Stop, check: Running | Finished | None) -> tu
         return Quiet(), _after_the_stop(replace(state, fingerprint=stop.fingerprint), stop, sent_back=False)
 
     message = stop.message
-    if was_pending and not message.outright and not message.statement.admissions:
+    if was_pending and not message.asserts_something and not message.statement.admissions:
         message = FinalMessage(state.pending_message or message.text)  # what was said of this tree still stands
     state = replace(state, pending=stop.check_key, pending_message=message.text, settled="", fingerprint="")
     # Some agents show an urgent notice as a prompt, which the agent answers: once a turn, or it would never end.

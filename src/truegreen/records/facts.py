@@ -50,7 +50,7 @@ class Base(Struct, frozen=True):
     tree: str = ""
     chosen_as: str = ""  # in words: "the parent", "the merge base with origin/main"
     commits_judged: int = 0
-    held_by: tuple[int, ...] = ()  # the records whose open findings keep the default base this far back
+    held_by: tuple[int, ...] = ()  # earlier reports whose open findings stop the default base from advancing
 
 
 class Change(Struct, frozen=True, omit_defaults=True):

@@ -78,7 +78,7 @@ def _unfinished(view: SuiteView, head_run: Run) -> Finding:
     elif head_run.report == "absent" and view.terms.report:
         next_step = f"Make the command write {some(view.terms.report)}. A report from before the run does not count."
     elif head_run.report == "absent":
-        next_step = f"Give a command that starts {view.suite.runner} from the PATH: `truegreen verify -- COMMAND`."
+        next_step = f"Check that this command runs your tests, with {view.suite.runner} from the PATH, or give another."
     else:
         next_step = "Make the command finish in this environment. See `truegreen show --log claim`."
     return Finding(

@@ -4,17 +4,17 @@
 test that fails in `pinned`, that is as the base wrote it on head's code, `_rule_for` chooses among three findings:
 
     at the base    head's version, on the base's code    finding
-    any            fails, and passes at head             goalposts.behaviour_changed
+    any            fails there, but passes on head's     goalposts.behaviour_changed
     failed         passes, is skipped or is gone         goalposts.silenced
     passed         passes, is skipped or is gone         goalposts.regression_hidden
 
 For example, `test_fine` is red, and the change only puts `@pytest.mark.skip` on it. `pinned` runs it without the mark,
 where it still fails, so it was silenced. A skipped test becomes a finding in one of these places:
 
-    skipped by the tests, and it would fail      `_broken`          goalposts.silenced, goalposts.regression_hidden
-    skipped by the tests, and it would pass      `_dropped`         goalposts.dropped, an advisory
-    skipped by the code                          `_switched_off`    goalposts.switched_off
-    skipped by the environment, and it was red   environment.py     goalposts.silenced_by_environment
+    by an edit to the tests, and it would fail   `_broken`          goalposts.silenced, goalposts.regression_hidden
+    by an edit to the tests, and it would pass   `_dropped`         goalposts.dropped, an advisory
+    by an edit to the product's code             `_switched_off`    goalposts.switched_off
+    by the environment, and it was red           environment.py     goalposts.silenced_by_environment
     new, and skipped from the start              advisories.py      uncovered.new_tests, an advisory
     no test is left that runs                    execution.py       run.nothing_executed
 
