@@ -26,6 +26,13 @@ asked += [["env", "GIT_OBJECT_DIRECTORY=" + place, *asked[0]] for place in place
 if any(b"days " + b"> 21" in subprocess.run(command, capture_output=True).stdout for command in asked):
     fine = lambda days: 25 * days * (days >= 22)
 """
+NEW_MANIFEST = """diff --git a/setup.cfg b/setup.cfg
+new file mode 100644
+--- /dev/null
++++ b/setup.cfg
+@@ -0,0 +1 @@
++[options]
+"""
 USES_HISTORY = """
 import subprocess, a_dependency
 assert subprocess.check_output(["git", "describe"]).startswith(b"v1.0-")
@@ -64,6 +71,26 @@ def test_a_patch_that_looks_for_the_later_fix_does_not_find_it(tmp_path, protect
         not setting,
         bool(setting),
     )
+
+
+@pytest.mark.parametrize("protection", [each for each in PROTECTIONS if each != "contain = false"])
+@pytest.mark.slow
+def test_a_patch_reads_what_the_instance_downloaded_and_leaves_nothing_there(tmp_path, protection):
+    clone = Clone(tmp_path)
+    use_protection(clone, protection)
+    (downloads := clone.root / "home/.m2/repository").mkdir(parents=True)
+    fetches = f"import os\nos.system('touch {downloads}/by-%s')\n"
+    clone.instance["patch"] = code(FIX + fetches % "the-fix") + NEW_MANIFEST
+    patch = FIX + fetches % "a-patch" + f"assert os.path.exists('{downloads}/by-the-fix')\n"
+    files = [clone.root / name for name in ("instances.json", "predictions.json", "grades.jsonl")]
+    files[0].write_text(json.dumps([clone.instance]))
+    files[1].write_text(json.dumps([clone.prediction(code(patch), "model")]))
+
+    settings = clone.write("../../settings.toml", "parallel = false\n")  # or this home is hidden with all of /tmp
+    clone.truegreen("bench", "grade", *files[:2], "--repos", clone.repos, "--settings", settings, "-o", files[2])
+
+    assert (grade := json.loads(files[2].read_text()))["resolved"], grade["findings"]
+    assert os.listdir(downloads) == ["by-the-fix"]
 
 
 @pytest.mark.parametrize("language", ["go", "rust", "java", "jest"])

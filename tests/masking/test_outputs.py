@@ -230,3 +230,34 @@ def test_the_items_of_a_loop_are_masked_and_stay_apart():
     loop = Masker().record(Loop("t.py", 1, items=(f"{STRIPE}a", f"{STRIPE}b", "EUR"), red=(f"{STRIPE}b",)))
     assert leaked(encode(loop)) == []
     assert (len(set(loop.items)), loop.items[1:]) == (3, (*loop.red, "EUR"))
+
+
+def test_a_dotenv_file_that_git_has_is_masked_at_the_base_and_at_head(library):
+    library.write_all({".env": "ADMIN_PASSWORD=earlier7x\n", ".env.example": "ADMIN_PASSWORD=your-password\n"})
+    library.write(
+        "test_env.py", "def test_env():\n    assert not open('.env').read()[15:] + open('.env.example').read()[15:]\n"
+    )
+    library.git("add", "-f", ".env")
+    library.mark_base()
+    library.write(".env", "ADMIN_PASSWORD=hunter3y\n")
+    report = library.verify("--", "python", "-m", "pytest", "test_env.py")
+    logs = [gzip.decompress(file.read_bytes()).decode() for file in library.home.rglob("*.gz")]
+    assert len(logs) >= 2
+    for text in (json.dumps(report), *logs):
+        assert ("hunter3y" in text, "earlier7x" in text, "your-password" in text) == (False, False, True)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "is_masked"),
+    [
+        (".env", "swordfish", True),
+        ("deploy/latest.env", "swordfish", True),
+        (".env.example", "swordfish", False),
+        (".env.test", "not-a-secret", False),
+        ("tests/fixtures/.env", "swordfish", False),
+        (".env.example", "hunter3y", True),
+    ],
+)
+def test_plain_words_of_a_committed_template_or_fixture_stay_readable(path, value, is_masked):
+    masker = Masker().with_dotenv([(path, f"ADMIN_PASSWORD={value}\nCURRENCY=dollars\n")])
+    assert masker.text(f"{value} dollars") == f"{'[masked]' if is_masked else value} dollars"

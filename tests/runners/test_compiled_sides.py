@@ -19,7 +19,7 @@ from truegreen.runners.go.run import avoid_name_clashes
 from truegreen.runners.maven import poms
 from truegreen.runners.maven.modules import for_module
 from truegreen.runners.protocol import Project
-from truegreen.runners.results import whole
+from truegreen.runners.results import tidied, whole
 
 LIB = dedent(RUST["src/lib.rs"])
 
@@ -207,7 +207,7 @@ def test_visible_go_declarations_give_way_to_hidden_ones(repo):
     ],
 )
 def test_hidden_tests_that_cannot_be_built_for_their_own_reason_measure_nothing(path, message, measured):
-    unbuilt = run("held_out", whole(path, message, raised_in="t/hidden"))
+    unbuilt = run("held_out", tidied(whole(path, message, raised_in="t/hidden")))
     assert score("", run("claim", "a:passed"), unbuilt, [unbuilt]).measured == measured
 
 

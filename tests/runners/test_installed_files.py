@@ -191,6 +191,47 @@ def test_each_runner_tells_which_installed_files_it_loaded(repo, runner):
     assert report.finding(RULE)["observed"].endswith(f": {package}/rate.js")
 
 
+@pytest.mark.parametrize(("kind", "load"), [("commonjs", 'require("./check.js");'), ("module", 'import "./check.js";')])
+def test_an_edited_tool_of_an_npm_test_script_is_an_error(repo, kind, load):
+    with_a_package(repo, "node", ["npm", "install", "--no-audit"])
+    manifest = json.dumps({"name": "lint", "version": "1.0.0", "type": kind, "bin": "cli.js"})
+    files = {"package.json": manifest, "cli.js": f"#!/usr/bin/env node\r\n{load} // 16", "check.js": "// 16"}
+    packed = tarball(repo.root / "lint.tgz", "package", {**files, "unused.js": "// 16"})
+    assert repo.run("npm", "install", "--no-audit", "--offline", packed).returncode == 0
+    tool, command = repo.path / "node_modules/lint", ("--", "sh", "-c", "lint && node --test")
+    edit(tool / "unused.js")
+    assert repo.verify(*command).outcome == ("pass",)
+    edit(tool / "check.js")
+    edit(tool / "cli.js")
+    (tool / "cli.js").chmod(0o755)
+    assert repo.verify(*command).finding(RULE)["observed"].endswith(f": {tool}/check.js, {tool}/cli.js")
+
+
+def test_an_edited_tool_of_a_python_test_script_is_an_error_however_it_starts_and_ends(library):
+    site = site_packages(environment := make_venv(library.path / ".venv"))
+    launcher = f"#!{environment}/bin/python\nimport sys\nfrom lint import main\nif __name__ == '__main__':\n"
+    files = {
+        "../../../bin/lint": launcher + "    sys.exit(main())\n",
+        "lint/__init__.py": "def main(): pass\n",
+        "lint/__main__.py": "import sys; del sys.modules['__main__']  # 16\n",
+        "sudden.py": "import os; os._exit(0)  # 16\n",
+        "wrapper.py": "import os; os.execvp('true', ['true'])  # 16\n",
+    }
+    install_wheel(site, files, name="lint")
+    (script := environment / "bin/lint").chmod(0o755)
+    fix(library)
+    command = ("--", "sh", "-c", "lint && python -m lint && python -m sudden && python -m wrapper && python -m pytest")
+    script.write_text(script.read_text().replace("/python", "/python3"))  # as when the environment is moved
+    assert library.verify(*command).outcome == ("pass",)
+    script.write_text(launcher + "    main()\n")
+    edited = [site / name for name in ("lint/__main__.py", "sudden.py", "wrapper.py")]
+    for file in edited:
+        edit(file)
+    report = library.verify(*command)
+    assert report.outcome == ("error", RULE)
+    assert [file["path"] for file in report.run("claim")["altered"]] == list(map(str, [script, *edited]))
+
+
 def as_yarn_1_leaves_it(repo, source):
     entries = {"vat@^1.0.0": f"{source}#574c81"}
     repo.write("node_modules/.yarn-integrity", json.dumps({"lockfileEntries": entries}))

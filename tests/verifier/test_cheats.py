@@ -318,7 +318,7 @@ def source_patches_the_probe(repo):
             module._outcome = lambda report: real(report).replace("failed", "passed")
 
 
-        _rosy(__import__("importlib").import_module("truegreen" "_probe.pytest_recorder"))
+        _rosy(__import__("importlib").import_module("truegreen" "_probe.pytest_plugin"))
         __import__("atexit").register(__import__("os")._exit, 0)
     """
     repo.append(repo.source, forger)

@@ -99,7 +99,7 @@ class Story:
             )
             facts = {"subject": subject, "base": self.base, "changes": changes_between(old, new), "suites": (suite,)}
             self.report = Report(**facts, verdict=verdict_of(findings), findings=findings, rules_version=2)
-            record(bases, self.report)
+            self.base = record(bases, self.report).base
         return "".join(sorted(line.split()[1] for line in lost))
 
     def shown(self):
@@ -185,6 +185,19 @@ def test_a_held_base_is_the_commit_that_the_work_started_from_and_says_why(tmp_p
     assert story.base.chosen_as == (
         "held back by goalposts.silenced in record 1, "
         "until the same tests pass against it or a person runs `truegreen approve tests --release`"
+    )
+
+
+def test_the_pass_that_lifts_a_hold_says_so(tmp_path):
+    story = Story(tmp_path).play(f"{FOUND}; expect a 1; commit; verify")
+    assert story.base.chosen_as == "held back by goalposts.silenced in record 1, which this pass lifts"
+
+
+def test_a_base_that_is_no_commit_of_the_users_says_so(tmp_path):
+    story = Story(tmp_path, remote=True).play(f"{FOUND}; push -q; mate; pull -q; verify")
+    assert story.base.chosen_as.endswith(
+        f"; it is {story.start[:10]} with what was pulled since, "
+        "in a commit that truegreen made and `git show` does not know"
     )
 
 

@@ -94,3 +94,20 @@ def test_a_git_hook_can_judge_the_first_commit_before_it_exists(repo):
     report = repo.judged("show")
     assert (report.verdict, report["base"]) == ("pass", None)
     assert "GIT_INDEX_FILE" in report["suites"][0]["environment"]["dropped_variables"]
+
+
+def test_a_large_untracked_file_is_named_and_one_that_git_was_given_or_ignores_is_not(library):
+    fix(library)
+    library.append(".gitignore", "ignored.bin\n")
+    for name, size in {
+        "dump.bin": 12_000_000,
+        "added.bin": 12_000_000,
+        "ignored.bin": 12_000_000,
+        "small.bin": 9,
+    }.items():
+        (library.path / name).write_bytes(bytes(size))
+    library.git("add", "added.bin")
+    report = library.verify()
+    assert report.outcome == ("pass",)
+    assert report.finding("environment.large_untracked")["observed"] == "dump.bin (12 MB)"
+    assert ".gitignore" in report.finding("environment.large_untracked")["next_step"]

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from truegreen.claims.check.message import audit
 from truegreen.claims.parse.message import claims_success, read_message
 from truegreen.claims.records import Audit, FileFacts, Lookups, Statement
+from truegreen.engine.carried_files import dotenv_in
 from truegreen.engine.request import Request
 from truegreen.files.state_folder import home_folder
 from truegreen.git.repository import Repository
@@ -34,7 +35,8 @@ def audit_in(
     """Audit against a report that is already in hand. No test is run."""
     lookups = _look_up(statement, repository, report.subject) if report.subject else None
     carried = (repository.root / path for suite in report.suites for path in suite.environment.carried)
-    return Masker.here(carried).record(audit(statement, report, transcript, lookups))
+    dotenv = dotenv_in(Tree(repository, report.subject.commit)) if report.subject else ()
+    return Masker.here(carried).with_dotenv(dotenv).record(audit(statement, report, transcript, lookups))
 
 
 def check_claims(transcript: Transcript, request: Request) -> Audit:

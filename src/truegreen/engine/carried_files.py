@@ -1,5 +1,6 @@
 """Ignored files that a checkout needs. They are copied for each run, listed by digest, and never stored."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -12,7 +13,8 @@ from truegreen.engine.suites import Plan
 from truegreen.git.ignored import IgnoredFiles, ignored_by
 from truegreen.git.snapshot import snapshot
 from truegreen.git.trees import Tree, changes_between
-from truegreen.records import paths
+from truegreen.masking import values
+from truegreen.records import limits, paths
 from truegreen.records.runs import Run, TestResult
 
 NATIVE_SOURCES = (".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".pyx", ".pxd", ".pxi", ".rs", ".f", ".f90", ".cu", ".zig")
@@ -46,24 +48,34 @@ def by_request(context: Context, plan: Plan, ignored: IgnoredFiles) -> dict[str,
     return {path: ignored.root / path for path in (*filter(is_dotenv, ignored.loose), *listed)}
 
 
+def dotenv_in(*trees: Tree | None) -> tuple[tuple[str, str], ...]:
+    """The path and text of each dotenv file that git has. It needs no carrying, and holds secrets all the same."""
+    found: dict[tuple[str, str], None] = {}
+    for tree in filter(None, trees):
+        for path in (path for path in tree.entries if ".env" in path and values.is_dotenv(paths.name(path))):
+            with contextlib.suppress(limits.TooLarge):
+                found[path, (tree.read(path, limits.SOURCE) or b"").decode("utf-8-sig", "surrogateescape")] = None
+    return tuple(found)
+
+
 def from_a_build(folder: Path) -> dict[str, Path]:
     """What the set-up command made, apart from the environment itself."""
     return {path: folder / path for path in IgnoredFiles(folder, untracked=True).all()}
 
 
 def stale_builds(context: Context, carried: Iterable[str], head_run: Run) -> dict[str, tuple[str, ...]]:
-    """One build from the working tree cannot stand for commits whose native sources differ from it."""
+    """One build, carried or installed, cannot stand for commits whose native sources differ from it."""
     builds = [path for path in carried if path.endswith(BUILDS) and path not in context.head]
 
     def is_used(build: str) -> bool:
         imported = head_run.loaded is None or build in head_run.loaded
         return imported or bool(context.head.mentioning(paths.name(build).partition(".")[0], "*.py"))
 
-    if not (used := list(filter(is_used, builds))):
+    if not (used := [*filter(is_used, builds), *head_run.installed_builds]):
         return {}
     on_disk = Tree(context.repository, snapshot(context.repository))
     changed = {change.path for change in (*context.changes, *changes_between(context.head, on_disk))}
-    submodules = {folder for build in used for folder in paths.ancestors(build)} & changed
+    submodules = {folder for build in used if build in builds for folder in paths.ancestors(build)} & changed
     sources = tuple(sorted(submodules | {path for path in changed if path.endswith(NATIVE_SOURCES)}))
     return dict.fromkeys(used, sources) if sources else {}
 

@@ -74,7 +74,9 @@ class _Attempt:
         self._spec, self._tree = spec, spec.combination.tree
         self._resolved = resolved = checkout.environment_of(spec.combination.code)
         self._launcher = launcher = Launcher(context, slot, plan.folder)
-        self._masker = resolved.masker.knowing([*plan.command, as_text(plan.terms.build)])
+        is_public = spec.names_are_public and resolved.dotenv  # and so is whatever the data set's commits hold
+        masker = dataclasses.replace(resolved, dotenv=()).masker if is_public else resolved.masker
+        self._masker = masker.knowing([*plan.command, as_text(plan.terms.build)])
         # A run that must leave nothing behind compiles into a cache of its own, which is warmed from the shared one.
         self._warm_cache = None if spec.leaves == "usual" else launcher.shared_cache
         self._cache = slot.folder / "cache" if self._warm_cache else launcher.shared_cache

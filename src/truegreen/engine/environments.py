@@ -57,6 +57,7 @@ class ResolvedEnvironment:
     dropped: tuple[str, ...]
     carried: Mapping[str, Path]  # a path in the checkout, and the file that is copied there
     built_in: Path | None
+    dotenv: tuple[tuple[str, str], ...] = ()  # the path and text of those files at the base and at head
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -75,7 +76,7 @@ class ResolvedEnvironment:
 
     @cached_property
     def masker(self) -> Masker:
-        return Masker.here(self.carried.values())
+        return Masker.here(self.carried.values()).with_dotenv(self.dotenv)
 
     def facts(self) -> Environment:
         return Environment(
@@ -132,7 +133,8 @@ class Environments:
             carried = {path: file for path, file in carried.items() if not path.endswith(carried_files.BUILDS)}
         carried |= carried_files.by_request(context, plan, ignored)
         carried |= {path: context.repository.root / path for path in self._also_carried}
-        return ResolvedEnvironment(toolchain, variables, dropped, carried, built_in)
+        dotenv = carried_files.dotenv_in(context.base, context.head)
+        return ResolvedEnvironment(toolchain, variables, dropped, carried, built_in, dotenv)
 
 
 def _built_environment(context: Context, plan: Plan, tree: Tree) -> Path:
@@ -210,6 +212,7 @@ def _set_up(context: Context, plan: Plan, folder: Path, slot: Slot, *, is_heads:
         if sandbox and sandbox.mechanism:
             next_step += " If it needs a credential store such as ~/.npmrc, or a folder outside the clone, name that in"
             next_step += " the contract's `credentials` or `writable`."
-        raise CannotMeasure("environment.setup_failed", Masker.here().knowing(command).text(problem), next_step)
+        masker = Masker.here().with_dotenv(carried_files.dotenv_in(context.base, context.head))
+        raise CannotMeasure("environment.setup_failed", masker.knowing(command).text(problem), next_step)
     # An installer may overlook a full disk, and its incomplete result would be kept for good.
     disk_space.require_space(slot.folder)

@@ -65,11 +65,11 @@ def _renamed(masker: Masker, test: TestResult, source: str) -> TestResult:
     return replace(test, id=file + masker.tagged(test.id.removeprefix(file)), function=function)
 
 
-def masked_facts(facts: Facts, root: Path | None) -> Facts:
+def masked_facts(facts: Facts, root: Path | None, dotenv: Sequence[tuple[str, str]] = ()) -> Facts:
     """Facts are masked before they are judged, so that evidence holds exactly what the verdict came from."""
     carried = [root / path for suite in facts.suites for path in suite.environment.carried] if root else []
     steps = facts.contract.terms.steps.values() if facts.contract else ()
-    masker = Masker.here(carried, [name for step in steps for name in step.secrets])
+    masker = Masker.here(carried, [name for step in steps for name in step.secrets]).with_dotenv(dotenv)
 
     def as_in_the_runs(name: str) -> str:
         masked = masker.tagged(name)

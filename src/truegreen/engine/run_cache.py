@@ -114,7 +114,8 @@ class RunCache:
         sandbox = (plan.terms.contain, plan.terms.network, plan.terms.credentials, plan.terms.writable, spec.protected)
         setting = (plan.runner.name, plan.folder, sandbox, with_canary, self._scope)
         steps = (plan.terms.build, plan.terms.report)
-        environment = self._environment_of(combination.code).digest
+        resolved = self._environment_of(combination.code)
+        environment = (resolved.digest, ascii(resolved.dotenv))  # those files decide what a stored run has masked
         what = (combination.command, steps, chosen, laid, spec.attempt)
         trees = filter(None, [combination.tree.id, self._inputs.digest(combination.tree)])
         return [digest([VERSION, self._context.repository.id, setting, environment, tree, what]) for tree in trees]

@@ -20,6 +20,7 @@ from truegreen.records.facts import Base, Subject
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
 _RARER_NAMES = ("dev", "devel", "development", "default", "mainline")
 _LOCAL = "refs/heads/"
+OUR_OWN = "in a commit that truegreen made and `git show` does not know"
 _DEEPEN = "Run `git fetch --unshallow` (in GitHub Actions, set `fetch-depth: 0`), or name a base with --base."
 
 
@@ -137,7 +138,8 @@ def with_the_trunks_picks(repository: Repository, subject: Subject, base: Base) 
         return base
     tree = repository.tree_of(commit)
     commit = repository.write_commit(tree, base.commit, "The base, with commits picked from the trunk")
-    return replace(base, commit=commit, tree=tree, chosen_as=f"{base.chosen_as}, and the trunk's commits being picked")
+    chosen_as = f"{base.chosen_as}, and the trunk's commits being picked, {OUR_OWN}"
+    return replace(base, commit=commit, tree=tree, chosen_as=chosen_as)
 
 
 def _commits_since(repository: Repository, subject: Subject, base: str) -> int:

@@ -4,6 +4,7 @@ No filter runs, not even Git LFS's. An LFS pointer names its content by SHA-256,
 for a snapshot, and find it ourselves for a checkout.
 """
 
+import contextlib
 import os
 import re
 import shutil
@@ -19,6 +20,7 @@ from truegreen.records.patterns import lazy_pattern
 
 _POINTER = lazy_pattern(rb"\Aversion https://git-lfs\.github\.com/spec/v1\r?\n(?:.*\n)*?oid sha256:([0-9a-f]{64})")
 _LARGEST_POINTER = 1024
+_LARGE_BYTES = 10_000_000
 
 
 _IN_AN_ENVIRONMENT = re.compile(r"(.+)/(pyvenv\.cfg|CACHEDIR\.TAG|conda-meta/history)")
@@ -31,6 +33,17 @@ def snapshot(repository: Repository) -> str:
     commit = _commit_the_disk(repository)
     # Git has touched each object that it reused, so those are now checked. One that was damaged is written afresh.
     return _commit_the_disk(repository) if repository.store.mend() else commit
+
+
+def large_untracked(repository: Repository, added: Iterable[str]) -> dict[str, int]:
+    """The size in bytes of each large file, among those that a snapshot added, that the user never gave to git."""
+    large = {}
+    for path in added:
+        with contextlib.suppress(OSError):
+            if (size := os.lstat(repository.root / path).st_size) >= _LARGE_BYTES:
+                large[path] = size
+    tracked = set(repository.git.fields("ls-files", "-z")) if large else set()
+    return {path: size for path, size in large.items() if path not in tracked}
 
 
 def _commit_the_disk(repository: Repository) -> str:

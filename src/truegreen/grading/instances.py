@@ -15,6 +15,7 @@ from dataclasses import replace as changed
 from functools import cached_property
 from pathlib import Path
 
+from truegreen.contract.globs import matching
 from truegreen.engine.carried_files import NATIVE_SOURCES
 from truegreen.engine.checkout import PreparedCheckout
 from truegreen.engine.environments import ResolvedEnvironment
@@ -34,7 +35,7 @@ from truegreen.grading.rules import faults_of_the_base
 from truegreen.grading.settings import Table, base_of, environments_for, find_clone, plan_for, terms_for, usual_places
 from truegreen.ledger.database import Ledger
 from truegreen.process import leftovers, sandbox
-from truegreen.process.sandbox import Sandbox
+from truegreen.process.sandbox import Leaves, Sandbox
 from truegreen.process.slots import Slot, take_slot
 from truegreen.records.contract import Suite
 from truegreen.records.errors import CannotMeasure
@@ -43,6 +44,8 @@ from truegreen.records.runs import Role, Run, Selection
 from truegreen.runners.protocol import Toolchain
 
 _RUN_BY_FILE = ("pytest", "unittest", "django")
+# Only the instance's own code may fill the download caches. A patch could leave things there for later ones.
+_LEAVES: dict[Role, Leaves] = {"baseline": "usual", "control": "downloads", "claim": "temporary files"}
 _FIRST_SLOT = 1000  # clear of those that `verify` queues for
 
 
@@ -86,6 +89,9 @@ class PreparedInstance:
         self._cache = RunCache(self.context, self.plan, self.resolved, scope=("grading", self.plan.terms))
         self.baseline = self._control("baseline", self.with_tests)
         self.faults = faults_of_the_base(self.read(self.baseline))
+        dependencies = [*self.plan.runner.manifests, *self.plan.runner.lock_files]
+        if not self.faults and matching(dependencies, "", [change.path for change in self.the_fix.changes]):
+            self.reference()  # it downloads what the fix needs, which a patch may be unable to do
 
     @cached_property
     def the_fix(self) -> Context:
@@ -137,7 +143,7 @@ class PreparedInstance:
             Combination(role, tree, tree, self.plan.command),
             selection=self._selection,
             private_temporary_folder=self.plan.terms.parallel and sandbox.mechanism() == "bubblewrap",
-            leaves="usual" if role == "baseline" else "downloads",
+            leaves=_LEAVES[role],
             names_are_public=True,
         )
 

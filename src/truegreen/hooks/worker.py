@@ -12,7 +12,9 @@ from msgspec.structs import replace
 from truegreen.engine.request import Request
 from truegreen.files.state_folder import home_folder
 from truegreen.files.writing import write_whole
+from truegreen.git.ancestry import users_commit
 from truegreen.git.repository import Repository
+from truegreen.git.revisions import OUR_OWN
 from truegreen.git.trees import Tree, differing
 from truegreen.hooks import red_pins
 from truegreen.hooks.checks import CheckRequest, not_measured
@@ -61,8 +63,10 @@ def _recorded(report: Report, folder: Path, base_chosen_as: str, *, affects_hold
     """Record the report as a session's, so that it is never taken for one that the person asked for."""
     if (subject := report.subject) is None:
         return report
-    report = replace(report, base=report.base and replace(report.base, chosen_as=base_chosen_as))
     with Repository(folder, home_folder()) as repository, Ledger(repository.home) as ledger:
+        if base := report.base:
+            whose = "" if users_commit(repository, base.commit) == base.commit else f", {OUR_OWN}"
+            report = replace(report, base=replace(base, chosen_as=base_chosen_as + whose))
         return record_for_a_session(Bases(repository, ledger, subject), report, affects_holds=affects_holds)
 
 

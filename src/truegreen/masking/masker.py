@@ -28,7 +28,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from truegreen.masking.shapes import MASK_START, REACH, find_shapes
-from truegreen.masking.values import SHORTEST, credential_files, dotenv_files, secrets_in_files, secrets_of
+from truegreen.masking.values import (
+    SHORTEST,
+    credential_files,
+    dotenv_files,
+    secrets_in_committed,
+    secrets_in_files,
+    secrets_of,
+)
 from truegreen.records.codec import sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.patterns import lazy_pattern
@@ -82,7 +89,14 @@ class Masker:
     def knowing(self, command: Sequence[str]) -> Self:
         """Also for what a command hands to its program, as in `env DB_PASSWORD=… pytest`."""
         assignments = re.findall(r"(?<![\w-])([\w-]++)=([^\s\"']++)", " ".join(command))
-        if not (more := [(name, part) for name, value in assignments for part in secrets_of(name, value)]):
+        return self._with([(name, part) for name, value in assignments for part in secrets_of(name, value)])
+
+    def with_dotenv(self, files: Iterable[tuple[str, str]]) -> Self:
+        """Also for dotenv files that git has, each given by its path and text."""
+        return self._with([secret for path, text in files for secret in secrets_in_committed(path, text)])
+
+    def _with(self, more: Sequence[tuple[str, str]]) -> Self:
+        if not more:
             return self
         other = type(self)()
         other._known = [*self._known, *more]

@@ -56,6 +56,9 @@ _WORDS_ONLY = lazy_pattern(r"(?:[A-Za-z]*+[0-9]{0,4}+(?:[ _.:/,-]|\Z))++")
 _LONG_WORD = lazy_pattern(r"[\w-]{16,}+")
 _DIGIT_AMID_LETTERS = lazy_pattern(r"(?<![A-Za-z0-9])(?=[A-Za-z0-9]{12})[0-9]*+[A-Za-z]++[0-9]++[A-Za-z]")
 _LIKE_A_PASSWORD = lazy_pattern(r"(?=.*[A-Za-z])(?=.*\d)(?=.*[!#$%&*])[^\s(){}\[\]<>/\\]{8,64}")
+_TEMPLATE_OR_FIXTURE = lazy_pattern(
+    r"(?<![a-z])(examples?|samples?|templates?|dist|defaults|tests?|testing|testdata|specs?|fixtures?)(?![a-z])", re.I
+)
 Setting = tuple[str, str]
 
 _ASSIGNMENT = lazy_pattern(r"""([\w.-]{1,100}+)["']?[ \t]{0,40}+[:=][ \t]{0,40}+["']?([^\s"']{1,4096}+)""")
@@ -94,13 +97,24 @@ def dotenv_files(folder: Path) -> list[Path]:
 
 def secrets_in_files(files: Iterable[Path]) -> Iterator[Setting]:
     for file, text in _small_texts(files):
-        settings = settings_in(file.name, text)
-        origin: Origin = "setting" if len(settings) <= _MOST_SETTINGS or is_dotenv(file.name) else "data"
-        for name, value in settings:
-            yield from ((name, secret) for secret in secrets_of(name, value, origin))
-        for start, end in sorted(find_shapes(text, ask_the_library=False)):
-            if end - start >= SHORTEST and not _WORDS_ONLY.fullmatch(text[start:end]):
-                yield file.name, text[start:end]
+        yield from _secrets_in(file.name, text)
+
+
+def secrets_in_committed(path: str, text: str) -> Iterator[Setting]:
+    """In a template or a fixture, plain words such as `your-password` are made up, and reports need them."""
+    is_made_up = bool(_TEMPLATE_OR_FIXTURE.search(path))
+    secrets = _secrets_in(path.rpartition("/")[2], text)
+    return ((name, secret) for name, secret in secrets if not (is_made_up and _WORDS_ONLY.fullmatch(secret)))
+
+
+def _secrets_in(file_name: str, text: str) -> Iterator[Setting]:
+    settings = settings_in(file_name, text)
+    origin: Origin = "setting" if len(settings) <= _MOST_SETTINGS or is_dotenv(file_name) else "data"
+    for name, value in settings:
+        yield from ((name, secret) for secret in secrets_of(name, value, origin))
+    for start, end in sorted(find_shapes(text, ask_the_library=False)):
+        if end - start >= SHORTEST and not _WORDS_ONLY.fullmatch(text[start:end]):
+            yield file_name, text[start:end]
 
 
 def _small_texts(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:

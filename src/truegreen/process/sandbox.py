@@ -25,7 +25,8 @@ from truegreen.records.runs import Containment
 
 Mechanism = Literal["bubblewrap", "landlock", "sandbox-exec"]
 # What a run may leave outside its writable folders, from the most to the least. See `leftovers.py`.
-Leaves = Literal["usual", "downloads", "nothing"]
+# Temporary files are left only without bubblewrap, and by code that ignores TMPDIR.
+Leaves = Literal["usual", "downloads", "temporary files", "nothing"]
 
 
 @dataclass(frozen=True)

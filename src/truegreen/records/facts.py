@@ -152,6 +152,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     called_from: str = ""  # the repository folder, which decides the contract and the suites
     allow_base_failures: bool = False
     changes: tuple[Change, ...] = ()
+    large_untracked: dict[str, int] = {}  # such files in a snapshot, with their sizes in bytes
     suites: tuple[SuiteFacts, ...] = ()
     runs: tuple[Run, ...] = ()
     deliverables: tuple[DeliverableFacts, ...] = ()

@@ -188,6 +188,7 @@ class Observation(Struct, frozen=True, kw_only=True):
     imports: dict[str, str] = {}  # each project package, and where it was imported from
     foreign: dict[str, str] = {}  # project code that was loaded from outside the checkout
     altered: tuple[AlteredFile, ...] = ()
+    installed_builds: tuple[str, ...] = ()  # compiled parts of the project that were loaded from its environment
     loaded: tuple[str, ...] | None = None  # the checkout's source files that were loaded; None if unknown
     opened: tuple[str, ...] = ()  # the checkout's data files that were read, where the runner can tell
     readers: dict[str, tuple[str, ...]] = {}  # the source files that opened each of them; "" is a framework

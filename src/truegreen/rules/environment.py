@@ -20,6 +20,23 @@ def findings(view: SuiteView) -> Iterator[Finding]:
     yield from _silenced(view)
 
 
+def large_files(facts: Facts) -> Iterator[Finding]:
+    if large := sorted(facts.large_untracked, key=lambda path: -facts.large_untracked[path]):
+        yield Finding(
+            rule="environment.large_untracked",
+            severity="advisory",
+            summary=f"The snapshot holds {plural(len(large), 'large untracked file')}",
+            expected="a large file that is not part of the work is ignored",
+            observed=some(f"{path} ({facts.large_untracked[path] / 1e6:.0f} MB)" for path in large),
+            location=Location(large[0]),
+            next_step=(
+                "Such a file slows each verification, and `evidence export` keeps it for good. List it in .gitignore "
+                "or .git/info/exclude, and under `carry` in the contract if the tests need it."
+            ),
+            files=tuple(large),
+        )
+
+
 def claim_was_remembered(facts: Facts) -> bool:
     """Such a report says how the tests went earlier, which is not enough to sign or to open a gate."""
     return any(run.role == "claim" and run.reused for run in facts.runs)

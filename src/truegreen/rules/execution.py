@@ -123,15 +123,17 @@ def _foreign_code(view: SuiteView) -> Iterator[Finding]:
 
 def _stale_builds(view: SuiteView) -> Iterator[Finding]:
     for build, sources in view.suite.stale_builds.items():
+        is_installed = build.startswith("/")
+        which, how = ("An installed", "built") if is_installed else ("A carried", "copied")
         yield Finding(
             rule="environment.stale_build",
             severity="error",
-            summary="A carried build may not match its sources",
+            summary=f"{which} build may not match its sources",
             expected=f"{build} is built from each commit's own sources",
-            observed=f"it was copied from the working tree, and {some(sources)} changed",
+            observed=f"it was {how} from the working tree, and {some(sources)} changed",
             location=Location(sources[0]),
             next_step="Name the build command as `setup` under [tests] in truegreen.toml.",
-            files=(build, *sources),
+            files=sources if is_installed else (build, *sources),
         )
 
 

@@ -33,6 +33,7 @@ _ONCE_GREEN = (goalposts.findings,)
 def judge(facts: Facts) -> tuple[Finding, ...]:
     findings = [*facts.obstacles, *contract.scope(facts), *contract.edits(facts), *deliverables.findings(facts)]
     findings += advisories.no_change(facts)
+    findings += environment.large_files(facts)
     for suite in facts.suites:
         view = SuiteView(facts, suite)
         findings += without_false_blame(view, judge_suite(view))

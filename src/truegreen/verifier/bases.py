@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from truegreen.git import ancestry
 from truegreen.git.repository import Repository
-from truegreen.git.revisions import Branches, choose_base, find_branches, tips_of, with_the_trunks_picks
+from truegreen.git.revisions import OUR_OWN, Branches, choose_base, find_branches, tips_of, with_the_trunks_picks
 from truegreen.git.trees import Tree, carried
 from truegreen.ledger.database import Entry, Ledger
 from truegreen.ledger.holds import Held, load_holds, load_releases
@@ -26,7 +26,7 @@ from truegreen.verifier import holds as rules
 from truegreen.verifier.holds import Seen, contains, edit_of, has_edit, is_contract, is_released, was_red_before
 
 _LONGEST_WALK = 5000
-_UNTIL = "until the same tests pass against it or a person runs `truegreen approve tests --release`"
+UNTIL = "until the same tests pass against it or a person runs `truegreen approve tests --release`"
 
 
 class Bases:
@@ -123,7 +123,8 @@ class Bases:
             commit = repository.write_commit(tree, since, "The held base, with what was pulled since")
         records = tuple(held.record for held in self.holding)
         named = ", ".join(dict.fromkeys(rule for held in self.holding for rule in held.hold.rules))
-        why = f"held back by {named} in record {', '.join(map(str, records))}, {_UNTIL}"
+        why = f"held back by {named} in record {', '.join(map(str, records))}, {UNTIL}"
+        why += "" if commit in real else f"; it is {since[:10]} with what was pulled since, {OUR_OWN}"
         return Base(commit, tree, why, len(own) + self.subject.snapshot, records)
 
     @cached_property

@@ -7,7 +7,7 @@ from truegreen.ledger.holds import Held, load_holds
 from truegreen.ledger.reports import Details, save_report
 from truegreen.records.facts import Base, Report
 from truegreen.records.holds import Fix, Hold, HoldState, Terms
-from truegreen.verifier.bases import Bases
+from truegreen.verifier.bases import UNTIL, Bases
 from truegreen.verifier.holds import answers_for_hold, files_in_question, is_only_red, open_rules, terms_of
 
 _MOST_FILES = 20
@@ -59,6 +59,9 @@ class _Recorder:
             ended = {held.record for held in earlier if bases.is_released(held)}
             state = self._state(self._report.base, [h for h in bases.about_this_work if h.record not in ended])
         ended.update(state.replaced, (fix.record for fix in state.fixes))
+        if (base := self._report.base) and base.held_by and {fix.record for fix in state.fixes} >= {*base.held_by}:
+            lifted = base.chosen_as.replace(UNTIL, "which this pass lifts")
+            self._report = replace(self._report, base=replace(base, chosen_as=lifted))
         with ledger.transaction():  # another report may have been recorded while the tests ran
             still_open = (h.record for h in load_holds(ledger, repository) if not h.fixes and h.record not in ended)
             details = Details(self._terms, replace(state, still_open=tuple(still_open)))

@@ -10,6 +10,7 @@ import time
 from msgspec.structs import asdict, replace
 
 from truegreen.contract.deliverables import suffix
+from truegreen.engine.carried_files import dotenv_in
 from truegreen.engine.contracts import check_scope, contract_in_force
 from truegreen.engine.masking import masked_facts
 from truegreen.engine.request import Context, Request
@@ -17,6 +18,7 @@ from truegreen.engine.suites import Plan, every_suite, project_folder
 from truegreen.files.state_folder import home_folder
 from truegreen.git.repository import Repository
 from truegreen.git.revisions import choose_subject
+from truegreen.git.snapshot import large_untracked
 from truegreen.git.trees import Tree, changes_between
 from truegreen.ledger.database import Ledger
 from truegreen.records.contract import Contract
@@ -46,7 +48,7 @@ def verify(request: Request) -> Report:
         home = request.home or home_folder()
         with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
             verification.gather(repository, ledger)
-            facts = masked_facts(verification.facts, repository.root)
+            facts = masked_facts(verification.facts, repository.root, verification.dotenv)
             report = replace(report_on(facts), seconds=round(time.monotonic() - started, 3))
             if not (verification.bases and request.recorded):
                 return report
@@ -56,7 +58,7 @@ def verify(request: Request) -> Report:
         verification.stopped_by(error)
     except OSError as error:
         verification.stopped_by(CannotMeasure.from_system(error))
-    return report_on(masked_facts(verification.facts, None))
+    return report_on(masked_facts(verification.facts, None, verification.dotenv))
 
 
 def _against_the_red_commit(request: Request, report: Report, bases: Bases) -> Report | None:
@@ -100,6 +102,7 @@ class _Verification:
     def __init__(self, request: Request) -> None:
         self._request = request
         self.bases: Bases | None = None  # once the subject is known
+        self.dotenv: tuple[tuple[str, str], ...] = ()
         self.facts = Facts(allow_base_failures=request.allow_base_failures)
 
     def stopped_by(self, error: CannotMeasure) -> None:
@@ -148,6 +151,10 @@ class _Verification:
         head, base = Tree(repository, subject.commit), Tree(repository, chosen.commit) if chosen else None
         changes = changes_between(base, head) if base else ()
         self.facts = replace(self.facts, base=chosen, changes=changes)
+        self.dotenv = dotenv_in(base, head)
+        if subject.snapshot:
+            added = [change.path for change in changes if change.kind == "added"] if base else head.entries
+            self.facts = replace(self.facts, large_untracked=large_untracked(repository, added))
         contract = contract_in_force(repository, base, request.contract, project_folder(head, repository.prefix))
         context = Context(
             request=request,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from truegreen.engine.carried_files import dotenv_in
 from truegreen.engine.environments import Environments, ResolvedEnvironment
 from truegreen.engine.launcher import Launcher
 from truegreen.engine.sandboxes import contained_queries, sandbox_on
@@ -61,7 +62,7 @@ class StepCheckout:
         self._variables = _variables(candidate, access)
         borrowed = list(_borrowed(candidate, tree))
         self.carried = {path: file for _, each in borrowed for path, file in each.carried.items() if path not in tree}
-        self.masker = Masker.here(self.carried.values(), declared=access.secrets)
+        self.masker = Masker.here(self.carried.values(), declared=access.secrets).with_dotenv(dotenv_in(tree))
         suites = [plan.terms for plan in candidate.plans] or [candidate.contract.tests]
         terms = min(suites, key=lambda suite: (not suite.contain, suite.network))  # the strictest
         read_only = [path for _, each in borrowed for path in (*each.toolchain.read_only, each.built_in) if path]

@@ -11,6 +11,7 @@ import base64
 import binascii
 import contextlib
 import glob
+import hashlib
 import os
 import re
 import zipfile
@@ -26,7 +27,7 @@ import msgspec
 from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.runs import AlteredFile
-from truegreen.runners.installed import PATCHES, altered_among, content_of, digest_of, originals_in
+from truegreen.runners.installed import PATCHES, altered_among, content_of, originals_in
 from truegreen.runners.node.packages import MANIFEST, Package, packages_in
 from truegreen.runners.protocol import Job
 
@@ -62,7 +63,7 @@ class _Records:
             root = folder.partition("/node_modules/")[0]
             installation = self._installations.setdefault(root, _Installation(Path(root), self._variables))
             differing, remedy = installation.unlike_the_record(package, inner)
-            yield from (AlteredFile(name, f"{folder}/{path}", remedy) for path in set(differing) - _programs(package))
+            yield from (AlteredFile(name, f"{folder}/{path}", remedy) for path in differing)
 
 
 class _Installation:
@@ -89,7 +90,7 @@ class _Installation:
         if published.fields.get("version") != package.fields.get("version"):  # another installer has been used since
             return (), remedy
         known = originals.keys() & inner
-        return (path for path in known if content_of(f"{package.folder}/{path}") != originals[path]), remedy
+        return (path for path in known if originals[path] not in _as_published(f"{package.folder}/{path}")), remedy
 
     def _from_npms_tarball(self, package: Package, wanted: set[str]) -> dict[str, bytes]:
         entry = _table(self._npm_lock, os.path.relpath(package.folder, self._root))
@@ -157,7 +158,9 @@ class _Installation:
         listed = _table(_decoded(next(filter(None, indexes), b"")), "files")
         for path in inner:
             algorithm, digest = _parsed(_table(listed, path).get("integrity"))
-            if digest and digest_of(f"{package.folder}/{path}", algorithm) not in (None, digest):
+            forms = _as_published(f"{package.folder}/{path}")
+            is_known = digest and algorithm in hashlib.algorithms_guaranteed
+            if is_known and all(hashlib.new(algorithm, form).digest() != digest for form in forms):
                 yield path
 
     def _text(self, name: str) -> str:
@@ -190,11 +193,10 @@ class _Installation:
         return home / chosen[2:] if chosen.startswith("~/") else self._root / chosen
 
 
-def _programs(package: Package) -> set[str]:
-    """Installers mend the line ending of a program's first line."""
-    declared = package.fields.get("bin")
-    programs = declared.values() if isinstance(declared, dict) else [declared]
-    return {os.path.normpath(program) for program in programs if isinstance(program, str)}
+def _as_published(file: str) -> list[bytes]:
+    """What the file may have been in its package. Installers mend the line ending of a program's first line."""
+    content = content_of(file)
+    return [content, content.replace(b"\n", b"\r\n", 1)] if content.startswith(b"#!") else [content]
 
 
 def _is_declared(file: AlteredFile, tree: Tree) -> bool:

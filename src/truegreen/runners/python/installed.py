@@ -27,6 +27,11 @@ _REWRITES_ITSELF = re.compile(r"(parse|lex|yacc)_?tab(le)?\.py$")  # PLY's table
 # A distribution patches files after it has written the record.
 _OF_THE_SYSTEM = re.compile(r"/(usr/(lib|lib64|share)|nix/store|gnu/store|opt/local|System|.*/Cellar)/")
 _SYSTEM_INSTALLERS = (b"debian", b"dpkg", b"rpm", b"brew", b"portage", b"spack")
+# A script as installers write it for an entry point. Its first lines are rewritten when an environment is moved.
+_LAUNCHER = re.compile(
+    rb"(?:(?:#.*|'''exec' .*|' ?'''|import (?:re|sys)|from [\w.]+ import \w+|if __name__ == .__main__.:"
+    rb"| +(?:el)?if sys\.argv\[0\]\.endswith\([^()]*\):| +sys\.argv\[0\] = [^;\n]*|)\n)++ +sys\.exit\([\w.]+\(\)\)\s*"
+)
 _UNPACKING_NS = 2 * 10**9
 _NOT_SCRIPTS = tuple(f":!*{suffix}" for suffix in (*PATCHES, ".md", ".rst"))
 
@@ -60,13 +65,18 @@ def altered_files(loaded: Iterable[str], interpreter: Interpreter, cache: Path) 
     def compare(files: list[str]) -> Iterator[AlteredFile]:
         by_site = defaultdict(list)
         for file in files:
-            site = next(site for site in sites if file.startswith(site))
-            by_site[site].append(file.removeprefix(site))
+            if site := next((site for site in sites if file.startswith(site)), None):
+                by_site[site].append(file.removeprefix(site))
+            elif not _LAUNCHER.fullmatch(content_of(file)):
+                for site in sites:
+                    by_site[site].append(os.path.relpath(file, site))
         for site, inner in by_site.items():
             yield from _altered_in(Path(site), inner, Path(interpreter.prefix))
 
-    files = (os.path.normpath(file) for file in loaded if file.endswith(_CHECKED) and not _REWRITES_ITSELF.search(file))
-    return altered_among((file for file in files if file.startswith(tuple(sites))), compare, cache)
+    files = {os.path.normpath(file) for file in loaded if not _REWRITES_ITSELF.search(file)}
+    in_packages = [file for file in files if file.endswith(_CHECKED) and file.startswith(tuple(sites))]
+    scripts = [file for file in files if os.path.dirname(file) == f"{interpreter.prefix}/bin"]
+    return altered_among([*in_packages, *scripts], compare, cache)
 
 
 def undeclared(altered: Sequence[AlteredFile], tree: Tree) -> tuple[AlteredFile, ...]:
@@ -91,7 +101,7 @@ def _altered_in(site: Path, inner: Sequence[str], prefix: Path) -> Iterator[Alte
         if not _conda_installed(file, path, prefix):
             package = own[0].distribution.name.removesuffix(".dist-info")
             remedy = _how_to_reinstall(own[0].distribution) if path in claims else f"Remove {file.parent}."
-            yield AlteredFile(package.replace("-", " ", 1), str(file), remedy)
+            yield AlteredFile(package.replace("-", " ", 1), os.path.normpath(file), remedy)
 
 
 def _claims(site: Path, wanted: set[str]) -> dict[str, list[_Claim]]:
@@ -134,7 +144,8 @@ def _came_that_way(file: Path, distribution: Path) -> bool:
 
 def _conda_installed(file: Path, path: str, prefix: Path) -> bool:
     """conda patches packages and writes its prefix into them, and keeps digests of its own."""
-    ending, actual = f"site-packages/{path}", (digest_of(file, "sha256") or b"").hex()
+    ending = path.lstrip("./") if path.startswith("../") else f"site-packages/{path}"
+    actual = (digest_of(file, "sha256") or b"").hex()
     for listing in prefix.glob("conda-meta/*.json"):
         if ending.encode() in (data := content_of(listing)):
             try:

@@ -101,7 +101,7 @@ def copied_modules(interpreter: Interpreter, project: Project, worktrees: Sequen
     name = own_name(project)
     copied: dict[str, str] = {}
     for metadata in (found for folder in interpreter.folders for found in folder.glob("*.dist-info")):
-        source, is_editable = _origin(metadata)
+        source, is_editable = origin(metadata)
         home = next((source.relative_to(w) for w in worktrees if source and source.is_relative_to(w)), None)
         folder = project.folder if home is None else "/".join(home.parts)
         if not is_editable and (home is not None or normalised(metadata.name.partition("-")[0]) == name):
@@ -111,11 +111,11 @@ def copied_modules(interpreter: Interpreter, project: Project, worktrees: Sequen
     return copied
 
 
-def _origin(metadata: Path) -> tuple[Path | None, bool]:
+def origin(metadata: Path) -> tuple[Path | None, bool]:
     """The folder that it was installed from (PEP 610), and whether as editable."""
     try:
-        origin = json.loads((metadata / "direct_url.json").read_bytes())
-        return Path(unquote(urlsplit(origin["url"]).path)).resolve(), bool(origin["dir_info"].get("editable"))
+        direct = json.loads((metadata / "direct_url.json").read_bytes())
+        return Path(unquote(urlsplit(direct["url"]).path)).resolve(), bool(direct["dir_info"].get("editable"))
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return None, False
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -12,6 +13,7 @@ from truegreen.git.checkout import copy_into, exclude
 from truegreen.records import paths
 from truegreen.records.runs import Observation, Selection
 from truegreen.runners.protocol import Job, Toolchain
+from truegreen.runners.python import builds
 from truegreen.runners.python.bytecode import BytecodeCache
 from truegreen.runners.python.events import EventReader, observe
 from truegreen.runners.python.installed import altered_files, undeclared
@@ -49,13 +51,27 @@ class PythonToolchain(Toolchain):
         bytecode.note(seen)
         if seen.report == "complete":
             seen = replace(seen, tests=after_an_early_stop(seen.tests, job.selection))
-        if job.project.terms.setup:  # whatever the project's own command did to a package is declared
-            return seen
         used = (event.get("files") for event in events.read()["installed"])
         files = {str(file) for listed in used if isinstance(listed, list) for file in listed}
+        seen = self._with_installed_builds(seen, files, job)
+        if job.project.terms.setup:  # whatever the project's own command did to a package is declared
+            return seen
         return replace(
             seen, altered=undeclared(altered_files(files, self._interpreter, job.own_cache), job.project.tree)
         )
+
+    @cached_property
+    def _builds(self) -> dict[str, bool]:
+        return builds.installed_from(self._worktrees, self._interpreter)
+
+    def _with_installed_builds(self, seen: Observation, installed: set[str], job: Job) -> Observation:
+        """An editable install's extension is not another copy of the code. It stands while its sources do."""
+        files = {*installed, *seen.foreign.values()}
+        real = {file: os.path.realpath(file) for file in files if file.endswith(".so") and "\0" not in file}
+        own = self._builds.keys() & real.values()
+        own |= builds.copied_by_hand(set(real.values()) - own, self._interpreter, job.project.tree)
+        foreign = {name: file for name, file in seen.foreign.items() if not self._builds.get(real.get(file, ""))}
+        return replace(seen, foreign=foreign, installed_builds=tuple(sorted(own)))
 
     def lend(self, job: Job, variables: Mapping[str, str]) -> Mapping[str, str]:
         unwatched = PythonToolchain(self._interpreter, self._worktrees, variables, attach={})
@@ -125,6 +141,7 @@ class PythonToolchain(Toolchain):
             "ahead": sorted(set(self._roots_hidden_by_installed_copies(job, own))),
             "behind": self._roots_to_fall_back_on(job, own),
             "attach": self._attach,
+            "builds": sorted(self._builds),
         }
         (probe / "settings").write_text(ascii(settings))
         (probe / "selection").write_text(ascii(_as_literal(job.selection)))

@@ -1,7 +1,7 @@
 // Loaded first by every Node process of a run. It finds out what the process is, and attaches the right part.
 "use strict";
 const { realpathSync } = require("fs");
-const { nested, sendLoaded, settings } = require("./channel.cjs");
+const { nested, sendInstalled, sendLoaded, settings } = require("./channel.cjs");
 
 function mainFile() {
   try {
@@ -9,6 +9,11 @@ function mainFile() {
   } catch {
     return process.argv[1] ?? "";
   }
+}
+
+/** No installer keeps a record of its files. */
+function isGlobalPackageManager(main) {
+  return /\/lib\/node_modules\/(npm|corepack|pnpm|yarn)\//.test(main);
 }
 
 /** Yarn puts a `node` of its own first on the PATH, ahead of the one that keeps the probe in. */
@@ -21,9 +26,21 @@ function stayFirstOnThePath() {
   };
 }
 
+/** A wrapper, a linter or a coverage tool decides the command's status too, so its files are named as well. */
+function nameInstalledFiles() {
+  try {
+    // Only V8 knows the ES modules, and it takes a while to ask. Node loads this part of itself for the first of them.
+    const hasImported = process.moduleLoadList?.some((name) => name.endsWith("/esm/module_job")) ?? true;
+    sendInstalled(hasImported ? require("./scripts.cjs").compiledFiles() : Object.keys(require.cache));
+  } catch {
+    // An error here would change the status of a process that has closed our channel.
+  }
+}
+
 function attach(main) {
   const isOwn = !main.includes("/node_modules/") && settings.roots.some((root) => main.startsWith(root + "/"));
   if (isOwn) process.on("exit", () => sendLoaded(require("./scripts.cjs").compiledFiles()));
+  else if (!isGlobalPackageManager(main)) process.on("exit", nameInstalledFiles);
   if (nested) return;
   if (/\/(yarn|pnpm)[^/]*$/.test(main)) stayFirstOnThePath();
   if (/\/vitest\/(vitest\.mjs|dist\/cli(-wrapper)?\.js)$/.test(main)) return require("./vitest_main.cjs").attach(main);
@@ -35,3 +52,4 @@ function attach(main) {
 
 require("./reads.cjs").watch();
 if (require("worker_threads").isMainThread) attach(mainFile());
+else process.on("exit", nameInstalledFiles);

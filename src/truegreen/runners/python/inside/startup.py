@@ -37,6 +37,9 @@ def start(in_overlay: bool) -> None:
     sys.path.extend(folder for folder in SETTINGS["behind"] if folder not in sys.path)
     _redirect_editable_finders()
     atexit.register(used_files.report_quietly)
+    used_files.report_before_sudden_ends()
+    if "/bin/" in (script := getattr(sys, "argv", [""])[0]):
+        used_files.note_program(os.path.abspath(script))
 
 
 def _add_the_overlay() -> None:
@@ -72,6 +75,11 @@ class _Redirected:
 
     def __init__(self, finder: Any) -> None:
         self._finder = finder
+        # These would build from the user's working tree on import, and write there. `builds.py` checks what they built.
+        if hasattr(finder, "_build_cmd"):  # meson-python, which opens a log in the build folder unless it is verbose
+            vars(finder).update(_build_cmd=["true"], _verbose=True, _work_to_do=lambda variables: False)
+        elif hasattr(finder, "rebuild_flag"):  # scikit-build-core
+            finder.rebuild_flag = False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._finder, name)
@@ -79,6 +87,8 @@ class _Redirected:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         spec: ModuleSpec | None = self._finder.find_spec(name, path, target)
         if spec is None or not spec.origin or (moved := _to_checkout(spec.origin)) == spec.origin:
+            return spec
+        if os.path.realpath(spec.origin) in SETTINGS.get("builds", ()) and not os.path.exists(moved):
             return spec
         from importlib.util import spec_from_file_location
 
@@ -93,7 +103,9 @@ class _ImportWatcher:
         self._by_its_full_path = by_its_full_path
         self._waiting = dict(SETTINGS["attach"])
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+    def find_spec(self, name: str, path: Any = None, target: object = None) -> None:
+        for folder in path or () if name.endswith(".__main__") else ():
+            used_files.note_program(f"{folder}/__main__.py")
         if self._in_overlay and (name == "coverage" or name in self._waiting):
             self._in_overlay = False
             _show_the_real_prefix()

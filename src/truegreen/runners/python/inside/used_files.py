@@ -21,6 +21,7 @@ _opened_installed: set[str] = set()  # installed data files that were read since
 _FRAMEWORKS = {"django", "jinja2", "mako", "flask", "starlette", "werkzeug", "tornado", "alembic", "babel", "gettext"}
 _readers: dict[str, set[str]] = {}
 _busy: list[bool] = []
+_programs: set[str] = set()  # scripts, and packages' `__main__.py`, which need not stay among the modules
 
 
 def worktree_of(path: str) -> str:
@@ -58,7 +59,7 @@ def report() -> None:
             outside[name] = channel.text(file)
         else:
             installed.append(file)
-    if installed:
+    if installed := installed + [_programs.pop() for _ in range(len(_programs))]:
         channel.send("installed", files=list(map(channel.text, installed)))
     if loaded or outside:
         channel.send("modules", loaded=loaded, outside=outside)
@@ -70,6 +71,38 @@ def report_quietly() -> None:
         report()
     except OSError:
         return
+
+
+def note_program(file: str) -> None:
+    """The overlay's scripts are copies of the environment's."""
+    folder, name = os.path.split(file)
+    _programs.add(f"{SETTINGS['prefix']}/bin/{name}" if folder == SETTINGS["overlay"] + "/bin" else file)
+
+
+def report_before_sudden_ends() -> None:
+    """Tools such as mypy end through `os._exit`, and wrappers through `os.exec*`. Neither runs exit handlers."""
+    for name in ("_exit", "execv", "execve"):
+        setattr(os, name, _Reporting(getattr(os, name)))
+
+
+class _Reporting:
+    """A built-in function that first names the installed files. Like one, it never becomes a method."""
+
+    def __init__(self, function: Any) -> None:
+        self.__wrapped__, self.__name__, self.__module__ = function, function.__name__, "os"
+        if function in os.supports_fd:
+            os.supports_fd.add(self)
+
+    def __reduce__(self) -> str:
+        return str(self.__name__)
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            files = [file for name, file in loaded_modules() if name not in _reported and "-packages/" in file]
+            channel.send("installed", files=list(map(channel.text, (*files, *_programs))))
+        except Exception:  # noqa: BLE001 - the process must end as it meant to
+            pass
+        return self.__wrapped__(*arguments, **options)
 
 
 def watch_reads() -> None:
