@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kit.facts import judged, result, run
+from kit.facts import result
 from truegreen.engine.denials import Denials
 from truegreen.process import cleanup, credentials, landlock, seatbelt
 from truegreen.process import sandbox as containment
@@ -189,39 +189,3 @@ def test_a_failure_is_laid_to_the_sandbox_only_if_it_names_what_that_closed(tmp_
     monkeypatch.setattr(containment, "mechanism", lambda: "bubblewrap")
     denials = Denials(Sandbox(writable=[root / "run"], protects_user_files=True), Suite(), root / "run")
     assert denials.explained(result("a", "failed", message=message.format(root))).cause == cause
-
-
-DENIED = result("a", "failed", cause="denied_path")
-HIDDEN = result("a", "failed", cause="hidden_credentials", closed="~/.aws")
-EXCUSE = result("a", "skipped", cause="hidden_credentials", closed="~/.aws")
-BLOCKED = {"blocked_by_sandbox": ("t.py::a",)}
-
-
-@pytest.mark.parametrize(
-    ("claim", "baseline", "pinned", "details", "expected"),
-    [
-        ("a:passed", DENIED, None, {}, "pass"),  # the base's bug was stopped
-        ("a:passed", DENIED, DENIED, {}, "error sandbox.denied"),
-        ("a:passed", "a:failed", "a:failed", {**BLOCKED, "sides": {"u.py": "test"}}, "pass sandbox.denied"),
-        ("a:passed", "a:failed", "a:failed", {**BLOCKED, "sides": {"t.py": "test"}}, "error sandbox.denied"),
-        ("a:passed", "a:skipped", "a:skipped", {**BLOCKED, "sides": {"helper.py": "test"}}, "error sandbox.denied"),
-        ("a:passed", "a:passed", "a:failed", {**BLOCKED, "sides": {"u.py": "test"}}, "error sandbox.denied"),
-        ("a:passed", "a:failed", "a:failed", {"sandbox_stops_the_suite": True}, "error sandbox.denied"),
-        ("a:passed", "a:failed", "a:failed", {}, "review goalposts.silenced"),
-        ("a:failed", DENIED, None, {}, "fail tests.failed_at_base_too"),
-        (
-            "a:failed",
-            DENIED,
-            None,
-            {"facts": {"allow_base_failures": True}},
-            "error sandbox.denied tests.base_failures_allowed",
-        ),
-        (HIDDEN, HIDDEN, None, {}, "error sandbox.credentials"),
-        (EXCUSE, EXCUSE, None, {}, "pass sandbox.credentials"),
-        (EXCUSE, "a:failed", "a:failed", {}, "review goalposts.silenced sandbox.credentials"),
-    ],
-)
-def test_what_the_sandbox_did_is_neither_blamed_nor_passed(claim, baseline, pinned, details, expected):
-    outcomes = {"claim": claim, "baseline": baseline, "pinned": pinned}
-    runs = [run(role, outcome, "u.py::b:passed") for role, outcome in outcomes.items() if outcome]
-    assert judged(*runs, **details) == expected

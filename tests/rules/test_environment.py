@@ -3,6 +3,7 @@
 import pytest
 
 from kit.facts import findings, judged, result, run, view
+from kit.likeness import Like
 from truegreen.records.facts import Change, QuietTest
 from truegreen.records.runs import AlteredFile
 from truegreen.rules.environment import cases_run, claim_was_remembered, is_quiet, worth_watching
@@ -96,3 +97,31 @@ def test_an_edited_package_counts_where_heads_code_loaded_it(seen_in, vendored, 
 def test_a_report_rests_on_memory_only_if_its_claim_does(reused, expected):
     runs = (run(role, "a:passed", reused=role == reused) for role in ("claim", "baseline"))
     assert claim_was_remembered(view(*runs).facts) is expected
+
+
+def test_each_edited_package_has_its_own_finding_and_vendored_files_share_one():
+    installed = (AlteredFile(name, f"/lib/{name}.py", f"Reinstall {name}.") for name in ("vat", "tax"))
+    vendored = (AlteredFile(name, f"vendor/{name}.go", "Vendor it again.", vendored=True) for name in "ab")
+    paths = ("vendor/a.go", "vendor/b.go")
+    changes = tuple(Change(path, "edited") for path in paths)
+    assert findings(
+        run("claim", altered=(*installed, *vendored)), facts={"changes": changes}, about="environment."
+    ) == [
+        Like("error environment.altered", observed="…: /lib/vat.py", next_step="Reinstall vat. …"),
+        Like("error environment.altered", observed="…: /lib/tax.py", next_step="Reinstall tax. …"),
+        Like("review environment.vendored_edit vendor/a.go", next_step="Vendor it again.", files=paths),
+    ]
+
+
+def test_a_quiet_test_is_shown_with_up_to_six_things_that_changed():
+    quiet = QuietTest(result("b", "failed", line=3), tuple("ABCDEFG"))
+    assert findings(run("claim", "a:passed"), quiet_tests=(quiet,)) == [
+        Like(
+            "review goalposts.silenced_by_environment t.py:3",
+            summary="… 1 red test",
+            observed="…: A, B, C, D, E, F and 1 more",
+            next_step="… `known_failures` …",
+            tests=("t.py::b",),
+            files=("t.py",),
+        )
+    ]

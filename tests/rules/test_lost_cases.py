@@ -2,7 +2,8 @@
 
 import pytest
 
-from kit.facts import findings, judged, result, run
+from kit.facts import findings, judged, result, run, view
+from kit.likeness import Like
 from truegreen.records.runs import Loop
 from truegreen.records.runs import TestResult as Result
 from truegreen.rules import rows
@@ -180,3 +181,43 @@ def test_a_fix_must_hold_without_the_switches_of_the_tests(at_base, without, exp
     runs = run("baseline", at_base), run("claim", "a:passed"), run("ordinary_build", without, of="claim")
     found = findings(*runs, about="lead.only_in_test_build", test_switches=("fixtures",))
     assert [test for finding in found for test in finding.tests] == expected
+
+
+@pytest.mark.parametrize(("message", "observed"), [("no rate", "no rate"), ("", "it fails")])
+def test_a_fix_that_needs_a_switch_is_shown_by_its_failure_without_it(message, observed):
+    without = run("ordinary_build", result("a", "failed", line=3, message=message, output="log"), of="claim")
+    told = {"next_step": "… `fixtures`, …", "tests": ("t.py::a",), "files": ("t.py",), "output": "log"}
+    assert findings(run("baseline", "a:failed"), run("claim", "a:passed"), without, test_switches=("fixtures",)) == [
+        Like("review lead.only_in_test_build t.py:3", observed=observed, **told)
+    ]
+
+
+def test_only_a_test_that_failed_and_now_passes_is_fixed():
+    seen = view(run("baseline", "a:failed b:failed c:passed"), run("claim", "a:passed b:failed c:passed"))
+    assert seen.fixed() == [result("a", "passed")]
+
+
+def test_a_file_that_does_not_build_is_no_failure_of_a_test_with_the_files_name():
+    red, green = (Result("t.py", outcome, "t.py", "t.py") for outcome in ("failed", "passed"))
+    assert view(run("baseline", "*:failed"), run("claim", green)).fixed() == []
+    runs = run("baseline", red), run("claim", green), run("ordinary_build", "*:failed", of="claim")
+    assert findings(*runs, about="lead.", test_switches=("fixtures",)) == []
+
+
+@pytest.mark.parametrize(("suite", "expected"), [("tests", ["out of memory"]), ("another", [])])
+def test_an_unfinished_experiment_shows_its_log_under_its_own_suite(suite, expected):
+    unfinished = run("loops", of="pinned", suite=suite, report="unfinished", log_tail="out of memory")
+    assert [each.output for each in findings(run("claim", "a:passed"), unfinished)] == expected
+
+
+@pytest.mark.parametrize(
+    ("on_base", "on_head", "expected"),
+    [
+        ("g[1]:failed h[2]:failed", ["g[3]:passed h[4]:passed"], (2, 2, 0)),
+        ("*:failed", ["h[1]:failed", "h[2]:passed"], (1, 1, 1)),
+        ("g:failed h:skipped", ["g:passed"], (1, 1, 0)),
+    ],
+)
+def test_held_out_targets_are_followed_through_random_ids(on_base, on_head, expected):
+    held = score("", run("claim", "a:passed"), run("held_out", on_base), [run("held_out", each) for each in on_head])
+    assert (held.targets, held.targets_passed, held.flaky) == expected

@@ -2,10 +2,11 @@
 
 import pytest
 
-from kit.facts import findings, judged, report, result, run
+from kit.facts import findings, judged, report, result, run, view
 from kit.likeness import Like
 from truegreen.records.runs import Exited
 from truegreen.render.phrases import meaning
+from truegreen.rules.old_command import is_in_doubt
 
 FAILS = {"ending": Exited(2), "log_tail": "coverage is too low"}
 BASE, CLAIM = run("baseline", "a:passed"), run("claim", "a:passed")
@@ -59,3 +60,57 @@ def test_a_step_that_was_red_at_the_base_is_dropped_only_with_leave():
 def test_a_flaky_test_does_not_explain_the_status_of_a_repeat_in_which_it_passed():
     runs = BASE, run("claim", "a:failed"), run("repeat", "a:passed", of="claim", **FAILS)
     assert judged(*runs, known_flaky=("t.py::a",)) == "fail run.exit_status tests.flaky"
+
+
+@pytest.mark.parametrize(
+    ("claim", "pinned", "expected"),
+    [
+        (CLAIM, PINNED_FAILS, True),
+        (run("claim", "a:passed", **FAILS), PINNED_FAILS, False),
+        (CLAIM, run("pinned", "a:passed b:failed"), False),
+        (CLAIM, run("pinned", "a:skipped", **FAILS), False),
+        (CLAIM, run("pinned", "a:passed", report="unfinished", **FAILS), False),
+    ],
+)
+def test_the_old_command_is_in_doubt_only_if_nothing_else_explains_its_status(claim, pinned, expected):
+    assert is_in_doubt(view(claim, pinned)) is expected
+
+
+@pytest.mark.parametrize(
+    ("runs", "is_found"),
+    [
+        ([run("pinned", "a:passed b:passed"), run("old_settings", "a:skipped", **FAILS)], False),
+        ([run("pinned", "a:passed b:passed"), run("old_settings", "a:passed", report="unfinished", **FAILS)], False),
+        ([run("pinned", "a:passed b:passed", **FAILS)], False),
+        ([run("pinned", "a:passed b:passed", **FAILS), STILL_FAILS], True),
+    ],
+)
+def test_after_a_test_was_dropped_only_a_whole_run_of_heads_tests_counts(runs, is_found):
+    assert bool(findings(BASE, CLAIM, *runs, about=RULE)) == is_found
+
+
+@pytest.mark.parametrize(
+    ("base", "expected"),
+    [
+        (run("baseline", "a:passed", **FAILS), ("advisory", True)),
+        (run("baseline", "a:passed", ending=Exited(3)), ("review", False)),
+        (run("baseline", "a:failed", **FAILS), ("review", False)),
+        (BASE, ("review", False)),
+    ],
+)
+def test_leave_covers_only_a_command_that_failed_in_the_same_way_at_the_base(base, expected):
+    [found] = findings(base, CLAIM, PINNED_FAILS, STILL_FAILS, facts={"allow_base_failures": True}, about=RULE)
+    assert (found.severity, found.summary.endswith("as it did at the base")) == expected
+
+
+@pytest.mark.parametrize(
+    ("sides", "settings", "named", "files"),
+    [
+        ({"app.py": "code", "t.py": "test"}, ("Makefile",), "Makefile", ("Makefile", "t.py")),
+        ({"app.py": "code", "tox.ini": "both"}, (), "tox.ini", ("tox.ini",)),
+        ({"app.py": "code"}, (), "the command", ()),
+    ],
+)
+def test_the_finding_points_at_the_settings_or_else_at_the_test_side(sides, settings, named, files):
+    [found] = findings(BASE, CLAIM, PINNED_FAILS, STILL_FAILS, sides=sides, settings=settings, about=RULE)
+    assert (f" in {named}. " in found.next_step, found.files) == (True, files)

@@ -31,7 +31,7 @@ def without_false_blame(view: SuiteView, findings: Iterable[Finding]) -> Iterato
             withdrawn.update(finding.tests)
         else:
             yield finding
-    withdrawn.update(view.suite.blocked_by_sandbox, ids(_excused_by_a_false_red(view)))
+    withdrawn.update(view.suite.blocked_by_sandbox, _excused_by_a_false_red(view))
     tests = list({test.id: test for name, test in blocked.items() if name in withdrawn}.values())
     if hidden := [test for test in tests if test.cause == "hidden_credentials"]:
         yield _hidden_credentials(hidden, "error")
@@ -46,7 +46,7 @@ def without_false_blame(view: SuiteView, findings: Iterable[Finding]) -> Iterato
 
 def _blocked(view: SuiteView) -> dict[str, TestResult]:
     """By each id under which a finding may name the test."""
-    blocked = {test.id: view.at_base.counterparts(test)[0] for test in _excused_by_a_false_red(view)}
+    blocked = _excused_by_a_false_red(view)
     for test in view.pinned.tests if view.pinned else ():
         is_blocked = (test.red and _names_the_sandbox(test)) or test.id in view.suite.blocked_by_sandbox
         if is_blocked and not view.at_head.fails(test):
@@ -62,10 +62,10 @@ def _names_the_sandbox(test: TestResult) -> bool:
     return test.cause in ("hidden_credentials", "denied_path")
 
 
-def _excused_by_a_false_red(view: SuiteView) -> list[TestResult]:
-    """Failures that are let through as the base's, although at the base only the sandbox may have caused them."""
+def _excused_by_a_false_red(view: SuiteView) -> dict[str, TestResult]:
+    """By the id of each failure that is let through as the base's: a failure there that the sandbox may have caused."""
     allowed = [test for test in view.red("claim") if view.allowed(test) and not _names_the_sandbox(test)]
-    return [test for test in allowed if any(old.cause == "denied_path" for old in view.at_base.counterparts(test))]
+    return {test.id: old for test in allowed for old in view.at_base.counterparts(test) if old.cause == "denied_path"}
 
 
 def _head_speaks_for(view: SuiteView, test: TestResult) -> bool:
