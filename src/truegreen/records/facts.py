@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from truegreen.records.contract import MAIN_SUITE, Contract, Suite
 from truegreen.records.deliverables import DeliverableFacts
-from truegreen.records.findings import Excerpt, Finding, Verdict
+from truegreen.records.findings import Acceptance, Excerpt, Finding, Verdict
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.records.sides import Side, SideReason
 
@@ -157,6 +157,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     runs: tuple[Run, ...] = ()
     deliverables: tuple[DeliverableFacts, ...] = ()
     obstacles: tuple[Finding, ...] = ()  # what stopped the measuring
+    acceptances: tuple[Acceptance, ...] = ()  # those that count here and bear on this change
 
     def run(self, suite: str, role: Role, of: Role | None = None) -> Run | None:
         """The latest run in this role: a later one supersedes an earlier."""

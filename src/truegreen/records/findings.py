@@ -10,6 +10,7 @@ from truegreen.records.codec import digest
 from truegreen.records.errors import CannotMeasure
 
 Severity = Literal["blocking", "error", "review", "advisory"]
+AcceptedBy = Literal["terminal", "forge", "signature"]  # how an acceptance was established, weakest first
 Verdict = Literal["pass", "fail", "error", "review"]
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "review": 3}
@@ -32,6 +33,29 @@ class Excerpt(Struct, frozen=True):
     text: str
 
 
+class ChangedTest(Struct, frozen=True, kw_only=True):
+    """One test, or one file of expectations, as the base and as head have it."""
+
+    name: str  # the test's function, or the file's path
+    path: str  # the file that changed
+    line: int = 0  # of its first changed line at head
+    diff: tuple[str, ...] = ()  # lines that start with "-" for the base's, "+" for head's and " " for context
+    failure: str = ""  # what the base's version says on head's code
+    accepted: bool = False
+
+
+class Acceptance(Struct, frozen=True, kw_only=True):
+    """A person said that they wanted what a finding shows."""
+
+    finding: str  # its id at the time
+    rule: str
+    parts: tuple[str, ...]  # the content that it is bound to: see `rules/acceptance.py`
+    by: AcceptedBy
+    who: str = ""
+    reason: str = ""
+    created: str = ""  # UTC, ISO 8601
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     """One cause, however many tests it touches. Every layer reports in this shape."""
 
@@ -47,6 +71,14 @@ class Finding(Struct, frozen=True, kw_only=True):
     old_test: Excerpt | None = None
     new_test: Excerpt | None = None
     output: str = ""
+    changed_tests: tuple[ChangedTest, ...] = ()  # if there are any, then one for everything that the finding is about
+    id: str = ""
+    accepted: Acceptance | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it counts towards the verdict."""
+        return self.severity != "advisory" and not self.accepted
 
 
 def finding_id(finding: Finding) -> str:
@@ -57,14 +89,21 @@ def finding_id(finding: Finding) -> str:
     failure may hold an address or a temporary path, and `test_fine[3f2a]` counts as `test_fine` because a case's id
     may be random. Line numbers, the severity and the output never count.
     """
+    if finding.changed_tests:
+        return digest(sorted(change_id(finding.rule, test) for test in finding.changed_tests))[:32]
     tests = sorted(_CASE.sub(r"\1", test) for test in finding.tests)
     details = None if tests else (finding.location and finding.location.path, finding.expected, finding.observed)
     changed_test = finding.new_test and finding.new_test.text
     return digest((finding.rule, sorted(finding.files), tests, changed_test, details))[:32]
 
 
+def change_id(rule: str, test: ChangedTest) -> str:
+    """Context lines do not count, since a rebase may change them."""
+    return digest((rule, test.name, test.path, [line for line in test.diff if line.startswith(("-", "+"))]))[:32]
+
+
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
-    severities = {finding.severity for finding in findings}
+    severities = {finding.severity for finding in findings if finding.is_open}
     if "blocking" in severities:
         return "fail"
     if "error" in severities:

@@ -19,6 +19,7 @@ from truegreen.rules import (
     held_out,
     leads,
 )
+from truegreen.rules.acceptance import marked
 from truegreen.rules.sandbox import without_false_blame
 from truegreen.rules.suite import SuiteView
 
@@ -40,7 +41,7 @@ def judge(facts: Facts) -> tuple[Finding, ...]:
     measured = facts.suites or deliverables.stand_alone(facts)
     if not measured and not any(finding.severity == "error" for finding in findings):
         findings.append(execution.NOTHING_MEASURED)
-    return gravest_first(findings)
+    return marked(gravest_first(findings), facts.acceptances)
 
 
 def judge_suite(view: SuiteView) -> Iterator[Finding]:
