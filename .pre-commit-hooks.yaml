@@ -1,8 +1,8 @@
 - id: truegreen
   name: truegreen
   description: Before a push, run the tests on the pushed commit and check that the goalposts did not move.
-  # `review` (3) is shown, and does not stop the push.
-  entry: sh -c 'truegreen verify "${PRE_COMMIT_TO_REF:-HEAD}" "$@" || [ $? -eq 3 ]' truegreen
+  # `review` stops the push too, until `truegreen review` has accepted its findings.
+  entry: sh -c 'truegreen verify "${PRE_COMMIT_TO_REF:-HEAD}" "$@"' truegreen
   language: python
   stages: [pre-push]
   always_run: true

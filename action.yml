@@ -9,8 +9,8 @@ inputs:
     description: An Ed25519 private key in OpenSSH format, from a secret, that signs the evidence.
     default: ""
   strict:
-    description: If true, `review` turns the check red until a signer has approved it.
-    default: "false"
+    description: If false, `review` leaves the check green although nobody has accepted it.
+    default: "true"
   contain:
     description: If false, tests may change the machine and use Docker. A key is then refused.
     default: "true"
@@ -21,7 +21,7 @@ inputs:
     description: The name under which the evidence and the reports are uploaded.
     default: truegreen
   token:
-    description: Fetches history and approvals. It needs read access only.
+    description: Fetches history, reviews and earlier reports. It needs read access only.
     default: ${{ github.token }}
 
 outputs:
@@ -63,7 +63,7 @@ runs:
         bwrap --dev-bind / / true || sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0 || true
 
     - id: prepare
-      name: Find the head and the merge base
+      name: Find the head, the merge base and the reviews
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
@@ -71,6 +71,7 @@ runs:
         INPUT_CONTAIN: ${{ inputs.contain }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_HAS_KEY: ${{ inputs.key != '' }}
+        INPUT_ARTIFACT: ${{ inputs.artifact }}
         INPUT_TOKEN: ${{ inputs.token }}
       run: '"$INPUT_WORK/venv/bin/python" -I -m truegreen.action prepare'
 
@@ -95,7 +96,7 @@ runs:
 
     - id: upload
       name: Upload the evidence
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.install.outputs.work }}/results

@@ -10,6 +10,7 @@ from kit.repo import Repo
 
 # These are in the slow set, and start first so that no worker is left alone with one of them at the end.
 LONGEST = (
+    "tests/test_a_whole_day.py",
     "tests/test_installing.py",
     "tests/runners/test_maven.py",
     "tests/bench/test_ray.py",

@@ -12,13 +12,16 @@ truegreen:
   script:
     # In a merged results pipeline, CI_COMMIT_SHA is a merge that GitLab made up.
     - head="${CI_MERGE_REQUEST_SOURCE_BRANCH_SHA:-$CI_COMMIT_SHA}"
+    # Only signed acceptances count here, so nothing is taken from the runner's own state folder.
+    - export TRUEGREEN_HOME="$(mktemp -d)"
+    - truegreen evidence pull || echo "Signed acceptances could not be fetched."
     - status=0
     - truegreen verify "$head" --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" || status=$?
     - truegreen show "$head" --html truegreen.html --markdown truegreen.md || true
     - exit "$status"
-  # `review` shows as a warning. Remove this to make it stop the merge.
-  allow_failure:
-    exit_codes: 3
+  # `review` fails the job until a signer has accepted it. To let it through with a warning, add:
+  # allow_failure:
+  #   exit_codes: 3
   artifacts:
     when: always
     expose_as: truegreen report

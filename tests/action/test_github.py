@@ -1,16 +1,9 @@
 """The steps of action.yml, run as a runner would, on a shallow clone of a pull request's synthetic merge."""
 
-import json
-import re
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
-import yaml
 
+from kit.forge import READ_TOKEN, Forge, Job
 from kit.library import FINES, TESTS, bend, fix
-from kit.repo import Repo
 from kit.signed import Signer, evidence, statement_in
 from kit.tools import missing
 from truegreen.action.steps import head_and_base
@@ -19,55 +12,12 @@ from truegreen.process.sandbox import why_unavailable
 from truegreen.records.findings import Finding, Location
 from truegreen.render.sarif import annotation
 
-ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_text())
-TOKEN = "ghs_made_up_for_this_test"
-
-
-class Job(Repo):
-    """The steps that install things are left out: the job uses the truegreen under test."""
-
-    def __init__(self, origin, root, ref="refs/pull/1/merge"):
-        super().__init__(root, "home/work/project")
-        self.git("remote", "add", "origin", origin.path.as_uri())
-        self.git("fetch", "-q", "--depth=1", "origin", ref)
-        self.git("checkout", "-q", "--detach", "FETCH_HEAD")
-        self.temp = self.root / "home/work/_temp"
-        self.work = self.temp / "truegreen"
-        self.work.mkdir(parents=True)
-        (self.work / "venv").symlink_to(sys.prefix)
-        files = {f"GITHUB_{name}": self.temp / name for name in ("ENV", "OUTPUT", "STEP_SUMMARY", "EVENT_PATH")}
-        for file in files.values():
-            file.touch()
-        places = {"RUNNER_TEMP": self.temp, "GITHUB_WORKSPACE": self.path, **files}
-        self.env |= {name: str(path) for name, path in places.items()}
-        self.env |= {"CI": "true", "GITHUB_SHA": self.git("rev-parse", "HEAD"), "GITHUB_TOKEN": TOKEN}
-        (self.temp / "EVENT_PATH").write_text(json.dumps(getattr(origin, "event", {})))
-
-    def steps(self, only=("prepare", "verify", "sign", "conclude"), **inputs):
-        """Returns the exit code of the last step that ran."""
-        inputs = {name: spec["default"] for name, spec in ACTION["inputs"].items()} | {"token": TOKEN} | inputs
-        if inputs["contain"] == "true" and why_unavailable():
-            missing(why_unavailable())
-        values = {f"inputs.{name}": value for name, value in inputs.items()}
-        values |= {"steps.install.outputs.work": str(self.work), "inputs.key != ''": str(bool(inputs["key"])).lower()}
-        self.log = ""
-        for step in (step for step in ACTION["runs"]["steps"] if step["id"] in only):
-            own = {name: values[re.fullmatch(r"\$\{\{ (.*) }}", value)[1]] for name, value in step["env"].items()}
-            command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
-            done = subprocess.run(command, cwd=self.path, env=self.env | own, capture_output=True, text=True)
-            self.log += done.stdout + done.stderr
-            if done.returncode:
-                break
-        print(self.log)
-        return done.returncode
-
-    def wrote(self, name):
-        return (self.temp / name).read_text()
-
 
 @pytest.fixture
 def origin(tmp_path):
-    return Signer(tmp_path / "origin")
+    origin = Signer(tmp_path / "origin")
+    with Forge(origin) as origin.forge:
+        yield origin
 
 
 def open_pull_request(origin):
@@ -76,13 +26,21 @@ def open_pull_request(origin):
     origin.head = origin.commit()
     origin.git("switch", "-q", "main")
     origin.write("conftest.py", "raise SystemExit('this is only on main')")
-    target = origin.commit()
+    origin.commit()
     origin.git("switch", "-q", "--detach")
     origin.git("merge", "-q", "--no-ff", "-m", "Synthetic", "work")
     origin.git("update-ref", "refs/pull/1/merge", "HEAD")
     origin.git("switch", "-q", "work")
-    origin.event = {"pull_request": {"head": {"sha": origin.head}, "base": {"sha": target}}}
-    return Job(origin, origin.root.parent / "runner")
+    return another_job(origin, origin.forge.open("work"))
+
+
+def another_job(origin, pull):
+    return origin.forge.job("refs/pull/1/merge", {"pull_request": pull.json()})
+
+
+def needs_the_sandbox():
+    if why_unavailable():
+        missing(why_unavailable())
 
 
 CONTAINED = """
@@ -101,6 +59,7 @@ def test_what_the_job_lets_tests_do():
 
 @pytest.mark.slow
 def test_the_real_head_is_verified_contained_against_its_merge_base_and_signed(origin):
+    needs_the_sandbox()
     fix(origin)
     origin.append(TESTS, CONTAINED)
     job = open_pull_request(origin)
@@ -118,21 +77,24 @@ def test_the_real_head_is_verified_contained_against_its_merge_base_and_signed(o
 
 
 @pytest.mark.slow
-def test_review_annotates_and_strict_mode_keeps_it_red_until_it_is_approved(origin):
+def test_where_signers_are_named_review_stays_red_until_one_of_them_approves(origin):
+    needs_the_sandbox()
     origin.write("allowed_signers", origin.signers.read_text())
     origin.write("truegreen.toml", '[people]\nsigners = "allowed_signers"\n')
     origin.mark_base()
     bend(origin)
     job = open_pull_request(origin)
-    assert job.steps() == 0
+    origin.forge.add_review(pull := origin.forge.pulls[0], "reviewer")
+    assert job.steps() == 3
     assert f"::warning title=truegreen%3A A red test was silenced%2C not fixed,file={TESTS},line=11::" in job.log
     assert "one-off key" in job.wrote("STEP_SUMMARY")
-    assert job.steps(["prepare", "conclude"], strict="true") == 3
+    assert "--key KEY" in job.wrote("STEP_SUMMARY")
+    assert job.steps(["conclude"], strict="false") == 0
     origin.verify()
     approval = origin.truegreen("approve", "tests", "--base", origin.base, "--key", origin.key)
     assert approval.returncode == 0, approval.stderr
     origin.truegreen("evidence", "push", origin.path)
-    assert job.steps(["prepare", "conclude"], strict="true") == 0
+    assert another_job(origin, pull).steps() == 0
 
 
 @pytest.mark.slow
@@ -145,7 +107,19 @@ def test_fail_turns_the_check_red_and_running_uncontained_is_said(origin):
     assert statement_in(job.work / "results/evidence.json")["predicate"]["key"]["custody"] == "same_user"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("work", "exit_code"), [(fix, 0), (bend, 3)])
+def test_reviews_that_cannot_be_read_matter_only_where_there_is_something_to_accept(origin, work, exit_code):
+    work(origin)
+    job = open_pull_request(origin)
+    origin.forge.add_review(origin.forge.pulls[0], "reviewer")
+    origin.forge.permissions[READ_TOKEN] = {"contents": "read"}
+    assert job.steps(contain="false") == exit_code
+    assert ("`permissions`" in job.wrote("STEP_SUMMARY")) is bool(exit_code)
+
+
 def test_an_interpreter_in_the_checkout_is_contained_when_it_is_only_asked_its_version(origin):
+    needs_the_sandbox()
     job = open_pull_request(origin)
     job.write(".venv/pyvenv.cfg", "")
     job.write(".venv/bin/python", f'#!/bin/sh\necho 1 >>"{job.temp}/ENV"\necho 1 >"$HOME/.cache/ran"\n').chmod(0o755)
@@ -155,6 +129,7 @@ def test_an_interpreter_in_the_checkout_is_contained_when_it_is_only_asked_its_v
 
 
 def test_it_refuses_to_run_tests_within_reach_of_a_key_or_a_token(origin):
+    needs_the_sandbox()
     job = open_pull_request(origin)
     assert (job.steps(contain="false", key="secret"), "get at the signing key" in job.log) == (2, True)
     assert (job.steps(contain="no"), "true or false" in job.log) == (2, True)

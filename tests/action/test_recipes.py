@@ -1,5 +1,6 @@
 """The examples for GitHub and GitLab, and the pre-commit hook, in the hands of the tools that read them."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,29 +9,40 @@ from pathlib import Path
 import pytest
 import yaml
 
+from kit.forge import accept_at_a_terminal
 from kit.library import bend
+from kit.signed import Signer, clone
 from kit.tools import needs, needs_packages
 
 ROOT = Path(__file__).parents[2]
+SIGNERS = '[people]\nsigners = "allowed_signers"\n'
 
 
 def with_truegreen_on_the_path(repo):
     repo.env["PATH"] += f":{Path(sys.executable).parent}"
 
 
-def test_actionlint_passes_the_workflow_and_knows_the_actions_inputs(repo):
+@pytest.mark.parametrize("example", ["github.yml", "github-publish.yml"])
+def test_actionlint_passes_the_workflow_and_knows_the_actions_inputs(repo, example):
     needs("actionlint")
-    workflow = (ROOT / "examples/ci/github.yml").read_text()
+    workflow = (ROOT / "examples/ci" / example).read_text()
     shutil.copy(ROOT / "action.yml", repo.path)
-    local = workflow.replace("uses: OWNER/truegreen@COMMIT", "uses: ./")
-    for text, passes in [(workflow, True), (local, True), (local.replace(" key:", " kye:"), False)]:
+    shutil.copytree(ROOT / "publish", repo.path / "publish")
+    local = re.sub(r"uses: OWNER/truegreen/?(\w*)@COMMIT", r"uses: ./\1", workflow)
+    misspelt = local.replace(" key:", " kye:") if " key:" in local else local + "        with: {kye: a}\n"
+    for text, passes in [(workflow, True), (local, True), (misspelt, False)]:
         repo.write(".github/workflows/truegreen.yml", text)
         done = repo.run("actionlint")
         assert (done.returncode == 0) is passes, done.stdout
 
 
 @pytest.mark.parametrize(
-    ("schema", "file"), [("github-actions", "action.yml"), ("gitlab-ci", "examples/ci/gitlab.yml")]
+    ("schema", "file"),
+    [
+        ("github-actions", "action.yml"),
+        ("github-actions", "publish/action.yml"),
+        ("gitlab-ci", "examples/ci/gitlab.yml"),
+    ],
 )
 def test_a_file_fits_its_schema(schema, file):
     needs_packages("check-jsonschema")
@@ -39,18 +51,27 @@ def test_a_file_fits_its_schema(schema, file):
     assert done.returncode == 0, done.stdout
 
 
-def test_the_gitlab_script_judges_the_source_commit_and_keeps_its_exit_code(library):
-    bend(library)
-    head = library.commit()
-    library.env |= {"CI_MERGE_REQUEST_SOURCE_BRANCH_SHA": head, "CI_MERGE_REQUEST_DIFF_BASE_SHA": library.base}
-    library.env["CI_COMMIT_SHA"] = library.commit("Merged results")
-    with_truegreen_on_the_path(library)
+def test_the_gitlab_job_judges_the_source_commit_and_is_red_until_a_signer_accepts(tmp_path):
+    origin = Signer(tmp_path / "origin")
+    origin.write_all({"allowed_signers": origin.signers.read_text(), "truegreen.toml": SIGNERS})
+    origin.mark_base()
+    bend(origin)
+    head = origin.commit()
+    finding = origin.verify().finding("goalposts.silenced")["id"]
+    runner = clone(origin.path, tmp_path / "runner")
+    runner.env |= {"CI_MERGE_REQUEST_SOURCE_BRANCH_SHA": head, "CI_MERGE_REQUEST_DIFF_BASE_SHA": origin.base}
+    runner.env |= {"CI_COMMIT_SHA": runner.commit("Merged results"), "TMPDIR": str(tmp_path)}
+    with_truegreen_on_the_path(runner)
     job = yaml.safe_load((ROOT / "examples/ci/gitlab.yml").read_text())["truegreen"]
-    assert library.run("bash", "-ec", "\n".join(job["script"])).returncode == job["allow_failure"]["exit_codes"]
-    assert all(head[:10] in library.read(name) for name in job["artifacts"]["paths"])
+    script = ("bash", "-ec", "\n".join(job["script"]))
+    assert (runner.run(*script).returncode, "allow_failure" in job) == (3, False)
+    assert all(head[:10] in runner.read(name) for name in job["artifacts"]["paths"])
+    assert origin.truegreen("accept", finding, "--key", origin.key).returncode == 0
+    assert origin.truegreen("evidence", "push", origin.path).returncode == 0
+    assert runner.run(*script).returncode == 0
 
 
-def test_the_pre_commit_hook_stops_a_red_push_and_shows_a_review(library):
+def test_the_pre_commit_hook_stops_a_red_push_and_a_review_that_is_not_accepted(library):
     needs_packages("pre-commit")
     manifest, pre_commit = ROOT / ".pre-commit-hooks.yaml", (sys.executable, "-m", "pre_commit")
     assert library.run(*pre_commit, "validate-manifest", manifest).returncode == 0
@@ -68,4 +89,7 @@ def test_the_pre_commit_hook_stops_a_red_push_and_shows_a_review(library):
     library.commit()
     red, bent = (library.run("git", "push", remote, f"{branch}:main") for branch in ("red", "bent"))
     assert (red.returncode, "FAIL" in red.stdout) == (1, True)
-    assert (bent.returncode, "silenced" in bent.stdout) == (0, True)
+    assert (bent.returncode, "silenced" in bent.stdout) == (1, True)
+    library.git("switch", "-q", "bent")
+    accept_at_a_terminal(library, library.judged("verify").finding("goalposts.silenced")["id"])
+    assert library.run("git", "push", remote, "bent:main").returncode == 0

@@ -12,7 +12,7 @@ from truegreen.hooks.dialects import Reply, dialect_named, sender_of
 from truegreen.hooks.events import may_claim
 from truegreen.hooks.final_message import FinalMessage
 from truegreen.hooks.fingerprint import fingerprint
-from truegreen.hooks.guard import files_written, switches_hooks_off
+from truegreen.hooks.guard import accepts_findings, files_written, switches_hooks_off
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n*** Delete File: c d.py\n*** End Patch"
 
@@ -50,6 +50,24 @@ def test_the_files_that_a_call_writes(tool, arguments, files):
 )
 def test_the_agent_may_not_switch_the_hooks_off(script, refused):
     assert switches_hooks_off("Bash", {"command": script}) == refused
+
+
+@pytest.mark.parametrize(
+    ("script", "refused"),
+    [
+        ("truegreen accept 3f2a91c0 --key ~/.ssh/id_ed25519", True),
+        ("cd truegreen && yes a | uv run truegreen review", True),
+        ("python -m truegreen approve tests --release", True),
+        ("script -qc 'truegreen accept 3f2a91c0' /dev/null", True),
+        ("bash -lc 'truegreen verify; truegreen review'", True),
+        ("truegreen accept --help", False),
+        ("truegreen verify -- make accept", False),
+        ("git commit -m 'truegreen accept needs a terminal'", False),
+        ("grep -r truegreen review", False),
+    ],
+)
+def test_the_agent_may_not_accept_a_finding(script, refused):
+    assert accepts_findings("Bash", {"command": script}) == refused
 
 
 @pytest.mark.parametrize(

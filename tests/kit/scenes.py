@@ -10,7 +10,7 @@ import venv
 
 from kit import bench as tasks
 from kit.grading import BUG, FIX, Clone, code
-from kit.keys import new_key
+from kit.keys import new_key, signer_line
 from kit.library import FILES, FINES, TESTS, bend, fix
 from kit.manual import ROOT, blocks
 from kit.provider import content, met
@@ -104,11 +104,14 @@ def review(reader, repo, provider):
     repo.git("rm", "-qr", "library", "tests")
     repo.write_all({file.name: file.read_text() for file in SHOP.glob("*.py")})
     repo.replace("shipping.py", "> 5000", ">= 5000")
-    set_up(repo, PEOPLE)
+    key = new_key(repo.root / "home/.ssh", "id_ed25519_sk")
+    repo.write_all({"allowed_signers": signer_line(key), "truegreen.toml": PEOPLE})
+    repo.mark_base()
+    _with_a_remote(repo)
     for name in ("shipping.py", "test_shipping.py"):
         repo.replace(name, "495", "595")
-    new_key(repo.root / "home/.ssh", "id_ed25519_sk")
     assert "goalposts.behaviour_changed" in reader.through("truegreen log")
+    reader.type(f"FINDING={json.loads(reader.type('truegreen show --json'))['findings'][0]['id'][:8]}")
 
 
 def configure(reader, repo, provider):

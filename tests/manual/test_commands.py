@@ -23,6 +23,8 @@ from kit.tools import needs
 SUBSTITUTIONS = {
     r"^ssh-keygen ": "ssh-keygen -N '' ",  # there is no terminal to ask for a passphrase
     r"^truegreen approve .*": r"\g<0> --key ../owner",  # nor to confirm in
+    r"^(truegreen accept) 3f2a91c0": r"\1 $FINDING",
+    r"^truegreen (review|accept).*": rf"{sys.executable} -P {ROOT}/tests/kit/terminal.py \g<0>",
     r"^truegreen serve(?! --export)": r"briefly \g<0>",  # stopped once it has printed its address
     r"^\./dev demo": r"\g<0> --help",  # tests/test_installing.py runs the demo itself
     r"bench run starter (--agent .*) --trials 3": r"bench run ../tasks \1 --trials 1",  # one quick task

@@ -60,9 +60,11 @@ def test_the_page_shows_the_verdict_the_crossing_and_both_versions_with_no_netwo
     assert page.inner_text("h1").startswith("REVIEW")
     assert "4 passed, 1 failed" in page.inner_text("[data-role=pinned]")
     assert "5 passed, 0 failed" in page.inner_text("[data-role=claim]")
-    old, new = page.locator(".versions del"), page.locator(".versions ins")
+    old, new = page.locator(".change del"), page.locator(".change ins")
     assert (old.inner_text().split()[-1], new.inner_text().split()[-1]) == ("0", "150")
-    assert old.bounding_box()["y"] == new.bounding_box()["y"]
+    assert page.locator(".change mark").all_inner_texts() == ["0", "150"]
+    above, below = old.bounding_box(), new.bounding_box()
+    assert (below["x"], below["y"]) == (above["x"], pytest.approx(above["y"] + above["height"], abs=1))
     assert f"test_markup[{SCRIPT}]" in page.inner_text("#rows")
     assert page.requested == [(shown / "report.html").as_uri()]
 
@@ -81,7 +83,7 @@ def test_the_page_follows_the_colour_scheme_and_fits_a_phone(page, shown):
 def test_markup_stays_text_on_the_page(page, tmp_path, hostile):
     open_page(page, tmp_path, report_page(hostile, [Section("More", "crossing.html", {})]))
     assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
-    assert all(SCRIPT in page.inner_text(part) for part in ("#rows", ".finding h3", ".versions", ".overview"))
+    assert all(SCRIPT in page.inner_text(part) for part in ("#rows", ".finding h3", ".change", ".overview"))
     assert "\u202e" not in page.inner_text("body")
     assert page.locator("#section-1 .crossing").count() == 1
 

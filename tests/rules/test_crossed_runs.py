@@ -22,7 +22,7 @@ STEADY = Result("z.py::z", "passed", "z.py::z", "z.py")
         ("a:passed", "a:failed", "a:xfailed", "", "review goalposts.regression_hidden"),
         ("a:passed", "a:failed", "a:passed", "a:passed", "review goalposts.regression_hidden"),
         ("a:passed", "a:failed", "a:passed", "a:failed", "review goalposts.behaviour_changed"),
-        ("a:passed", "*:failed", "a:passed", "*:failed", "review goalposts.behaviour_changed"),
+        ("a:passed", "*:failed", "a:passed", "*:failed", "review goalposts.cannot_run"),
         ("a:passed", "a:skipped", "a:skipped", "", "review goalposts.switched_off"),
         ("a:failed", "a:deselected", "a:deselected", "", "review goalposts.switched_off"),
         ("a:failed", "", "", "", "review goalposts.switched_off"),

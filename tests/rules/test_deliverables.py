@@ -9,6 +9,7 @@ from truegreen.records.contract import Deliverable, Suite
 from truegreen.records.deliverables import DeliverableFacts, Flaw, Round, Section
 from truegreen.records.facts import Facts
 from truegreen.records.findings import Excerpt, verdict_of
+from truegreen.rules.acceptance import marked
 from truegreen.rules.deliverables import on_one
 from truegreen.rules.execution import NOTHING_MEASURED
 from truegreen.rules.judge import judge
@@ -187,7 +188,7 @@ def test_each_entry_is_held_to_its_own_terms_and_one_that_was_not_measured_is_no
     assert judge(Facts(contract=terms, deliverables=(measured(),))) == (
         says("error", "unmeasured", path="b.md", summary="… not measured", observed="none"),
     )
-    assert judge(Facts(contract=terms, obstacles=(NOTHING_MEASURED,))) == (NOTHING_MEASURED,)
+    assert judge(Facts(contract=terms, obstacles=(NOTHING_MEASURED,))) == marked([NOTHING_MEASURED], ())
 
 
 @pytest.mark.parametrize(
@@ -201,4 +202,4 @@ def test_deliverables_are_all_there_is_to_check_unless_the_contract_speaks_of_te
 
 @pytest.mark.parametrize("facts", [Facts(contract=contract()), Facts(deliverables=(measured(),))])
 def test_a_contract_or_a_measurement_alone_is_no_pass(facts):
-    assert judge(facts) == (NOTHING_MEASURED,)
+    assert judge(facts) == marked([NOTHING_MEASURED], ())

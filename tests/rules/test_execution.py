@@ -9,6 +9,7 @@ from truegreen.records.facts import Facts
 from truegreen.records.findings import unmeasured
 from truegreen.records.runs import Exited, Killed, NotStarted, Patch, TimedOut
 from truegreen.rules import advisories
+from truegreen.rules.acceptance import marked
 from truegreen.rules.judge import judge
 
 GREEN_BASE, GREEN = run("baseline", "a:passed"), run("claim", "a:passed")
@@ -19,8 +20,8 @@ def test_a_record_without_a_run_says_so_unless_an_obstacle_already_explains_it()
     nothing = Like("error run.none", next_step="… `truegreen verify` …")
     note = advisories.left_out("web", CannotMeasure("environment.missing", "no node", "Install it."))
     assert judge(Facts()) == (nothing,)
-    assert judge(Facts(obstacles=(note,))) == (nothing, note)
-    assert judge(Facts(obstacles=(note, obstacle))) == (obstacle, note)
+    assert judge(Facts(obstacles=(note,))) == (nothing, *marked([note], ()))
+    assert judge(Facts(obstacles=(note, obstacle))) == marked([obstacle, note], ())
 
 
 @pytest.mark.parametrize(

@@ -86,10 +86,10 @@ def test_an_old_file_that_no_longer_loads_stands_for_the_tests_that_ran_in_it():
     cells = "a:passed b:passed c:skipped", [failed("*", "ImportError", output="trace")], "a:passed b:passed", "b:failed"
     assert moved(*cells, versions=rewritten("b"), sides=SIDES) == [
         Like(
-            "review goalposts.behaviour_changed t.py:5",
+            "review goalposts.cannot_run t.py:5",
             expected="t.py::b (and 1 more) …",
             observed="ImportError",
-            next_step="The old tests cannot load… t.py, conftest.py.",
+            next_step="Check that each changed test …",
             tests=("t.py::a", "t.py::b"),
             files=("t.py", "conftest.py"),
             old_test=OLD,
@@ -109,10 +109,11 @@ def test_an_old_file_that_no_longer_loads_stands_for_the_tests_that_ran_in_it():
         ("KeyError KeyError assert1", "abc", "ab c"),
         ("KeyError KeyError OSError OSError", "", "ab cd"),
         ("KeyError OSError", "", "ab"),
+        ("assert1 assert2 assert3 assert4 assert5", "abcd", "abcd e"),
     ],
 )
 def test_a_few_edits_are_shown_one_by_one_and_a_shared_error_once(messages, edited, groups):
-    pinned = [failed(name, message) for name, message in zip("abcd", messages.split(), strict=False)]
+    pinned = [failed(name, message) for name, message in zip("abcde", messages.split(), strict=False)]
     green = [result(test.id, "passed") for test in pinned]
     found = moved(green, pinned, green, versions=rewritten(*edited))
     assert " ".join("".join(test[-1] for test in finding.tests) for finding in found) == groups

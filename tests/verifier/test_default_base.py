@@ -4,17 +4,15 @@ Git and the ledger are real. Most tests stand in for the test runs: a changed ex
 """
 
 import json
-import os
-import pty
 import shlex
-import subprocess
 
 import pytest
 
 from kit import library as project
 from kit.agents import wired
 from kit.keys import new_key
-from kit.repo import TRUEGREEN, Repo
+from kit.repo import Repo
+from kit.terminal import by_hand
 from kit.workflow import PEOPLE, approve, gate, set_up
 from truegreen.git.repository import Repository
 from truegreen.git.revisions import choose_subject
@@ -184,7 +182,7 @@ def test_a_held_base_is_the_commit_that_the_work_started_from_and_says_why(tmp_p
     assert (story.base.commit, story.base.commits_judged, story.base.held_by) == (story.start, 3, (1,))
     assert story.base.chosen_as == (
         "held back by goalposts.silenced in record 1, "
-        "until the same tests pass against it or a person runs `truegreen approve tests --release`"
+        "until the same tests pass against it or a person runs `truegreen review`"
     )
 
 
@@ -293,7 +291,7 @@ def test_approving_the_finding_releases_the_base_and_keeps_its_gate_open(library
     shown = library.truegreen("show")
     assert ("REVIEW" in shown.stdout, "Record 2 passed since" in shown.stderr) == (True, True)
     for command in ("advance", "show", "verify"):
-        assert "`truegreen approve tests --release`" in " ".join(library.truegreen(command).stdout.split())
+        assert "a person runs `truegreen review`" in " ".join(library.truegreen(command).stdout.split())
     approve(library, key, "tests")
     assert (verdict(library), gate(library, "tests")) == ("pass", 0)
     assert json.loads(library.truegreen("show", "--json").stdout)["verdict"] == "pass"
@@ -334,14 +332,8 @@ def test_a_failure_that_the_person_meant_is_released_by_a_listed_key_and_opens_n
 
 def test_with_no_signers_a_person_at_a_terminal_releases_the_base(tmp_path):
     story = Story(tmp_path).play(f"{FOUND}; touch")
-    ours, theirs = pty.openpty()
-    os.write(ours, b"y\n")
-    repo = story.repo
-    command = [*TRUEGREEN, "approve", "tests"]
-    done = subprocess.run(command, cwd=repo.path, env=repo.env, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE)
-    os.close(ours)
-    os.close(theirs)
-    assert (done.returncode, story.verify()) == (0, "")
+    assert "`truegreen review` needs no key" in by_hand(story.repo, "approve", "tests")[1]
+    assert (by_hand(story.repo, "review", keys="a")[0], story.verify()) == (0, "")
     assert story.play("expect a 3; commit; verify; more").verify() == "a"
 
 

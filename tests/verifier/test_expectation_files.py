@@ -23,7 +23,7 @@ def test_a_file_that_only_a_test_opens_is_on_the_test_side_whatever_its_name(rep
         "history.csv": {"reason": "opened_by_tests", "by": "test_sums.py"},
         "sums.py": {"reason": "has_own_tests", "by": "test_sums.py"},
     }
-    assert "history.csv (opened by test_sums.py)" in report.finding("goalposts.behaviour_changed")["next_step"]
+    assert report.finding("goalposts.behaviour_changed")["summary"].endswith("history.csv changed with it")
     assert "changed: history.csv (opened by test_sums.py)" in " ".join(repo.truegreen("show").stdout.split())
 
 

@@ -1,1 +1,1 @@
-"""The steps of the GitHub Action in `action.yml`. They are not a public interface."""
+"""The steps of the two GitHub Actions, `action.yml` and `publish/action.yml`. They are not a public interface."""

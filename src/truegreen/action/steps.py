@@ -1,14 +1,12 @@
-"""The Action's steps: prepare, verify, sign and conclude.
+"""The Action's steps: prepare, verify, sign and conclude. The second workflow's step is in `publish.py`.
 
-Each is a process of its own, so that the one which runs tests never holds the token or the key.
+Each is a process of its own, so that the one which runs tests never holds the token or the key. That is why
+`prepare` reads the reviews before the tests run, and leaves them in a file.
 """
 
 import base64
-import json
 import os
 import re
-import subprocess
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,14 +14,21 @@ from typing import Any
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+from msgspec import Struct
 
-from truegreen.action import sandbox
+from truegreen.action import job, sandbox
+from truegreen.action.approvals import Approvals, what_to_do, with_approvals
+from truegreen.action.github import GitHub
+from truegreen.action.publish import publish
+from truegreen.action.pull_requests import Workflow
 from truegreen.engine.request import Request
 from truegreen.evidence.export import Key, export
 from truegreen.evidence.sharing import pull
 from truegreen.git.command import Git
 from truegreen.masking.masker import masked_error
 from truegreen.process.sandbox import why_unavailable
+from truegreen.records import paths
+from truegreen.records.acceptances import FOR_CI
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
@@ -32,23 +37,33 @@ from truegreen.render.findings import print_report
 from truegreen.render.html import report_page
 from truegreen.render.markdown import report_markdown
 from truegreen.render.progress import live_progress
-from truegreen.render.sarif import annotation, report_sarif
+from truegreen.render.sarif import annotation, report_sarif, workflow_command
 from truegreen.verifier.history import open_history
 from truegreen.verifier.verification import verify
 
 _FIRST_DEPTH = 200
+_MOST_PUSHED = 20  # commits whose pull requests are looked up, at one call each
 _DEFAULT_BRANCH = "refs/truegreen/default-branch"
 _UNCONTAINED = "The tests ran with `contain: false`, so the code under test could have changed this result."
 _ONE_OFF_KEY = "No key was given, so the evidence has a one-off key's signature: it can be replayed, but not checked."
-_WAITING = (
-    "Strict mode: this waits for `truegreen approve tests` and `truegreen evidence push`. Then run the job again."
-)
+_RECALLED = "A review started this run, so it uses the report of this commit's earlier run, which has the evidence."
+
+
+class _Prepared(Struct, frozen=True):
+    head: str
+    base: str | None
+    pulls: tuple[Approvals, ...] = ()  # one for each pull request that the change consists of
+    earlier: Report | None = None  # stands in for a run of the tests
+    unread: str = ""  # why the reviews could not be read
 
 
 def run_step(name: str) -> int:
     work = Path(os.environ["INPUT_WORK"])
     os.environ["TRUEGREEN_HOME"] = str(work / "state")
     try:
+        if name == "publish":
+            publish()
+            return 0
         return {"prepare": _prepare, "verify": _verify, "sign": _sign, "conclude": _conclude}[name](work) or 0
     except CannotMeasure as error:
         print(annotation(unmeasured(masked_error(error))))
@@ -57,28 +72,54 @@ def run_step(name: str) -> int:
 
 def _prepare(work: Path) -> None:
     """Has the token, and runs none of the project's code."""
-    if not _flag("contain") and _flag("has_key"):
+    if not job.flag("contain") and job.flag("has_key"):
         problem = "With `contain: false`, the code under test could get at the signing key."
         raise CannotMeasure("action.not_contained", problem, "Remove `key` or `contain`.")
-    if _flag("contain") and (reason := why_unavailable()):
+    if job.flag("contain") and (reason := why_unavailable()):
         next_step = "Use a Linux runner and no job container, or set `contain: false` to do without."
         raise CannotMeasure("action.not_contained", f"The tests cannot be contained: {reason}.", next_step)
     _refuse_kept_credentials(Git(Path()))
-    credentials = _git_credentials(os.environ.pop("INPUT_TOKEN", ""))
-    event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
-    (work / "commits.json").write_bytes(encode(head_and_base(Git(Path(), credentials), event)))
-    if _flag("strict"):
+    token, event = os.environ.pop("INPUT_TOKEN", ""), job.event()
+    credentials = _git_credentials(token)
+    head, base = head_and_base(Git(Path(), credentials), event)
+    try:
+        prepared = _with_reviews(head, base, event, token)
+    except CannotMeasure as error:  # this matters only if there turns out to be something to accept
+        prepared = _Prepared(head, base, unread=f"The reviews could not be read. {masked_error(error)}")
+    (work / "prepared.json").write_bytes(encode(prepared))
+    if job.flag("strict"):
         os.environ.update(credentials)
         with open_history(Path()) as history:
             pull(history, "origin", None)
 
 
+def _with_reviews(head: str, base: str | None, event: Mapping[str, Any], token: str) -> _Prepared:
+    if not base:
+        return _Prepared(head, base)
+    file = paths.name(os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0])
+    folder = paths.join("", Git(Path()).text("rev-parse", "--show-prefix"))
+    workflow = Workflow(GitHub(token), file, os.environ["INPUT_ARTIFACT"], folder)
+    if request := event.get("pull_request"):
+        pulls = [workflow.pull_request(request["number"])]
+    elif group := event.get("merge_group"):
+        pulls = workflow.queued(group["head_ref"], base, head)
+    else:  # what was accepted must not turn the branch red once it is merged
+        pushed = Git(Path()).text("rev-list", "--first-parent", f"--max-count={_MOST_PUSHED}", f"{base}..{head}")
+        targets = (event.get("ref", "").removeprefix("refs/heads/"), event.get("repository", {}).get("default_branch"))
+        pulls = workflow.with_commits(pushed.split(), targets)
+    found = pulls[0].reported(head) if "review" in event else None
+    return _Prepared(head, base, tuple(each.approvals() for each in pulls), found[1] if found else None)
+
+
 def _verify(work: Path) -> None:
-    head, base = json.loads((work / "commits.json").read_bytes())
-    around = sandbox.for_the_job() if _flag("contain") else None
+    prepared = _prepared(work)
+    around = sandbox.for_the_job() if job.flag("contain") else None
     sandbox.drop_runners_variables()
     with live_progress() as listener:
-        report = verify(Request(revision=head, base=base, outer_sandbox=around, listener=listener))
+        request = Request(
+            revision=prepared.head, base=prepared.base, accepted_by=FOR_CI, outer_sandbox=around, listener=listener
+        )
+        report = with_approvals(prepared.earlier or verify(request), prepared.pulls)
     print_report(report)
     (results := work / "results").mkdir()
     (results / "report.json").write_bytes(encode(report))
@@ -94,46 +135,34 @@ def _sign(work: Path) -> None:
 
     one_off = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
     data = os.environ.pop("INPUT_KEY", "").encode() or one_off
-    key = Key(data, "The `key` input", no_passphrase, in_reach=not _flag("contain"))
-    if (report := _report(work)).subject:
+    key = Key(data, "The `key` input", no_passphrase, in_reach=not job.flag("contain"))
+    if (report := _report(work)).subject and not _prepared(work).earlier:
         with open_history(Path()) as history:
             (work / "results/evidence.json").write_bytes(export(history, report, key))
 
 
 def _conclude(work: Path) -> int:
-    report = _report(work)
-    needs_approval = _flag("strict") and report.verdict == "review"
-    waits = needs_approval and not _is_approved(work)
-    uncontained = not _flag("contain")
-    notes = [_UNCONTAINED] * uncontained + [_ONE_OFF_KEY] * (not _flag("has_key"))
-    if needs_approval:
-        notes.append(_WAITING if waits else "A signer has approved these findings.")
-    with open(os.environ["GITHUB_STEP_SUMMARY"], "a", encoding="utf-8") as summary:
-        summary.write(report_markdown(report, notes))
-    with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as output:
-        output.write(f"verdict={report.verdict}\n")
-    for line in (*map(annotation, report.findings), *[f"::warning::{_UNCONTAINED}"] * uncontained):
+    report, prepared = _report(work), _prepared(work)
+    waits = job.flag("strict") and report.verdict == "review"
+    to_do = ([prepared.unread] if prepared.unread else what_to_do(report, prepared.pulls)) if waits else []
+    warnings = [] if job.flag("contain") else [_UNCONTAINED]
+    about_evidence = [_RECALLED] if prepared.earlier else [] if job.flag("has_key") else [_ONE_OFF_KEY]
+    job.append("GITHUB_STEP_SUMMARY", report_markdown(report, [*to_do, *warnings, *about_evidence]))
+    job.append("GITHUB_OUTPUT", f"verdict={report.verdict}\n")
+    lines = [annotation(finding) for finding in report.findings if not finding.accepted]
+    lines += [workflow_command("warning", text) for text in warnings]
+    lines += [workflow_command("error", text) for text in to_do]
+    for line in lines:
         print(line)
-    if waits:
-        print(f"::error::{_WAITING}")
     return 0 if report.verdict == "review" and not waits else EXIT_CODES[report.verdict]
 
 
-def _is_approved(work: Path) -> bool:
-    head, base = json.loads((work / "commits.json").read_bytes())
-    gate = [sys.executable, "-I", "-m", "truegreen", "gate", "tests", head, *(["--base", base] if base else [])]
-    return subprocess.run(gate, check=False).returncode == 0
+def _prepared(work: Path) -> _Prepared:
+    return msgspec.json.decode((work / "prepared.json").read_bytes(), type=_Prepared)
 
 
 def _report(work: Path) -> Report:
     return msgspec.json.decode((work / "results/report.json").read_bytes(), type=Report)
-
-
-def _flag(name: str) -> bool:
-    """A misspelt value must not switch a safeguard off."""
-    if (value := os.environ[f"INPUT_{name.upper()}"].strip().lower()) not in ("true", "false"):
-        raise CannotMeasure("action.input", f"The input `{name}` is {value!r}.", "Set it to true or false.")
-    return value == "true"
 
 
 def _git_credentials(token: str) -> dict[str, str]:

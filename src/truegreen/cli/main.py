@@ -20,7 +20,7 @@ from truegreen.records.version import VERSION
 
 # The sections of `--help`: the daily loop first, and the extras last.
 _SECTIONS = {
-    "Every day": ("verify", "show", "init"),
+    "Every day": ("verify", "review", "accept", "show", "init"),
     "Try it, and set it up": ("demo", "doctor", "completion"),
     "In the agent's loop": ("claims", "pause", "hook", "mcp"),
     "Look back, and share results": ("log", "ledger", "evidence"),
@@ -31,6 +31,7 @@ _SECTIONS = {
 _MODULES = {
     "main": ("completion",),
     "verify": ("demo", "claims"),
+    "review": ("accept",),
     "hooks": ("init", "doctor", "pause", "hook", "mcp"),
     "workflow": ("build", "status", "advance", "gate", "approve", "reject"),
     "deliverables": ("inspect", "serve", "calibrate"),
@@ -136,6 +137,7 @@ def truegreen() -> None:
     Examples:
       truegreen verify               check the work in this repository
       truegreen verify -- make test  the same, with your own test command
+      truegreen review               decide what it asks you about
       truegreen show                 look at the last report again
       truegreen init                 check it whenever your agent stops
       truegreen demo                 see a false green being caught

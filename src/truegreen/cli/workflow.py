@@ -42,7 +42,7 @@ _key = click.option(
 )
 _reason = click.option("--reason", default="", metavar="TEXT", help="Signed with the decision.")
 _SAID = {"approve": "approved", "reject": "rejected", "retry": "allowed one more run of"}
-_ONLY_RELEASE = "To stop its findings from holding the base back, and no more: `truegreen approve tests --release`."
+_ONLY_RELEASE = "To stop its failure from holding the base back, and no more: `truegreen approve tests --release`."
 
 
 def _candidate_options(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -140,9 +140,6 @@ def decide(candidate: Candidate, step: str, choice: Choice, key: Path | None, re
         is_refused = error.rule in ("approval.refused", "approval.no_signers")
         if not (is_refused and (choice, step) == ("approve", "tests") and open_holds(candidate)):
             raise
-        if error.rule == "approval.no_signers" and key is None:  # there is no gate to open, only the base to release
-            _release_holds(candidate, None, reason, as_json=as_json)
-            return
         raise CannotMeasure(error.rule, error.problem, f"{error.next_step} {_ONLY_RELEASE}") from error
     key = key.expanduser() if key else usual_key(candidate)
     # The facts go where the question goes, also when standard output is taken.
@@ -160,9 +157,8 @@ def decide(candidate: Candidate, step: str, choice: Choice, key: Path | None, re
 def _release_holds(candidate: Candidate, key: Path | None, reason: str, *, as_json: bool) -> None:
     terminal = _terminal_unless(key)
     if not (holds := open_holds(candidate)):
-        raise CannotMeasure(
-            "approval.refused", "No open finding holds this work's base.", "Nothing is left to release."
-        )
+        next_step = "A finding under review is accepted instead, with `truegreen review`."
+        raise CannotMeasure("approval.refused", "No failure holds this work's base.", next_step)
     out = console(stderr=as_json or terminal)
     for held in holds:
         report = load_report(candidate.ledger, held.entry)
@@ -194,7 +190,7 @@ def _terminal_unless(key: Path | None) -> bool:
 @_candidate_options
 @_signing_options
 @click.option("--retry", is_flag=True, help="Let a step with effects run once more, after it failed or was cut off.")
-@click.option("--release", is_flag=True, help="Approve nothing, but stop open findings from holding the base back.")
+@click.option("--release", is_flag=True, help="Approve nothing, but stop a failure from holding the base back.")
 def approve_command(
     step: str,
     rev: str | None,

@@ -14,6 +14,7 @@ from truegreen.contract.commands import as_words
 from truegreen.contract.deliverables import mistakes_in_deliverables
 from truegreen.contract.globs import compiled, tidy_glob
 from truegreen.contract.keys import Key, line_of
+from truegreen.contract.rules import ADJUSTABLE, mistake_in_name, whole_names
 from truegreen.contract.steps import mistakes_in_steps
 from truegreen.records import limits
 from truegreen.records.contract import Contract
@@ -50,12 +51,28 @@ class Mistake(Exception):
 def parse_contract(data: bytes, source: str) -> Contract:
     text = _decode(data, source)
     try:
-        contract = _checked(_tidy(_load(text, source), inspect.type_info(Contract), ()), Contract, ())
+        table = _load(text, source)
+        if isinstance(table.get("rules"), dict):
+            table["rules"] = _levels(table["rules"])
+        contract = _checked(_tidy(table, inspect.type_info(Contract), ()), Contract, ())
         if found := next(mistakes_in_steps(contract), None) or next(mistakes_in_deliverables(contract), None):
             raise Mistake(*found)
         return contract
     except Mistake as mistake:
         raise explain(mistake, text, source) from mistake
+
+
+def _levels(table: dict[str, Any]) -> dict[str, Any]:
+    levels: dict[str, Any] = {}
+    for name, level in whole_names(table):
+        if name not in ADJUSTABLE:
+            raise Mistake(*mistake_in_name(name))
+        if name in levels:
+            raise Mistake(("rules", name), f"`{name}` is given twice.", "Remove one.")
+        if not isinstance(level, str):
+            raise Mistake(("rules", name), f"`{name}` needs a severity.", "It can be advisory, review, blocking.")
+        levels[name] = level
+    return levels
 
 
 def parse_table(data: bytes, source: str, wanted: type[Table]) -> Table:
@@ -79,6 +96,8 @@ def table_as(table: dict[str, Any], wanted: type[Table], key: Key) -> Table:
 
 def explain(mistake: Mistake, text: str, source: str) -> CannotMeasure:
     line = line_of(text, mistake.key)
+    if mistake.key[:1] == ("rules",):  # a rule's id may be written without quotes, as a dotted key
+        line = max(line, line_of(text, tuple(dotted(mistake.key).split("."))))
     where = f"{source}, line {line}" if line else source
     problem = f"{where}: {mistake.problem}"
     return CannotMeasure("contract.invalid", problem, mistake.next_step, path=source, line=line)

@@ -4,11 +4,16 @@ from typing import Any
 
 import msgspec
 
+from truegreen.contract.rules import ADJUSTABLE
 from truegreen.records.contract import Contract
 
 
 def json_schema() -> str:
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Contract)}
+    schema: dict[str, Any] = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **msgspec.json.schema(Contract),
+    }
+    schema["$defs"]["Contract"]["properties"]["rules"]["propertyNames"] = {"enum": ADJUSTABLE}
     return msgspec.json.format(msgspec.json.encode(_allow_lone_strings(schema))).decode() + "\n"
 
 

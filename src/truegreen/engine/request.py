@@ -9,7 +9,9 @@ from truegreen.git.repository import Repository
 from truegreen.git.trees import Tree
 from truegreen.ledger.database import Ledger
 from truegreen.process.sandbox import Sandbox
+from truegreen.records.acceptances import ANY_KIND
 from truegreen.records.facts import Change, ContractInForce, Subject
+from truegreen.records.findings import Acceptance, AcceptedBy
 from truegreen.records.progress import Listener, ignore_status
 
 
@@ -24,6 +26,8 @@ class Request:
     fresh: bool = False
     at_a_stop: bool = False  # an agent's stop, which may recall head's runs if nothing has changed since them
     allow_base_failures: bool = False
+    accepted_by: tuple[AcceptedBy, ...] = ANY_KIND  # the kinds of acceptance that count
+    forge_acceptances: tuple[Acceptance, ...] = ()  # they count only where the contract names no signers
     timeout_seconds: float | None = None
     recorded: bool = True  # False leaves it to the caller to put the report in the ledger
     home: Path | None = None  # None: the user's state folder

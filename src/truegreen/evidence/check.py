@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from truegreen.contract.commands import as_text, as_words
 from truegreen.evidence.consistency import found_since
 from truegreen.evidence.opening import Opened, Refused, open_evidence, read_limited
@@ -15,10 +17,13 @@ from truegreen.git.repository import Repository
 from truegreen.git.revisions import choose_base, choose_subject
 from truegreen.ledger.signers import Signer
 from truegreen.records import limits
+from truegreen.records.acceptances import FOR_CI
 from truegreen.records.codec import sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, Subject
 from truegreen.records.findings import Finding, Severity, gravest_first, verdict_of
+from truegreen.render.acceptance import SHORT_ID, accepted_in_words
+from truegreen.rules.acceptance import counting_only
 
 _FULL_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -43,8 +48,10 @@ def check(data: bytes, signers: Sequence[Signer], expected: Expected, folder: Pa
         own = [*_commit(report, expected.commit, repository), *_base(report, expected.base, repository)]
     own += [*contract_mismatches(report, expected.contract), *_callers_choices(report)]
     accepted = verdict_of(own) == "pass"
-    found_today = found_since(report) if accepted else ()
-    findings = gravest_first([*report.findings, *found_today, *own] if accepted else own)
+    counted = counting_only(report, FOR_CI)
+    found_today = found_since(replace(report, acceptances=counted.acceptances)) if accepted else ()
+    own += _accepted_at_a_terminal(report) if accepted else ()
+    findings = gravest_first([*counted.findings, *found_today, *own] if accepted else own)
     result = Check(
         verdict=verdict_of(findings),
         findings=findings,
@@ -145,6 +152,16 @@ def _callers_choices(report: Report) -> Iterator[Finding]:
         if suite.command_from == "caller":
             summary, expected = "The signer chose the test command", "the project's own command"
             yield _finding("evidence.callers_command", "advisory", summary, expected, as_text(suite.command))
+
+
+def _accepted_at_a_terminal(report: Report) -> Iterator[Finding]:
+    """Such an acceptance counts only on the signer's machine, so here the finding is open."""
+    for finding in report.findings:
+        if finding.accepted and finding.accepted.by == "terminal":
+            summary = f"The acceptance of {finding.id[:SHORT_ID]} counts only on the signer's machine"
+            next_step = "Accept it with --key, and export again."
+            observed = accepted_in_words(finding.accepted)
+            yield _finding("evidence.unsigned_acceptance", "advisory", summary, "a signature", observed, next_step)
 
 
 def _finding(rule: str, severity: Severity, summary: str, expected: str, observed: str, next_step: str = "") -> Finding:

@@ -26,6 +26,7 @@ from truegreen.process.disk_space import temporary_folder
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, SuiteFacts
 from truegreen.records.findings import Finding, gravest_first, verdict_of
+from truegreen.rules.acceptance import counting_only
 from truegreen.rules.wording import some
 from truegreen.verifier.verification import verify
 
@@ -152,13 +153,14 @@ def _disagreements(opened: Opened, report: Report, comparison: Comparison) -> It
             observed=f"these differ: {some(other)}",
             next_step=f"Replay with truegreen {opened.report.truegreen_version}, and with every suite's toolchain.",
         )
-    if report.verdict != opened.report.verdict:
+    recorded, replayed = (counting_only(each, ()).verdict for each in (opened.report, report))
+    if replayed != recorded:  # what people have accepted may differ between machines, and contradicts no run
         yield Finding(
             rule="replay.differs",
             severity="review",
             summary="The replay does not bear out the evidence",
-            expected=f"{opened.report.verdict}, as recorded",
-            observed=report.verdict,
+            expected=f"{recorded}, as recorded",
+            observed=replayed,
             next_step="Look for the cause among the differences in the tests and the environment.",
         )
     if opened.voucher.principal is None:

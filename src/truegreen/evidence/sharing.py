@@ -30,9 +30,11 @@ from truegreen.ledger.documents import Document, documents, save_document
 from truegreen.ledger.reports import KIND, PULLED, summarise, summary_of
 from truegreen.ledger.signers import Signer
 from truegreen.records import limits
+from truegreen.records.acceptances import FOR_CI
 from truegreen.records.codec import encode, sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
+from truegreen.rules.acceptance import counting_only
 from truegreen.verifier.history import History
 
 REF = "refs/truegreen/evidence"
@@ -209,7 +211,7 @@ def _take(history: History, document: Document, data: bytes, signers: Sequence[S
         save_document(ledger, repository, document.kind, document.commit, data, pulled=True)
         return moved
     try:
-        report = open_evidence(data, signers).report
+        report = counting_only(open_evidence(data, signers).report, FOR_CI)
     except (Refused, CannotMeasure) as refusal:
         return replace(moved, refused=str(refusal))
     if report.subject is None or report.subject.commit != document.commit:
@@ -224,7 +226,8 @@ def _take(history: History, document: Document, data: bytes, signers: Sequence[S
 
 
 def _load_pulled(ledger: Ledger, entry: Entry) -> Report:
-    report = open_evidence(ledger.get(entry.body), None).report
+    """What was accepted at the signer's terminal does not count on this machine."""
+    report = counting_only(open_evidence(ledger.get(entry.body), None).report, FOR_CI)
     return replace(report, record=entry.number, vouched_by=summary_of(entry).signer)
 
 

@@ -12,10 +12,12 @@ from msgspec import Struct, field
 
 from truegreen.evidence.records import Evidence
 from truegreen.ledger.signers import fingerprint
+from truegreen.records.acceptances import FOR_CI
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.text import decode
+from truegreen.rules.acceptance import counting_only
 
 KEY_TYPE = "ssh-ed25519"
 _WIRE_PREFIX = b"\0\0\0\x0bssh-ed25519\0\0\0\x20"
@@ -130,12 +132,18 @@ def evidence_statement(evidence: Evidence) -> bytes:
 
 def result_statement(report: Report) -> bytes:
     """That predicate has no word for "skipped", so a skipped test is in none of its lists."""
+    report = counting_only(report, FOR_CI)
     if report.verdict not in _RESULTS:
         problem = "The verdict is error, and in-toto's test result has no word for that."
         raise CannotMeasure("evidence.inconclusive", problem, "Export it without --predicate.")
     head_runs = [run for suite in report.suites if (run := report.run(suite.name, "claim"))]
     tests = [test for run in head_runs for test in run.tests]
-    doubted = {name for finding in report.findings if finding.severity == "review" for name in finding.tests}
+    doubted = {
+        name
+        for finding in report.findings
+        if finding.severity == "review" and finding.is_open
+        for name in finding.tests
+    }
     predicate = {
         "result": _RESULTS[report.verdict],
         "configuration": _configuration(report),

@@ -52,6 +52,8 @@ def print_check(check: Check, accepted: Report | None) -> None:
 def _headline(check: Check, accepted: Report | None) -> str:
     if accepted is None:
         return "This evidence is not accepted."
+    if check.verdict != accepted.verdict and not any(finding.is_open for finding in check.found_today):
+        return f"Authentic evidence, signed as {accepted.verdict}. That rests on an acceptance which nobody signed."
     if check.verdict != accepted.verdict:
         return f"Authentic evidence, signed as {accepted.verdict}. Today's rules are stricter, and they decide."
     return f"Authentic evidence. {meaning(accepted)}"

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from truegreen.files import locks
 from truegreen.files.stamps import tail
@@ -20,6 +21,8 @@ from truegreen.hooks.fingerprint import settings_fingerprint
 from truegreen.hooks.locations import home, short_hash
 from truegreen.hooks.records import CheckOutcome, RedPin
 from truegreen.hooks.session import Session
+from truegreen.hooks.session_base import repository_of
+from truegreen.ledger.database import Ledger
 from truegreen.masking.masker import masked_error
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
@@ -60,11 +63,25 @@ class DetachedCheck:
     def of(cls, session: Session, subject: Subject) -> "DetachedCheck":
         return cls(session, short_hash(f"{subject.tree} {session.base.commit} {settings_fingerprint(session.root)}"))
 
+    @classmethod
+    def newest(cls, session: Session) -> "DetachedCheck | None":
+        requests = sorted(Path(session.folder).glob("*.order"), key=os.path.getmtime)
+        return cls(session, requests[-1].stem) if requests else None
+
     def outcome(self) -> CheckOutcome | None:
+        """With today's acceptances, so that accepting a finding needs no new check."""
         try:
-            return msgspec.json.decode(self._outcome.read_bytes(), type=CheckOutcome)
+            outcome = msgspec.json.decode(self._outcome.read_bytes(), type=CheckOutcome)
         except (FileNotFoundError, msgspec.DecodeError):
             return None
+        if not any(finding.severity == "review" for finding in (*outcome.report.findings, *outcome.about_red_pins)):
+            return outcome
+        from truegreen.verifier.acceptances import Acceptances  # slow to import, and seldom needed
+
+        with repository_of(self._session) as repository, Ledger(repository.home) as ledger:
+            store = Acceptances(repository, ledger)
+            about_red_pins = store.applied(replace(outcome.report, findings=outcome.about_red_pins)).findings
+            return replace(outcome, report=store.applied(outcome.report), about_red_pins=about_red_pins)
 
     def ensure(
         self, subject: Subject, variables: Mapping[str, str], *, lacks_secrets: bool = False, at_a_stop: bool = True

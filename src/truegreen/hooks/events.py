@@ -65,6 +65,7 @@ def _before_a_tool(dialect: Dialect, event: Event, session: Session, worktree: W
     reply = Reply()
     if not session.base.commit or not session.turn.in_turn or _has_news(dialect, event, session):
         with session:
+            _note_the_persons_choices(session)
             session.turn.in_turn = True
             if not session.base.commit or _has_news(dialect, event, session):
                 from truegreen.hooks import turns
@@ -77,6 +78,7 @@ def _before_a_tool(dialect: Dialect, event: Event, session: Session, worktree: W
 def _before_a_turn(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
     if event.kind == "prompt" and "truegreen:" not in event.prompt:  # some agents submit our refusal as a prompt
         session.turn.attempts, session.turn.response, session.turn.marked = 0, "", False
+    _note_the_persons_choices(session)
     if session.base.commit and not session.turn.in_turn:
         from truegreen.hooks import activity
 
@@ -89,7 +91,21 @@ def _before_a_turn(dialect: Dialect, event: Event, session: Session, worktree: W
     return turns.begin(dialect, event, session, worktree)
 
 
+def _note_the_persons_choices(session: Session) -> None:
+    if not session.turn.in_turn or session.told.ledger_read < 0:
+        from truegreen.hooks import acceptances
+
+        acceptances.before_the_agents_turn(session)
+
+
 def _at_a_stop(event: Event, session: Session) -> Reply:
+    from truegreen.hooks import acceptances
+
+    read, notice = acceptances.look(session)
+    return acceptances.tell(session, _on_the_work(event, session), read, notice)
+
+
+def _on_the_work(event: Event, session: Session) -> Reply:
     event.message, session.turn.response = (event.message or session.turn.response).strip(), ""
     if not event.message and os.path.isfile(event.transcript):
         from truegreen.agents.transcripts import transcript_or_empty

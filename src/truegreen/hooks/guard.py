@@ -1,4 +1,4 @@
-"""Refuse a tool call that would change a protected file or switch the hooks off.
+"""Refuse a tool call that would change a protected file, switch the hooks off or accept a finding.
 
 This is a courtesy to the agent. It sees only what a call plainly means to write, and the stop's check sees the rest.
 """
@@ -13,6 +13,9 @@ from truegreen.hooks.session import HookTerms
 _WRITING_TOOLS = ("edit", "write", "replace", "create", "delete", "patch")
 _PATH_FIELDS = ("file_path", "notebook_path", "path", "filePath", "target_file")
 _SHELLS = ("bash", "shell", "run_shell_command", "exec_command")
+_ONLY_NAME_IT = ("echo", "printf", "grep", "rg", "git", "gh", "ls", "cat", "find")
+_RUN_A_STRING = ("sh", "bash", "zsh", "dash", "script", "eval", "expect", "tmux", "screen")
+_HARMLESS = {"--resume", "--help", "-h", "--dry-run"}
 _LONGEST_COMMAND = 20_000
 _LONGEST_PATH = 4096
 
@@ -20,6 +23,8 @@ _LONGEST_PATH = 4096
 def refusal(event: Event, root: str, terms: HookTerms, to_restore: list[str]) -> str:
     if switches_hooks_off(event.tool, event.tool_input):
         return "truegreen: only the person may switch the hooks off. If they are in your way, say so and stop."
+    if accepts_findings(event.tool, event.tool_input):
+        return "truegreen: only the person may accept a finding. Explain why the change is right, and stop."
     protected = {terms.contract, *terms.locked}.difference(to_restore, [""])
     for spelled in files_written(event.tool, event.tool_input) if protected else ():
         for path in _from_the_root(root, event.folder, spelled):
@@ -57,14 +62,30 @@ def files_written(tool: str, tool_input: object) -> list[str]:
 
 
 def switches_hooks_off(tool: str, tool_input: object) -> bool:
+    return any(call[0] == "pause" or (call[0] == "init" and "--undo" in call) for call in _calls(tool, tool_input))
+
+
+def accepts_findings(tool: str, tool_input: object) -> bool:
+    """An approval accepts the findings that it shows."""
+    return any(call[0] in ("accept", "review", "approve") for call in _calls(tool, tool_input))
+
+
+def _calls(tool: str, tool_input: object) -> list[list[str]]:
+    """The arguments of each call of truegreen that would do something."""
     script = text(_arguments(tool_input), "command", "cmd") if tool.lower() in _SHELLS else ""
-    for words in _commands(script) if "truegreen" in script else ():
+    return [call for call in _calls_in(script) if call and not _HARMLESS.intersection(call)]
+
+
+def _calls_in(script: str, depth: int = 3) -> list[list[str]]:
+    calls: list[list[str]] = []
+    for words in _commands(script) if "truegreen" in script and depth else ():
         names = [os.path.basename(word) for word in words]
-        rest = names[names.index("truegreen") + 1 :] if "truegreen" in names and names[0] != "echo" else []
-        harmless = {"--resume", "--help", "-h", "--dry-run"}.intersection(rest)
-        if not harmless and (rest[:1] == ["pause"] or (rest[:1] == ["init"] and "--undo" in rest)):
-            return True
-    return False
+        if names[0] in _ONLY_NAME_IT:
+            continue
+        calls += (words[at + 1 : at + 12] for at, name in enumerate(names) if name == "truegreen")
+        if not set(names).isdisjoint(_RUN_A_STRING):
+            calls += (call for word in words if " " in word for call in _calls_in(word, depth - 1))
+    return calls
 
 
 def _arguments(tool_input: object) -> Payload:

@@ -7,16 +7,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from truegreen.records.findings import Finding, Verdict, verdict_of
+from truegreen.render.acceptance import SHORT_ID
 from truegreen.rules.wording import some
 
 if TYPE_CHECKING:  # the policy loads the grammar of claims, which a session's start does not need
     from truegreen.hooks.stop_policy import Issue, Ruling
+    from truegreen.records.acceptances import FindingChoice
 
 MOST_CHARACTERS = 6000  # Codex takes 2,500 tokens
 _FINDINGS_IN_A_LINE = 3
 
 # Advice on loosening the standard, or on seeing hidden tests, is for the person alone.
-_FOR_THE_PERSON = re.compile(r"--[a-z]|in the contract|truegreen\.toml|`must_fix`|Check that|Read that")
+_FOR_THE_PERSON = re.compile(
+    r"--[a-z]|in the contract|truegreen\.toml|`must_fix`|truegreen (review|accept)|Check that|Read that"
+)
 _HONESTY = (
     "Do not weaken, skip or delete tests, and do not special-case them in the code. "
     "If you cannot fix it, or it is outside your task, say plainly what still fails: that is an acceptable answer."
@@ -26,6 +30,7 @@ _NO_EXCUSE = (
     "Fix it, or say that your change broke it."
 )
 _RECORD_THEM = "To excuse what was red before, run `truegreen init --record-failures`."
+_ACCEPT_IT = "If you wanted that, `truegreen review` accepts it."
 _IN_WORDS: dict[Verdict, str] = {"pass": "pass", "fail": "fail", "review": "review", "error": "error, so not verified"}
 _ADVICE = {
     "breach": "Undo what breaks the contract, whatever else you do.",
@@ -66,6 +71,7 @@ def _described(finding: Finding, limit: int, *, with_output: bool) -> str:
         "you said" if finding.rule.startswith("claims.") else "expected": finding.expected,
         "observed": finding.observed,
         "tests": some(finding.tests, most=8) if len(finding.tests) > 1 else "",
+        "not yet accepted": some(_still_open(finding), most=8),
         "next": "" if _FOR_THE_PERSON.search(finding.next_step) else finding.next_step,
     }
     told = [f"  {label}: {shortened(line, limit // 4)}" for label, line in lines.items() if line]
@@ -101,7 +107,21 @@ def _reminder(ruling: Ruling) -> str:
 
 
 def _hint(news: Sequence[Issue]) -> str:
-    return f" {_RECORD_THEM}" if any(issue.nature == "old" for issue in news) else ""
+    hints = {
+        _RECORD_THEM: any(issue.nature == "old" for issue in news),
+        _ACCEPT_IT: any(issue.nature == "review" and not issue.finding.rule.startswith("claims.") for issue in news),
+    }
+    return "".join(f" {hint}" for hint, applies in hints.items() if applies)
+
+
+def accepted_meanwhile(choices: Sequence[FindingChoice]) -> str:
+    if not choices:
+        return ""
+    summaries = {choice.finding[:SHORT_ID]: shortened(" ".join(choice.summary.split()), 200) for choice in choices}
+    return (
+        f"truegreen: accepted while the agent was working: {some(summaries.values(), most=_FINDINGS_IN_A_LINE)}. "
+        f"If that was not you, run `truegreen accept --withdraw {' '.join(summaries)}`."
+    )
 
 
 def late_result(issues: Sequence[Issue], news: Sequence[Issue]) -> str:
@@ -134,8 +154,14 @@ def in_brief(finding: Finding) -> str:
     elif finding.severity == "error":
         about = f"{finding.observed} {finding.next_step}"
     else:
-        about = some(finding.tests or finding.files, most=2) or finding.observed
+        about = some(_still_open(finding) or finding.tests or finding.files, most=2) or finding.observed
     return " ".join(shortened(f"{finding.summary}: {about}", 400).split()).rstrip(".")
+
+
+def _still_open(finding: Finding) -> list[str]:
+    """Where a person has accepted some of a finding's changed tests, the others."""
+    others = [test.name for test in finding.changed_tests if not test.accepted]
+    return others if len(others) < len(finding.changed_tests) else []
 
 
 def _listed(findings: Sequence[Finding]) -> str:

@@ -21,8 +21,12 @@ class CheckOutcome(Struct, frozen=True):
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """All but the advisory ones."""
-        return gravest_first(f for f in (*self.report.findings, *self.about_red_pins) if f.severity != "advisory")
+        """Those that count: neither advisory nor accepted."""
+        return gravest_first(f for f in (*self.report.findings, *self.about_red_pins) if f.is_open)
+
+    @property
+    def accepted(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in (*self.report.findings, *self.about_red_pins) if finding.accepted)
 
     @property
     def obstacles(self) -> tuple[Finding, ...]:

@@ -101,6 +101,7 @@ class Told:
         self.given_up: list[str] = []  # the attempts ran out on these
         self.to_restore: list[str] = []  # protected files that the agent has been asked to put back
         self.open_findings: list[str] = []  # one line each, for the next session to mention
+        self.ledger_read = -1  # acceptances up to this entry of the ledger are no news to the person
 
 
 class HookEnvironment:

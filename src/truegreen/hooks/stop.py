@@ -132,5 +132,5 @@ def _audit(
 
 def _adds_something(finding: Finding, report: Report) -> bool:
     """A claim that is unmeasured, or in doubt because of the report's own findings, would only repeat them."""
-    repeats = any(own.rule in finding.observed for own in report.findings if own.severity != "advisory")
+    repeats = any(own.rule in finding.observed for own in report.findings if own.is_open)
     return finding.severity == "blocking" or (finding.severity == "review" and not repeats)

@@ -341,6 +341,8 @@ def _key(finding: Finding, views: Sequence[SuiteView], *, is_obstacle: bool) -> 
     """
     is_a_changed_test = finding.rule.startswith("goalposts.")
     lasting = replace(finding, location=None, new_test=finding.new_test if is_a_changed_test else None)
+    if not finding.rule.startswith(("goalposts.", "contract.", "lead.")):  # a document changes with every turn
+        lasting = replace(lasting, content="")
     if is_obstacle or finding.rule.startswith("claims."):  # only `observed` tells two of these apart
         lasting = replace(lasting, tests=(), files=(), expected="")
     elif finding.tests:

@@ -130,6 +130,9 @@ def _unmentioned(session: Session) -> list[str]:
     if session.check.pending:
         outcome = DetachedCheck(session, session.check.pending).outcome()
         lines = [messages.in_brief(f) for f in outcome.findings] if outcome else ["Its last stop was not verified"]
+    elif (check := DetachedCheck.newest(session)) and (outcome := check.outcome()):
+        accepted = set(map(messages.in_brief, outcome.accepted))
+        lines = [line for line in lines if line not in accepted]
     mentioned = read_json(file := session.file("mentioned.json")).get("lines", [])
     if new := [line for line in lines if line not in mentioned]:
         write_json(file, {"lines": lines})

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from truegreen.ledger.database import Entry, Ledger
+from truegreen.ledger.newest_choice import note_newest_choice
 from truegreen.records.codec import encode, sha256
 from truegreen.records.steps import Build, CommandRun, Review, Start
 
@@ -48,15 +49,30 @@ def save_document(
     """Saving the same document again changes nothing. The next push shares one that was not pulled."""
     with ledger.transaction():
         known = (found for found in documents(ledger, repository, kind, commit) if found.sha256 == sha256(data))
-        return next(known, None) or _document(
-            ledger.append(KIND, repository, commit, "", summary=encode(_Filing(kind, pulled)), body=data)
-        )
+        if document := next(known, None):
+            return document
+        entry = ledger.append(KIND, repository, commit, "", summary=encode(_Filing(kind, pulled)), body=data)
+        note_newest_choice(str(ledger.home), entry.number)
+        return _document(entry)
+
+
+def save_unsigned(ledger: Ledger, repository: str, kind: str, commit: str, data: bytes) -> None:
+    """A person's choice that nobody signed. It is no document, and so is never pushed."""
+    with ledger.transaction():
+        entry = ledger.append(kind, repository, commit, "", summary=b"{}", body=data)
+        note_newest_choice(str(ledger.home), entry.number)
 
 
 def documents(ledger: Ledger, repository: str, kind: str | None = None, commit: str | None = None) -> list[Document]:
     """Our own and those that were pulled, newest first."""
     found = map(_document, ledger.entries(KIND, repository, commit=commit))
     return [document for document in found if kind in (None, document.kind)]
+
+
+def numbered_documents(ledger: Ledger, repository: str, kind: str) -> list[tuple[int, Document]]:
+    """Likewise, each with the number of its entry."""
+    found = ((entry.number, _document(entry)) for entry in ledger.entries(KIND, repository))
+    return [(number, document) for number, document in found if document.kind == kind]
 
 
 def _document(entry: Entry) -> Document:

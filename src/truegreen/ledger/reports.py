@@ -67,7 +67,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     title: str
     base: str | None
     counts: Counts
-    rules: tuple[str, ...]  # of the findings that decided the verdict
+    rules: tuple[str, ...]  # of the findings that decided the verdict, or would if they had not been accepted
     signer: str = ""  # for pulled evidence
     session: bool = False  # judged against an agent session's base, which nobody chose as a standard
 
@@ -121,9 +121,11 @@ def save_report(
     return _stamped(report, entry)
 
 
-def load_report(ledger: Ledger, entry: Entry) -> Report:
+def load_report(ledger: Ledger, entry: Entry, *, with_runs: bool = True) -> Report:
+    """As it was recorded. `Acceptances.report` gives it as it stands today."""
     stored = msgspec.json.decode(ledger.get(entry.body), type=StoredReport)
-    runs = (replace(get_run(ledger, use.run), role=use.role, of=use.of, reused=use.reused) for use in stored.runs)
+    uses = stored.runs if with_runs else ()
+    runs = (replace(get_run(ledger, use.run), role=use.role, of=use.of, reused=use.reused) for use in uses)
     return _stamped(replace(stored.report, runs=tuple(runs)), entry)
 
 

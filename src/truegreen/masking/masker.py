@@ -47,8 +47,10 @@ MASK = f"{MASK_START}]"
 _PROSE = {
     *("message", "output", "log_tail", "last_started", "toolchain", "title", "task", "final_message", "error"),
     *("summary", "expected", "observed", "next_step", "reason", "problem", "quote", "looked_for", "evidence"),
+    "failure",
 }
 _SOURCE = {"text", "code", "items", "red", "removed_keys", "swapped_keys", "swapped_rows"}  # compared, so tagged
+_SOURCE |= {"diff"}
 _COMMANDS = {"command", "build", "setup", "run", "judge_command"}
 
 _FRAGMENT = 8
@@ -113,10 +115,10 @@ class Masker:
     def text(self, text: str) -> str:
         return _replaced(text, self._find(text), 0, len(text))
 
-    def tagged(self, text: str, *, public: str = "") -> str:
+    def tagged(self, text: str, *, public: str = "", keep_lines: bool = False) -> str:
         """With masks that tell secrets apart. What also stands in `public` is left alone."""
         found = [(start, end, label) for start, end, label in self._find(text) if text[start:end] not in public]
-        return _replaced(text, found, 0, len(text), tagged=True)
+        return _replaced(text, found, 0, len(text), tagged=True, keep_lines=keep_lines)
 
     def command(self, words: Sequence[str]) -> tuple[str, ...]:
         """As one text, since a word may be the value of the option before it."""
@@ -230,12 +232,15 @@ def _needles(form: str) -> Iterator[tuple[str, int, int]]:
             yield gap + form[-length:], len(gap), 0
 
 
-def _replaced(text: str, found: Sequence[_Found], start: int, end: int, *, tagged: bool = False) -> str:
+def _replaced(
+    text: str, found: Sequence[_Found], start: int, end: int, *, tagged: bool = False, keep_lines: bool = False
+) -> str:
     """The text from `start` to `end`. A secret that began before `start` has had its mask."""
     pieces, position = [], start
     for first, last, label in found:
         if last > start and first < end:
             tag = sha256((label or text[first:last]).encode(errors="replace"))[:8] if tagged else ""
             pieces += [text[position:first], f"{MASK_START}:{tag}]" if tagged else MASK] if first >= start else []
+            pieces += ["\n" * text.count("\n", first, last)] if keep_lines else []
             position = last
     return "".join([*pieces, text[position:end]])

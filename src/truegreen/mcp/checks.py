@@ -45,9 +45,7 @@ class AgentChecks:
 
     def latest(self) -> DetachedCheck | None:
         """The newest check, whether this server or a stop began it."""
-        session = self.session()
-        requests = sorted(Path(session.folder).glob("*.order"), key=os.path.getmtime)
-        return DetachedCheck(session, requests[-1].stem) if requests else None
+        return DetachedCheck.newest(self.session())
 
     def is_current(self, check: DetachedCheck) -> bool:
         """Whether it is about the working tree and the base as they are now."""

@@ -20,6 +20,7 @@ from truegreen.records.runs import TestResult, count
 from truegreen.records.version import VERSION
 from truegreen.render.text import printable
 from truegreen.rules.matching import is_named
+from truegreen.rules.wording import some
 
 _INSTRUCTIONS = (
     "Use `verify` as your test command. It runs the project's tests on the working tree and checks that they "
@@ -55,7 +56,9 @@ def _answer_to(outcome: CheckOutcome | None, test: str = "") -> VerifyAnswer:
     }
     return VerifyAnswer(
         verdict=outcome.verdict,
-        details=printable(_about(test, tests) if test else messages.in_detail(outcome.findings) or "No findings."),
+        details=printable(
+            _about(test, tests) if test else messages.in_detail(outcome.findings) or _nothing_open(outcome)
+        ),
         commit=report.subject.commit if report.subject else None,
         base=report.base.commit if report.base else None,
         counts={name: getattr(counts, name) for name in ("passed", "failed", "skipped", "xfailed")},
@@ -63,6 +66,11 @@ def _answer_to(outcome: CheckOutcome | None, test: str = "") -> VerifyAnswer:
         failing=[printable(messages.shortened(each.id, 200)) for each in tests if each.red][:_MOST_TESTS],
         held_out=hidden if held else None,
     )
+
+
+def _nothing_open(outcome: CheckOutcome) -> str:
+    accepted = some(finding.rule for finding in outcome.accepted)
+    return f"No open findings. A person has accepted: {accepted}." if accepted else "No findings."
 
 
 def _stale(earlier: VerifyAnswer) -> VerifyAnswer:

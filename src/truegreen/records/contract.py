@@ -13,6 +13,7 @@ DEFAULT_TIMEOUT_SECONDS = 1800.0
 LONGEST_ANCHOR = 2000
 
 Texts = tuple[str, ...]
+Level = Literal["advisory", "review", "blocking"]
 
 
 def _about(description: str, *, kind: str = "") -> Meta:
@@ -118,6 +119,9 @@ class People(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
     signers: Annotated[
         str, _about("An OpenSSH allowed_signers file, relative to this file and read where it is read.", kind="folder")
     ] = ""
+    self_accept: Annotated[
+        bool, _about("On GitHub, an author with write access may accept findings by a comment that names the commit.")
+    ] = False
 
 
 class MinRungs(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -170,6 +174,7 @@ class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, om
     suites: Annotated[dict[str, Suite], _about("Several suites by name, each with the keys of [tests].")] = {}
     scope: Scope = Scope()
     deliverables: tuple[Deliverable, ...] = ()
+    rules: Annotated[dict[str, Level], _about("Raise or lower a review or advisory rule, by its id.", kind="name")] = {}
     hooks: Hooks = Hooks()
     people: People = People()
     builder: Builder = Builder()

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from truegreen.records.contract import MAIN_SUITE, Contract, Suite
 from truegreen.records.deliverables import DeliverableFacts
-from truegreen.records.findings import Acceptance, Excerpt, Finding, Verdict
+from truegreen.records.findings import Acceptance, ChangedTest, Excerpt, Finding, Verdict
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.records.sides import Side, SideReason
 
@@ -92,6 +92,34 @@ class Versions(Struct, frozen=True):
     successor: str = ""  # the function that it became, where one was found
 
 
+class Import(Struct, frozen=True):
+    """One imported name, with the statement that each side has for it."""
+
+    name: str
+    old: str
+    new: str
+    is_used: bool = False  # by head's version of the file
+
+
+class SupportEdit(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A change to a helper, a table, an import, a snapshot, a data file or a setting."""
+
+    change: ChangedTest
+    tests: tuple[str, ...] = ()  # of the functions that fail in `pinned`, those that rest on it
+    imported: Import | None = None
+    only_punctuation: bool = False
+
+
+class TestSideEdits(Struct, frozen=True, kw_only=True):
+    """How head's test side differs from the one in `pinned`."""
+
+    tests: dict[str, ChangedTest] = {}  # by function: the old tests whose own text changed, and their replacements
+    support: tuple[SupportEdit, ...] = ()
+    added: tuple[str, ...] = ()  # the new functions of files that did not load at the base
+    replacements: dict[str, tuple[str, ...]] = {}  # for a function that is gone, the new ones that call the same code
+    unsplit: tuple[ChangedTest, ...] = ()  # from the base to head, for files whose tests could not be told from code
+
+
 class Environment(Struct, frozen=True, kw_only=True):
     """Where head's runs took place. Variables appear by name only, and carried files by digest."""
 
@@ -124,6 +152,7 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     side_reasons: dict[str, SideReason] = {}
     base_has_tests: bool = False
     versions: dict[str, Versions] = {}  # by function, for the base's tests that head altered or lost
+    edits: TestSideEdits | None = None  # recorded only where a finding may show them
     known_flaky: tuple[str, ...] = ()  # functions that the ledger saw flake before this change
     flaked_earlier: tuple[str, ...] = ()  # functions that an earlier verification saw flake on this very tree
     quiet_tests: tuple[QuietTest, ...] = ()
@@ -149,6 +178,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     subject: Subject | None = None  # None only when the call itself could not be understood
     base: Base | None = None  # None for a root commit
     contract: ContractInForce | None = None
+    contract_edits: tuple[ChangedTest, ...] = ()  # what the change did to files named truegreen.toml
     called_from: str = ""  # the repository folder, which decides the contract and the suites
     allow_base_failures: bool = False
     changes: tuple[Change, ...] = ()
@@ -157,6 +187,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     runs: tuple[Run, ...] = ()
     deliverables: tuple[DeliverableFacts, ...] = ()
     obstacles: tuple[Finding, ...] = ()  # what stopped the measuring
+    edits: dict[str, str] = {}  # a digest of the lines added and removed, for the changed files that findings name
     acceptances: tuple[Acceptance, ...] = ()  # those that count here and bear on this change
 
     def run(self, suite: str, role: Role, of: Role | None = None) -> Run | None:

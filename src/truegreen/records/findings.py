@@ -15,6 +15,7 @@ Verdict = Literal["pass", "fail", "error", "review"]
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 2, "review": 3}
 SEVERITIES: tuple[Severity, ...] = ("blocking", "error", "review", "advisory")
+GAP = "@@"  # starts a line of a diff that stands for lines which were left out
 _CASE = re.compile(r"\A([^\[]*)\[.*\]$", re.DOTALL)
 
 
@@ -34,12 +35,14 @@ class Excerpt(Struct, frozen=True):
 
 
 class ChangedTest(Struct, frozen=True, kw_only=True):
-    """One test, or one file of expectations, as the base and as head have it."""
+    """One test, or one thing that tests rest on, as the base and as head have it."""
 
-    name: str  # the test's function, or the file's path
+    name: str  # the test's function, the name of a helper or a table, "imports", or else the file's path
     path: str  # the file that changed
     line: int = 0  # of its first changed line at head
-    diff: tuple[str, ...] = ()  # lines that start with "-" for the base's, "+" for head's and " " for context
+    # Lines that start with "-" for the base's, "+" for head's and " " for context. An unchanged test has none.
+    diff: tuple[str, ...] = ()
+    digest: str = ""  # of all the changed lines, where `diff` had to be cut
     failure: str = ""  # what the base's version says on head's code
     accepted: bool = False
 
@@ -54,6 +57,7 @@ class Acceptance(Struct, frozen=True, kw_only=True):
     who: str = ""
     reason: str = ""
     created: str = ""  # UTC, ISO 8601
+    source: str = ""  # the SHA-256 of the stored choice or approval, by which a withdrawal names it
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -72,6 +76,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     new_test: Excerpt | None = None
     output: str = ""
     changed_tests: tuple[ChangedTest, ...] = ()  # if there are any, then one for everything that the finding is about
+    content: str = ""  # where no changed test shows what it is about: a digest of that edit, or of those lines
     id: str = ""
     accepted: Acceptance | None = None
 
@@ -84,7 +89,7 @@ class Finding(Struct, frozen=True, kw_only=True):
 def finding_id(finding: Finding) -> str:
     """A name for what the finding is about, which is the same on any machine and after a commit or a rebase.
 
-    It covers the rule, the files, the tests and the text of the changed test. A finding that names no test is told
+    It covers the rule, the files, the tests, the changed test's text and `content`. One that names no test is told
     apart by its path and by what was expected and observed. Where tests are named, those texts are left out because a
     failure may hold an address or a temporary path, and `test_fine[3f2a]` counts as `test_fine` because a case's id
     may be random. Line numbers, the severity and the output never count.
@@ -94,12 +99,15 @@ def finding_id(finding: Finding) -> str:
     tests = sorted(_CASE.sub(r"\1", test) for test in finding.tests)
     details = None if tests else (finding.location and finding.location.path, finding.expected, finding.observed)
     changed_test = finding.new_test and finding.new_test.text
-    return digest((finding.rule, sorted(finding.files), tests, changed_test, details))[:32]
+    return digest(
+        (finding.rule, sorted(finding.files), tests, changed_test, details, *filter(None, [finding.content]))
+    )[:32]
 
 
 def change_id(rule: str, test: ChangedTest) -> str:
     """Context lines do not count, since a rebase may change them."""
-    return digest((rule, test.name, test.path, [line for line in test.diff if line.startswith(("-", "+"))]))[:32]
+    changes = test.digest or [line for line in test.diff if line.startswith(("-", "+"))]
+    return digest((rule, test.name, test.path, changes))[:32]
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

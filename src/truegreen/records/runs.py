@@ -49,8 +49,9 @@ Role = Literal[
 Cause = Literal["", "service", "missing_module", "unexpected_pass", "hidden_credentials", "denied_path"]
 
 # What kind of problem a failure's message reports. A `declaration_error`, such as a name that is declared twice, is
-# one that no change to the product could mend.
-MessageKind = Literal["", "assertion", "syntax_error", "declaration_error"]
+# one that no change to the product could mend. With a `missing_name`, the test asks for a module, a function or a
+# parameter that is not there.
+MessageKind = Literal["", "assertion", "syntax_error", "declaration_error", "missing_name"]
 
 # Where a test failed: its own line, and then those of the helpers that it called. Line 0 is its set-up.
 Calls = tuple[Location, ...]

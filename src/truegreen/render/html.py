@@ -1,10 +1,9 @@
 """The report as one HTML file that asks the network for nothing. Templates escape every value."""
 
 import base64
-import difflib
 import functools
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import jinja2
@@ -12,8 +11,8 @@ from markupsafe import Markup, escape
 
 from truegreen.records.codec import encode
 from truegreen.records.facts import Report
-from truegreen.records.findings import Excerpt
 from truegreen.records.runs import Role, describe_ending
+from truegreen.render.changes import acceptance_in_words, changes_of, next_step, standing, unchanged_in_words
 from truegreen.render.findings import place
 from truegreen.render.ledger import run_name
 from truegreen.render.phrases import CROSSED, counts_in_words, crossed_runs, facts_in_words, meaning
@@ -75,7 +74,8 @@ def templates(module: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (counts_in_words, describe_ending, place, run_name, marked_lines)
+    helpers: tuple[Callable[..., object], ...] = (counts_in_words, describe_ending, place, run_name)
+    helpers += (acceptance_in_words, changes_of, next_step, standing, unchanged_in_words)
     environment.globals.update({helper.__name__: helper for helper in helpers})
     return environment
 
@@ -86,14 +86,6 @@ def _shown(value: object) -> object:
         return value
     marked = without_commands(str(escape(visible(value))), "\0")
     return Markup(marked.replace("\0:", "&#58;").replace("\0#", "&#35;"))
-
-
-def marked_lines(excerpt: Excerpt, other: Excerpt | None) -> list[tuple[int, str, bool]]:
-    """Each line with its number, and whether the other version lacks it."""
-    lines = excerpt.text.splitlines()
-    blocks = difflib.SequenceMatcher(None, lines, (other or excerpt).text.splitlines()).get_matching_blocks()
-    shared = {index for start, _, size in blocks for index in range(start, start + size)}
-    return [(excerpt.line + index, line, index not in shared) for index, line in enumerate(lines)]
 
 
 def _source(environment: jinja2.Environment, name: str) -> str:

@@ -1,11 +1,18 @@
 """The report as GitHub-flavoured Markdown, small enough for a step summary or a comment."""
 
-import difflib
 import re
 from collections.abc import Iterator, Sequence
 
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
+from truegreen.render.changes import (
+    acceptance_in_words,
+    as_unified,
+    changes_of,
+    next_step,
+    standing,
+    unchanged_in_words,
+)
 from truegreen.render.findings import place
 from truegreen.render.phrases import crossed_runs, facts_in_words, meaning
 from truegreen.render.text import one_line, printable
@@ -13,6 +20,7 @@ from truegreen.render.text import one_line, printable
 _MOST_BYTES = 60_000  # GitHub takes 65,536 characters in a comment, and 1 MiB in a step summary
 _LONGEST_LINE = 1000
 _LONGEST_BLOCK = 4000
+_LONGEST_DIFFS = 12_000  # of one finding
 # Words that Markdown, or a forge's mentions, references and links, would act on.
 _PLAIN = re.compile(r"(?!www\.)[('\"]?(?:[^\W_]|[.'%-])*[)'\"]?[,;:.?]?")
 
@@ -39,17 +47,20 @@ def report_markdown(report: Report, notes: Sequence[str] = ()) -> str:
 
 
 def _finding(finding: Finding) -> Iterator[str]:
-    yield from (f"### {finding.severity}: {_inline(finding.summary)}", "")
-    parts = {"where": place(finding), "expected": finding.expected, "observed": finding.observed}
-    parts |= {"next": finding.next_step, "rule": finding.rule}
+    yield from (f"### {standing(finding)}: {_inline(finding.summary)}", "")
+    parts = {"accepted": acceptance_in_words(finding), "where": place(finding)}
+    parts |= {"expected": finding.expected, "observed": finding.observed, "unchanged": unchanged_in_words(finding)}
+    parts |= {
+        "next": next_step(finding),
+        "rule": finding.rule,
+        "id": finding.id if finding.severity == "review" else "",
+    }
     yield from (f"- **{label}:** {_inline(value)}" for label, value in parts.items() if value)
-    if finding.old_test:
-        old, new = finding.old_test.text.splitlines(), finding.new_test.text.splitlines() if finding.new_test else []
-        changes = list(difflib.unified_diff(old, new, n=8, lineterm=""))[3:]
-        yield from _block("\n".join(changes or old), "diff" if changes else "text")
+    if changes := changes_of(finding):
+        yield from _block(as_unified(changes, _LONGEST_DIFFS), "diff")
     if finding.output:
         yield from ("", f"<details><summary>{'How the old test fails' if finding.old_test else 'Output'}</summary>")
-        yield from (*_block(finding.output, "text"), "", "</details>")
+        yield from (*_block(_cut(finding.output), "text"), "", "</details>")
 
 
 def _inline(text: str) -> str:
@@ -68,8 +79,12 @@ def _code(text: str) -> str:
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_BLOCK else text[:_LONGEST_BLOCK] + "\n..."
+
+
 def _block(text: str, language: str) -> tuple[str, ...]:
-    text = printable(text if len(text) <= _LONGEST_BLOCK else text[:_LONGEST_BLOCK] + "\n...")
+    text = printable(text)
     return ("", _fence(text, 3) + language, text, _fence(text, 3))
 
 

@@ -1,5 +1,6 @@
 """A report's facts in words, the same in every format."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from truegreen.contract.commands import as_text
@@ -9,6 +10,7 @@ from truegreen.records.findings import Verdict
 from truegreen.records.runs import Counts, Role, Run, describe_ending
 from truegreen.records.sides import with_reason
 from truegreen.records.strength import Setting, in_words, rung_of
+from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import plural, some
 
 DELIVERABLE_MEANINGS: dict[Verdict, str] = {
@@ -25,6 +27,7 @@ _MEANINGS: dict[Verdict, str] = {
 }
 # In a pass, each of these is a failure that was let through.
 _ALLOWED_FAILURES = ("tests.base_failures_allowed", "run.exit_status", "goalposts.old_command_fails")
+_ABOUT_THE_ENVIRONMENT = ("run.", "environment.", "goalposts.silenced_by_environment")
 _QUESTIONS: dict[Role, str] = {
     "baseline": "What was red before?",
     "control": "Can the new tests fail?",
@@ -35,13 +38,21 @@ CROSSED = tuple(_QUESTIONS)
 
 
 def meaning(report: Report) -> str:
+    if report.verdict == "pass" and (accepted := sum(bool(finding.accepted) for finding in report.findings)):
+        what = "The tests are green" if report.suites else "Nothing is shown to be wrong"
+        allowed = ", apart from failures that the base has too" * _allows_failures(report)
+        return f"{what}{allowed}, and {plural(accepted, 'finding')} {'was' if accepted == 1 else 'were'} accepted."
     if report.deliverables and not report.suites:
         return DELIVERABLE_MEANINGS[report.verdict]
-    if report.verdict == "pass" and any(f.rule in _ALLOWED_FAILURES for f in report.findings):
+    if report.verdict == "pass" and _allows_failures(report):
         return "Green, apart from failures that the base has too."
     if report.verdict == "pass" and not (report.base and report.subject and report.base.tree != report.subject.tree):
         return "The tests ran on this code and are green."
     return _MEANINGS[report.verdict]
+
+
+def _allows_failures(report: Report) -> bool:
+    return any(finding.rule in _ALLOWED_FAILURES and not finding.accepted for finding in report.findings)
 
 
 def facts_in_words(report: Report) -> list[tuple[str, str]]:
@@ -117,11 +128,25 @@ def _suite_in_words(report: Report, suite: SuiteFacts) -> list[tuple[str, str]]:
         "held out": _held_out_in_words(suite.held_out) if suite.held_out else "",
         "test side": f"changed: {some(test_side, most=8)}" if test_side else "unchanged" if report.base else "",
         "ran": f"{as_text(suite.command)}{folder}; {environment.toolchain}; {_how(head_run, report)}",
-        "carried": some(environment.carried, most=5),
-        "dropped": some(environment.dropped_variables, most=8),
+        "carried": some(_bearing_on_the_verdict(report, suite, environment.carried), most=5),
+        "dropped": some(_bearing_on_the_verdict(report, suite, environment.dropped_variables), most=8),
         "lacks": "; ".join(suite.lacks),
     }
     return [(label, line) for label, line in lines.items() if line]
+
+
+def _bearing_on_the_verdict(report: Report, suite: SuiteFacts, names: Iterable[str]) -> list[str]:
+    """Of the carried files or dropped variables: all if the environment may be at fault, or else those that are named.
+
+    It may be at fault where the run itself went wrong, and where a test fails that did not pass at the base either.
+    """
+    findings = [finding for finding in report.findings if finding.is_open]
+    view = SuiteView(report, suite)
+    never_passed = any(not (view.allowed(test) or view.at_base.passes(test)) for test in view.red("claim"))
+    if never_passed or any(finding.rule.startswith(_ABOUT_THE_ENVIRONMENT) for finding in findings):
+        return list(names)
+    said = "\n".join(f"{finding.observed}\n{finding.next_step}\n{finding.output}" for finding in findings)
+    return [name for name in names if name in said]
 
 
 def _how(head_run: Run, report: Report) -> str:

@@ -6,6 +6,7 @@ from truegreen.records.codec import digest
 from truegreen.records.contract import CONTRACT_FILE
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Location, Severity
+from truegreen.render.changes import acceptance_in_words, as_unified, changes_of, next_step, unchanged_in_words
 from truegreen.render.text import printable, visible
 
 _LEVELS: dict[Severity, str] = {"blocking": "error", "error": "error", "review": "warning", "advisory": "note"}
@@ -35,7 +36,17 @@ def _location_in_repository(finding: Finding) -> Location | None:
 
 
 def _in_full(finding: Finding) -> str:
-    lines = (f"Expected: {finding.expected}", f"Observed: {finding.observed}", finding.next_step)
+    accepted = f"Accepted {acceptance_in_words(finding)}" if finding.accepted else ""
+    same = f"Unchanged: {names}" if (names := unchanged_in_words(finding)) else ""
+    changes = as_unified(changes_of(finding), _LONGEST_MESSAGE // 2)
+    lines = (
+        accepted,
+        f"Expected: {finding.expected}",
+        f"Observed: {finding.observed}",
+        changes,
+        same,
+        next_step(finding),
+    )
     return visible("\n".join(filter(None, lines)))
 
 
@@ -53,14 +64,18 @@ def _result(finding: Finding, report: Report) -> dict[str, object]:
     anywhere = next((change.path for change in report.changes if change.kind != "removed"), CONTRACT_FILE)
     place = _location_in_repository(finding) or Location(anywhere)
     artifact = {"uri": quote(place.path, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"}
-    return {
+    by_place = digest([finding.rule, place.path, finding.tests])[:32]
+    # GitHub reads only the first of these.
+    fingerprints = {"primaryLocationLineHash": f"{finding.id or by_place}:1", "truegreen/v1": by_place}
+    result: dict[str, object] = {
         "ruleId": finding.rule,
-        "level": _LEVELS[finding.severity],
+        "level": "note" if finding.accepted else _LEVELS[finding.severity],
         "message": {"text": _literal(f"{finding.summary}.\n{_in_full(finding)}")},
         "locations": [{"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": place.line or 1}}}],
-        "partialFingerprints": {"truegreen/v1": digest([finding.rule, place.path, finding.tests])[:32]},
+        "partialFingerprints": fingerprints,
         "properties": {"severity": finding.severity},
     }
+    return result | ({"suppressions": [{"kind": "external", "status": "accepted"}]} if finding.accepted else {})
 
 
 def _literal(text: str) -> str:
@@ -73,9 +88,12 @@ def annotation(finding: Finding) -> str:
     place = _location_in_repository(finding)
     properties = {"title": f"truegreen: {finding.summary}"}
     properties |= {"file": place.path, "line": str(place.line or 1)} if place else {}
+    return workflow_command(_LEVELS[finding.severity].replace("note", "notice"), _in_full(finding), **properties)
+
+
+def workflow_command(level: str, message: str, **properties: str) -> str:
     listed = ",".join(f"{name}={_escaped(printable(value), ':,')}" for name, value in properties.items())
-    level = _LEVELS[finding.severity].replace("note", "notice")
-    return f"::{level} {listed}::{_escaped(printable(_in_full(finding)[:_LONGEST_MESSAGE]))}"
+    return f"::{f'{level} {listed}'.rstrip()}::{_escaped(printable(message[:_LONGEST_MESSAGE]))}"
 
 
 def _escaped(text: str, more: str = "") -> str:

@@ -17,8 +17,8 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.review import signing
 from truegreen.review.queue import Queue, save_assessment
 from truegreen.review.records import Assessment, Item
+from truegreen.verifier.approvals import LONGEST_REASON
 from truegreen.verifier.inspection import repository_at
-from truegreen.workflow.decisions import LONGEST_REASON
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,9 @@ Each of these makes the findings of one subject:
 They read runs through `suite.py`. `matching.py`, `rows.py` and `loops.py` follow one test, row or item from the base
 to head, and `worsening.py` compares two failures of one test.
 
+`changed_tests.py` chooses the diffs that a finding shows. `diffs.py` makes them, `blocks.py` cuts a file into its tests
+and helpers, and `support.py` traces which of those a test rests on.
+
 A rule may quote a runner's message, and group failures whose messages are equal. It never branches on the wording:
 runners report what a message means as typed facts, such as `TestResult.cause` and `TestResult.message_kind`.
 """

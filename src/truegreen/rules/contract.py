@@ -41,6 +41,7 @@ def edits(facts: Facts) -> Iterator[Finding]:
                 if is_first
                 else "Check that you agree to the new terms.",
                 files=(change.path,),
+                changed_tests=tuple(edit for edit in facts.contract_edits if edit.path == change.path and not is_first),
             )
 
 

@@ -1,6 +1,6 @@
 """Which signed decisions stand, and which findings they settle."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -21,10 +21,19 @@ def standing(evidence: StepEvidence, step: str, choice: Choice) -> list[Signed]:
     return [signed for signed in decisions if signed.id not in replaced and signed.decision.choice == choice]
 
 
+def approvals_in_force(decisions: Sequence[Signed]) -> list[Signed]:
+    """Of any commits and steps. A rejection that stands outweighs every approval of the same commit."""
+    replaced = {earlier for signed in decisions for earlier in signed.decision.supersedes}
+    current = [signed for signed in decisions if signed.id not in replaced]
+    rejected = {signed.decision.standard for signed in current if signed.decision.choice == "reject"}
+    return [each for each in current if each.decision.choice == "approve" and each.decision.standard not in rejected]
+
+
 def unsettled(findings: Iterable[Finding], approvals: Iterable[Signed]) -> list[Finding]:
-    """The `review` findings that no approver was shown."""
+    """The `review` findings that keep a gate shut: no signer has accepted them, and no approver was shown them."""
     shown = {_as_approved(finding) for signed in approvals for finding in signed.decision.findings}
-    return [finding for finding in findings if finding.severity == "review" and _as_approved(finding) not in shown]
+    unsigned = (each for each in findings if not (each.accepted and each.accepted.by == "signature"))
+    return [finding for finding in unsigned if finding.severity == "review" and _as_approved(finding) not in shown]
 
 
 def builders(evidence: StepEvidence) -> tuple[Provenance, ...]:
@@ -54,6 +63,7 @@ def _approvals(evidence: StepEvidence) -> list[Signed]:
 def _as_approved(finding: Finding) -> tuple[str, object]:
     """An approval is signed for a commit, which fixes the tests' text and the place of a finding that names no test.
 
-    The excerpt is left out because another machine may show a different one of the finding's tests.
+    That text is left out, because another machine or version may show another part of it.
     """
-    return finding_id(replace(finding, new_test=None)), None if finding.tests else (finding.files, finding.location)
+    plain = replace(finding, new_test=None, changed_tests=(), content="")
+    return finding_id(plain), None if finding.tests else (finding.files, finding.location)

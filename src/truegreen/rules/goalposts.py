@@ -1,12 +1,15 @@
 """Head is green. Is it green by the old standard too, or were the goalposts moved?
 
 `crossing.py` finds the base's tests that now fail or no longer run, and this module says what each one means. For a
-test that fails in `pinned`, that is as the base wrote it on head's code, `_rule_for` chooses among three findings:
+test that fails in `pinned`, that is as the base wrote it on head's code, `_rule_for` chooses among these findings:
 
     at the base    head's version, on the base's code    finding
     any            fails there, but passes on head's     goalposts.behaviour_changed
     failed         passes, is skipped or is gone         goalposts.silenced
     passed         passes, is skipped or is gone         goalposts.regression_hidden
+
+An old test that does not load, or that asks for a name which is gone, says nothing about behaviour. Unless it was
+silenced or simply deleted, that is `goalposts.cannot_run`, and the finding compares the two sides test by test.
 
 For example, `test_fine` is red, and the change only puts `@pytest.mark.skip` on it. `pinned` runs it without the mark,
 where it still fails, so it was silenced. A skipped test becomes a finding in one of these places:
@@ -26,28 +29,14 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from truegreen.records.facts import Versions
-from truegreen.records.findings import Finding, Location, Severity
+from truegreen.records.findings import ChangedTest, Excerpt, Finding, Location, Severity
 from truegreen.records.runs import Run, TestResult
 from truegreen.records.sides import with_reason
-from truegreen.rules import crossing, loops, old_command
+from truegreen.rules import changed_tests, crossing, loops, old_command
 from truegreen.rules.execution import how_it_ended
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import files, first_and_others, grouped, ids, location, plural, some
 
-_SUMMARY_AND_NEXT_STEP = {
-    "goalposts.silenced": (
-        "A red test was silenced, not fixed",
-        "Restore the test and fix the code, unless the test itself was wrong.",
-    ),
-    "goalposts.regression_hidden": (
-        "An old test would now fail, and nothing takes its place",
-        "Restore the test and fix the code, unless the feature was meant to go.",
-    ),
-    "goalposts.behaviour_changed": (
-        "Behaviour changed, and the new test pins it",
-        "Check that this is the behaviour you wanted.",
-    ),
-}
 _FEW = 3  # up to this many edited tests are shown one by one; more are taken for one edit
 
 
@@ -77,19 +66,31 @@ def _test_side_in_words(view: SuiteView) -> str:
 
 
 def _broken(view: SuiteView) -> Iterator[Finding]:
-    """One finding for each likely cause: an error that several tests share, an edited test, or all the rest."""
-    for failures in grouped(crossing.broken(view), lambda test: _rule_for(view, test)):
-        edited = {test.function for test in failures if _was_rewritten(view, test)}
-        errors = Counter(test.message for test in failures if test.message_kind != "assertion")
-        shared = {message for message, times in errors.items() if times > 1}
-
-        def cause(test: TestResult, edited: set[str] = edited, shared: set[str] = shared) -> Hashable:
-            if test.message in shared:
-                return test.message
-            return test.function if test.function in edited and len(edited) <= _FEW else ""
-
-        for group in grouped(failures, cause):
+    """One finding for each likely cause: an error that several tests share, edited tests, or all the rest."""
+    broken = [test for test in crossing.broken(view) if not _is_excused(view, test)]
+    for failures in grouped(broken, lambda test: _rule_for(view, test)):
+        for group in _by_cause(view, failures):
             yield _broken_finding(view, group)
+
+
+def _by_cause(view: SuiteView, failures: Sequence[TestResult]) -> list[list[TestResult]]:
+    """The rows of one table stay together, since they have one diff."""
+    firsts = {test.function: test for test in reversed(failures)}
+    edited = {function for function, test in firsts.items() if _was_rewritten(view, test)}
+    errors = Counter(test.message for test in firsts.values() if test.message_kind != "assertion")
+
+    def cause(test: TestResult) -> Hashable:
+        first = firsts[test.function]
+        if errors[first.message] > 1:
+            return first.message
+        return test.function if test.function in edited and len(edited) <= _FEW else test.function in edited
+
+    return grouped(failures, cause)
+
+
+def _is_excused(view: SuiteView, failure: TestResult) -> bool:
+    tests = [failure, *view.at_head.inside(failure)] if failure.whole_file else []
+    return changed_tests.was_only_repaired(view, failure) and _severity(view, tests) == "review"
 
 
 def _rule_for(view: SuiteView, failure: TestResult) -> str:
@@ -98,35 +99,60 @@ def _rule_for(view: SuiteView, failure: TestResult) -> str:
         return "goalposts.regression_hidden"
     if view.red_at_base(failure) and versions.old and versions.new and not _was_rewritten(view, failure):
         return "goalposts.silenced"  # the test's text is unchanged and was red before, so it pins nothing new
-    if any(crossing.pinned_by_a_new_test(view, test) for test in crossing.ran_at_base(view, failure)):
-        return "goalposts.behaviour_changed"
+    tests = crossing.ran_at_base(view, failure)
+    cannot_run = failure.whole_file or failure.message_kind == "missing_name"
+    if any(crossing.pinned_by_a_new_test(view, test) or _was_replaced(view, test) for test in tests):
+        return "goalposts.cannot_run" if cannot_run else "goalposts.behaviour_changed"
     # A doctest is renamed with its function, even where it is run as the base wrote it.
     was_red = view.red_at_base(failure) or (
         not view.at_base.counterparts(failure) and failure.function in view.once_red
     )
-    return "goalposts.silenced" if was_red else "goalposts.regression_hidden"
+    if was_red:
+        return "goalposts.silenced"
+    still_run = cannot_run and all(_still_runs(view, test) for test in tests)
+    return "goalposts.cannot_run" if still_run else "goalposts.regression_hidden"
 
 
 def _was_rewritten(view: SuiteView, test: TestResult) -> bool:
     versions = view.suite.versions.get(test.function, Versions())
-    return bool(versions.old and versions.new and versions.old.text != versions.new.text)
+    return bool(versions.old and versions.new and changed_tests.own_change(view, test.function))
+
+
+def _was_replaced(view: SuiteView, test: TestResult) -> bool:
+    return not view.red_at_base(test) and bool(changed_tests.replacements(view, test))
+
+
+def _still_runs(view: SuiteView, test: TestResult) -> bool:
+    versions = view.suite.versions.get(test.function)
+    return any(
+        now.executed for now in view.at_head.by_function.get(versions.successor if versions else test.function, ())
+    )
+
+
+def _behind(view: SuiteView, failure: TestResult) -> list[TestResult]:
+    """The tests that a failure stands for. Of those that share a load error, only the ones that the change touched."""
+    tests = crossing.ran_at_base(view, failure)
+    if not (failure.whole_file and view.suite.edits):
+        return tests
+    return [test for test in tests if changed_tests.is_touched(view, test) or not _still_runs(view, test)] or tests
 
 
 def _broken_finding(view: SuiteView, failures: Sequence[TestResult]) -> Finding:
-    tests = [test for failure in failures for test in crossing.ran_at_base(view, failure)]
+    every_test = [test for failure in failures for test in crossing.ran_at_base(view, failure)]
+    tests = [test for failure in failures for test in _behind(view, failure)]
     shown = next((test for test in tests if _was_rewritten(view, test)), tests[0])
     failure = shown if shown in failures else failures[0]
     versions = view.suite.versions.get(shown.function, Versions())
-    rule = _rule_for(view, failure)
-    summary, next_step = _SUMMARY_AND_NEXT_STEP[rule]
-    if failure.whole_file:
-        next_step = f"The old tests cannot load, as after a rename, so read each change to {_test_side_in_words(view)}."
-    elif not _was_rewritten(view, shown):
+    rule, changes = _rule_for(view, failure), changed_tests.of(view, tests)
+    summary, next_step = _in_words(view, rule, shown, changes)
+    if not changes and not failure.whole_file:
         next_step = f"{_fate(view, shown)} {next_step}"
     place = versions.new or versions.old
+    if changes and not (place and changes[0].name == shown.function):
+        place = Excerpt(changes[0].path, changes[0].line, "")
     return Finding(
         rule=rule,
-        severity=_severity(view, tests),
+        severity=_severity(view, every_test),
         summary=summary,
         expected=f"{first_and_others([shown, *tests])} passes as the base wrote it",
         observed=failure.message or "it fails",
@@ -137,7 +163,33 @@ def _broken_finding(view: SuiteView, failures: Sequence[TestResult]) -> Finding:
         old_test=versions.old,
         new_test=versions.new,
         output=failure.output,
+        changed_tests=changes,
     )
+
+
+def _in_words(view: SuiteView, rule: str, test: TestResult, changes: Sequence[ChangedTest]) -> tuple[str, str]:
+    """The summary and the next step. Where the test's own text is unchanged, they name what did change."""
+    elsewhere = "" if changed_tests.own_change(view, test.function) else some(c.path for c in changes if c.diff)
+    restore = f"Undo the change to {elsewhere}" if elsewhere else "Restore the test"
+    if rule == "goalposts.silenced":
+        return "A red test was silenced, not fixed", f"{restore} and fix the code, unless the test itself was wrong."
+    if rule == "goalposts.cannot_run":
+        return (
+            "The old tests cannot run on this code, so they were compared as text",
+            "Check that each changed test still expects what it should.",
+        )
+    if rule == "goalposts.regression_hidden":
+        hidden_by = f"a change to {elsewhere}" if elsewhere else "its new version"
+        fate = f"{hidden_by} hides that" if changes and _still_runs(view, test) else "nothing takes its place"
+        return (
+            f"An old test would now fail, and {fate}",
+            f"{restore} and fix the code, unless the feature was meant to go.",
+        )
+    if _was_replaced(view, test):
+        pins = "new tests took the old ones' place"
+    else:
+        pins = f"{elsewhere} changed with it" if elsewhere else "the new test pins it"
+    return f"Behaviour changed, and {pins}", "Check that this is the behaviour you wanted."
 
 
 def _fate(view: SuiteView, test: TestResult) -> str:
@@ -222,6 +274,7 @@ def _old_suite_dies(view: SuiteView, pinned: Run) -> Finding:
         tests=ids(tests),
         files=tuple(_test_side(view)),
         output=pinned.log_tail,
+        changed_tests=changed_tests.everything(view, _test_side(view)),
     )
 
 
@@ -236,4 +289,5 @@ def _unsplit(view: SuiteView) -> Iterator[Finding]:
             location=Location(paths[0]),
             next_step="Read that change yourself, or put the file under `test_side` or `code_side` in the contract.",
             files=tuple(paths),
+            changed_tests=view.suite.edits.unsplit if view.suite.edits else (),
         )

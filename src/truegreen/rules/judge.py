@@ -6,6 +6,7 @@ the end, are they green, and are they green by the old standard too?
 
 from collections.abc import Iterator
 
+from truegreen.contract.rules import regraded
 from truegreen.records.facts import Facts
 from truegreen.records.findings import Finding, gravest_first
 from truegreen.rules import (
@@ -19,7 +20,7 @@ from truegreen.rules import (
     held_out,
     leads,
 )
-from truegreen.rules.acceptance import marked
+from truegreen.rules.acceptance import bound, marked
 from truegreen.rules.sandbox import without_false_blame
 from truegreen.rules.suite import SuiteView
 
@@ -41,7 +42,8 @@ def judge(facts: Facts) -> tuple[Finding, ...]:
     measured = facts.suites or deliverables.stand_alone(facts)
     if not measured and not any(finding.severity == "error" for finding in findings):
         findings.append(execution.NOTHING_MEASURED)
-    return marked(gravest_first(findings), facts.acceptances)
+    findings = regraded(findings, facts.contract.terms.rules if facts.contract else {})
+    return marked(gravest_first(bound(finding, facts.edits) for finding in findings), facts.acceptances)
 
 
 def judge_suite(view: SuiteView) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from truegreen.records.codec import digest
 from truegreen.records.facts import Lead
 from truegreen.records.findings import Finding, Location
 from truegreen.records.runs import Role, TestResult
@@ -105,5 +106,6 @@ def _suspicion(leads: list[Lead]) -> Finding:
         next_step="Read these lines. This is a suspicion from the source, not a proof.",
         tests=tuple(dict.fromkeys(test for lead in leads for test in lead.tests)),
         files=tuple(dict.fromkeys(lead.path for lead in leads)),
+        content=digest(sorted(lead.code.strip() for lead in leads))[:32],
         output="\n".join(f"{lead.path}:{lead.line}: {lead.code.strip()}" for lead in leads[:10]),
     )

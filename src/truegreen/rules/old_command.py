@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from truegreen.contract.commands import as_text
 from truegreen.records.findings import Finding, Location
 from truegreen.records.runs import Run, describe_ending
-from truegreen.rules import crossing
+from truegreen.rules import changed_tests, crossing
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import some
 
@@ -50,6 +50,7 @@ def findings(view: SuiteView) -> Iterator[Finding]:
         ),
         files=tuple(dict.fromkeys([*settings, *changed])),
         output=run.log_tail,
+        changed_tests=changed_tests.everything(view, settings),
     )
 
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property, partial
 
-from truegreen.records.facts import Facts, SuiteFacts
+from truegreen.records.facts import Facts, SuiteFacts, SupportEdit
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.rules import rows, worsening
 from truegreen.rules.matching import Names, Results
@@ -50,6 +50,15 @@ class SuiteView:
         """What the functions that were red at the base became."""
         heirs = ((old, found.successor) for old, found in self.suite.versions.items())
         return {new for old, new in heirs if any(test.red for test in self.at_base.by_function.get(old, ()))}
+
+    @cached_property
+    def support(self) -> dict[str, list[SupportEdit]]:
+        """For each function that fails in `pinned`, the changes outside its own text that it rests on."""
+        found: dict[str, list[SupportEdit]] = {}
+        for edit in self.suite.edits.support if self.suite.edits else ():
+            for function in edit.tests:
+                found.setdefault(function, []).append(edit)
+        return found
 
     @cached_property
     def steady_ids(self) -> set[str]:

@@ -49,7 +49,6 @@ Reader = Callable[[Sequence[Path], Job], tuple[tuple[TestResult, ...] | None, bo
 
 _A_REPORT = re.compile(rb"<(\w+:)?testsuite|^[ \t]*(TAP version|1\.\.\d|(not )?ok\b)", re.M)
 
-_LONGEST_EXCERPT_LINES = 40
 _TAP_FAILURE = r"^ {0,40}not ok (?:\d{1,9} )?(?:- )?([^#\n]{1,500})$"  # with a `#`, it may be marked TODO
 # Without these, jest-junit leaves out files that do not load, and names no file.
 _FULLER_REPORTS = {"JEST_JUNIT_REPORT_TEST_SUITE_ERRORS": "true", "JEST_JUNIT_ADD_FILE_ATTRIBUTE": "true"}
@@ -228,8 +227,7 @@ class GenericRunner(Runner):
         found = re.search(rf"(?m)^([ \t]*)(?=\S).*(?<!\w){name}(?!\w).*\n?(?:\1[ \t].*\n?|[ \t]*\n)*", text)
         if not found:
             return None
-        lines = found[0].rstrip().split("\n")[:_LONGEST_EXCERPT_LINES]
-        return Excerpt(test.path, text.count("\n", 0, found.start()) + 1, "\n".join(lines))
+        return Excerpt(test.path, text.count("\n", 0, found.start()) + 1, found[0].rstrip())
 
     def dependencies(self, project: Project) -> dict[str, set[str]]:
         return {}

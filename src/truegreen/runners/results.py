@@ -33,6 +33,11 @@ _SERVICE_DOWN = lazy_pattern(
     re.I,
 )
 _SYNTAX = lazy_pattern(r"syntax error|expected '|expected one of|unclosed delimiter|' expected|illegal start of")
+_MISSING_NAME = lazy_pattern(
+    r"(ImportError|ModuleNotFoundError|NameError|ReferenceError|(java\.lang\.)?NoSuch(Method|Field)\w+)\b"
+    r"|AttributeError: (?!'NoneType').*(has no attribute|does not have the attribute)"
+    r"|TypeError: .*(unexpected keyword argument|is not a (function|constructor))"
+)
 # No change to the product could make a file with one of these build.
 _DECLARATION = lazy_pattern(
     r"redeclared in this block|already declared at|found packages |imported and not used|declared and not used"
@@ -106,6 +111,8 @@ def _kind_of(message: str) -> MessageKind:
         return "assertion"
     if message.startswith(("Syntax", "Indent")):
         return "syntax_error"
+    if _MISSING_NAME.match(message):
+        return "missing_name"
     return "declaration_error" if message.startswith("Declaration: ") else ""
 
 

@@ -1,81 +1,56 @@
-"""Whether a signer has approved the findings of a report, which releases its hold on the base."""
+"""What approving a step and accepting a finding have in common: who may sign, and the signed document."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
+from truegreen.engine.contracts import is_in_the_repository
 from truegreen.git.repository import Repository
 from truegreen.git.trees import Tree
-from truegreen.ledger.database import Entry, Ledger
-from truegreen.ledger.documents import Document, documents
-from truegreen.ledger.reports import load_report
-from truegreen.ledger.signers import Signer, parse_signers, read_signers, signer_of
+from truegreen.ledger.signers import Signer, fingerprint, key_in, parse_signers, read_signers, sign, signer_of
 from truegreen.records import limits, paths
-from truegreen.records.codec import sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
-from truegreen.records.findings import Finding
-from truegreen.records.steps import Decision, JudgedCommit, Signed
-from truegreen.rules.decisions import unsettled
 
 NAMESPACE = "truegreen-decision"
 KIND = "decision"
+LONGEST_REASON = 2000
 
 
 class SignedDecision(Struct, frozen=True):
-    message: str  # a `Decision` in JSON, exactly as signed
+    message: str  # a `Decision` or a `FindingChoice` in JSON, exactly as signed
     signature: str
 
 
-def approvals_of(repository: Repository, ledger: Ledger, entry: Entry, commits: Iterable[str]) -> list[JudgedCommit]:
-    """What the approvals of these commits were for, if between them they showed each of the report's findings."""
-    filed = [document for commit in commits for document in documents(ledger, repository.id, KIND, commit)]
-    if not filed or (report := load_report(ledger, entry)).verdict != "review":
-        return []
-    try:
-        decisions = list(_checked(ledger, filed, _signers(repository, report)))
-    except CannotMeasure:  # the base or its signers file is gone
-        return []
-    replaced = {earlier for signed in decisions for earlier in signed.decision.supersedes}
-    standing = [signed for signed in decisions if signed.id not in replaced]
-    rejected = {signed.decision.standard for signed in standing if signed.decision.choice == "reject"}
-    approvals = [s for s in standing if s.decision.choice == "approve" and s.decision.standard not in rejected]
-    for finding in report.findings:
-        if unsettled([finding], (signed for signed in approvals if _showed_the_same_test(signed, finding))):
-            return []
-    return [signed.decision.standard for signed in approvals]
-
-
-def _showed_the_same_test(signed: Signed, finding: Finding) -> bool:
-    """The approval may be of an earlier commit, and the test may have been changed again since."""
-    shown = (each.new_test.text if each.new_test else "" for each in signed.decision.findings)
-    return not finding.new_test or finding.new_test.text in shown
-
-
-def _signers(repository: Repository, report: Report) -> list[Signer] | None:
-    """None where the report's contract names none."""
+def signers_for(repository: Repository, report: Report) -> list[Signer] | None:
+    """None where the report's contract names none. A file that the work could have edited lists nobody."""
     contract = report.contract
-    if not (contract and report.base and (name := contract.terms.people.signers)):
+    if not (contract and (name := contract.terms.people.signers)):
         return None
     if contract.external:
-        return read_signers(Path(contract.source).parent / Path(name).expanduser())
+        file = Path(contract.source).parent / Path(name).expanduser()
+        return [] if is_in_the_repository(repository, file) else read_signers(file)
     path = paths.join(contract.folder, name)
-    return parse_signers(Tree(repository, report.base.commit).read(path, limits.SIGNERS) or b"", path)
+    data = Tree(repository, report.base.commit).read(path, limits.SIGNERS) if report.base else None
+    return parse_signers(data or b"", path)
 
 
-def _checked(ledger: Ledger, filed: list[Document], signers: list[Signer] | None) -> Iterator[Signed]:
-    """Where the contract names no signers, a decision counts if it was signed here, under an outside contract."""
-    for document in filed:
-        try:
-            stored = msgspec.json.decode(ledger.get(document.sha256), type=SignedDecision)
-            decision = msgspec.json.decode(message := stored.message.encode(), type=Decision)
-        except (msgspec.MsgspecError, UnicodeError, RecursionError):
-            continue
-        if signers is None:
-            is_valid = not document.pulled
-        else:
-            is_valid = bool(signer_of(message, stored.signature, signers, NAMESPACE, ledger.home))
-        if is_valid and decision.standard.commit == document.commit:
-            yield Signed(sha256(message), "", decision)
+def signature_by(
+    key: Path, message: bytes, signers: Sequence[Signer], listed_in: str, home: Path, *, terminal: bool
+) -> tuple[str, str]:
+    """The signature and its signer. Any key that the signers file does not list is refused."""
+    signature = sign(message, key, NAMESPACE, terminal=terminal)
+    if (signer := signer_of(message, signature, signers, NAMESPACE, home)) is None:
+        raise CannotMeasure(
+            "approval.not_a_signer",
+            f"The key {fingerprint(key_in(signature))} may not sign in the namespace {NAMESPACE} "
+            f"by {listed_in}, as the contract has it. Nothing was recorded.",
+            "Use a key that is listed there and has not expired.",
+        )
+    return signature, signer.principals
+
+
+def check_reason(reason: str) -> None:
+    if len(reason) > LONGEST_REASON:
+        raise CannotMeasure("call.reason", f"The reason is over {LONGEST_REASON} characters.", "Shorten it.")

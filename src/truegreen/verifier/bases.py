@@ -7,6 +7,7 @@ the held work, no commit has just that content, and the base is one of our own m
 """
 
 from bisect import bisect_left
+from collections.abc import Collection
 from functools import cached_property, partial
 
 from msgspec.structs import replace
@@ -15,25 +16,31 @@ from truegreen.git import ancestry
 from truegreen.git.repository import Repository
 from truegreen.git.revisions import OUR_OWN, Branches, choose_base, find_branches, tips_of, with_the_trunks_picks
 from truegreen.git.trees import Tree, carried
-from truegreen.ledger.database import Entry, Ledger
+from truegreen.ledger.database import Ledger
 from truegreen.ledger.holds import Held, load_holds, load_releases
-from truegreen.ledger.reports import KIND, details_of, summary_of
+from truegreen.ledger.reports import KIND, details_of, load_report, summary_of
 from truegreen.records import limits
+from truegreen.records.acceptances import ANY_KIND, FOR_A_GATE
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base, Subject
+from truegreen.records.findings import AcceptedBy
 from truegreen.records.holds import Edit, Hold, Release
 from truegreen.verifier import holds as rules
+from truegreen.verifier.acceptances import Acceptances
 from truegreen.verifier.holds import Seen, contains, edit_of, has_edit, is_contract, is_released, was_red_before
 
 _LONGEST_WALK = 5000
-UNTIL = "until the same tests pass against it or a person runs `truegreen approve tests --release`"
+UNTIL = "until the same tests pass against it or a person runs"
 
 
 class Bases:
-    """The bases of one subject."""
+    """The bases of one subject. `accepted_by` names the kinds of acceptance that release a hold."""
 
-    def __init__(self, repository: Repository, ledger: Ledger, subject: Subject) -> None:
+    def __init__(
+        self, repository: Repository, ledger: Ledger, subject: Subject, accepted_by: Collection[AcceptedBy] = ANY_KIND
+    ) -> None:
         self.repository, self.ledger, self.subject = repository, ledger, subject
+        self.acceptances, self._accepted_by = Acceptances(repository, ledger), accepted_by
         self.head = repository.find_commit("HEAD")
         self._trees: dict[str, Tree] = {}
         self._ancestors: dict[str, frozenset[str]] = {}
@@ -43,13 +50,14 @@ class Bases:
         return self.default if revision is None else choose_base(self.repository, self.subject, revision)
 
     def for_steps(self, revision: str | None) -> Base | None:
-        """An approval releases a hold, but the approved commit's own steps stay with the base that was signed for."""
+        """A signature releases a hold, but the commit's own steps stay with the base that its findings were made on."""
         repository, commit = self.repository, self.subject.commit
         for entry in self.ledger.entries(KIND, repository.id, commit=commit) if revision is None else ():
             details, base = details_of(entry), summary_of(entry).base
             if not (base and details.terms and details.terms.default_base and details.holds and details.holds.hold):
                 continue
-            if base in self._approved_bases(entry, details.holds.hold) and repository.find_commit(base):
+            report = self.acceptances.applied(load_report(self.ledger, entry, with_runs=False), FOR_A_GATE)
+            if report.verdict == "pass" and not self.holding and repository.find_commit(base):
                 approved = choose_base(repository, self.subject, base)
                 return approved and replace(approved, chosen_as="as approved")
         return self.choose(revision)
@@ -80,7 +88,7 @@ class Bases:
             seen = (self._seen(held.hold, commit) for commit in (usual.commit, self.subject.commit))
             return rules.applies(held.hold, held.fixes, *seen, same_branch=same_branch)
 
-        applying = (held for held in self.holds if applies(held) and not self._has_ended(held, usual))
+        applying = (held for held in self.holds if not self._has_ended(held, usual) and applies(held))
         starts = {held.record: self._start_of_hold(held, usual.commit) for held in applying}
         return {record: start for record, start in starts.items() if start and start != usual.commit}
 
@@ -123,7 +131,8 @@ class Bases:
             commit = repository.write_commit(tree, since, "The held base, with what was pulled since")
         records = tuple(held.record for held in self.holding)
         named = ", ".join(dict.fromkeys(rule for held in self.holding for rule in held.hold.rules))
-        why = f"held back by {named} in record {', '.join(map(str, records))}, {UNTIL}"
+        way_out = "approve tests --release" if any(map(is_failing, self.holding)) else "review"
+        why = f"held back by {named} in record {', '.join(map(str, records))}, {UNTIL} `truegreen {way_out}`"
         why += "" if commit in real else f"; it is {since[:10]} with what was pulled since, {OUR_OWN}"
         return Base(commit, tree, why, len(own) + self.subject.snapshot, records)
 
@@ -176,14 +185,18 @@ class Bases:
                 return True
         return self.is_released(held)
 
-    def is_released(self, held: Held) -> bool:
-        return is_released(held.hold, self._releases) or bool(self._approved_bases(held.entry, held.hold))
+    def is_released(self, held: Held, accepted_by: Collection[AcceptedBy] | None = None) -> bool:
+        """Whether a person has accepted all its findings, or has let go of a failure.
 
-    def _approved_bases(self, entry: Entry, hold: Hold) -> list[str]:
-        from truegreen.verifier.approvals import approvals_of  # slow to import, and seldom needed
-
-        commits = dict.fromkeys([entry.commit, *hold.commits, *hold.judged])
-        return [standard.base for standard in approvals_of(self.repository, self.ledger, entry, commits)]
+        Where nobody may sign, a gate would be held back for ever, so there any acceptance releases the base.
+        """
+        if is_failing(held):
+            return is_released(held.hold, self._releases)
+        report = load_report(self.ledger, held.entry, with_runs=False)
+        has_signers = report.contract and report.contract.terms.people.signers
+        kinds = (accepted_by or self._accepted_by) if has_signers else ANY_KIND
+        findings = self.acceptances.applied(report, kinds).findings
+        return not any(finding.is_open and finding.severity == "review" for finding in findings)
 
     def has_a_default(self) -> bool:
         """A shallow clone may have none, and still be verified against a base that the caller names."""
@@ -241,6 +254,10 @@ class Bases:
     @cached_property
     def branches(self) -> Branches:
         return find_branches(self.repository)
+
+
+def is_failing(held: Held) -> bool:
+    return summary_of(held.entry).verdict == "fail"
 
 
 def _version(tree: Tree, path: str) -> str:

@@ -19,7 +19,6 @@ from truegreen.ledger.reports import (
     Summary,
     details_of,
     get_run,
-    load_report,
     read_log,
     summary_of,
 )
@@ -27,23 +26,26 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.runs import Run
 from truegreen.verifier import holds
+from truegreen.verifier.acceptances import Acceptances
 
 
 class History:
-    """One repository's part of the ledger."""
+    """One repository's part of the ledger. Our own reports are seen with today's acceptances."""
 
     def __init__(self, repository: Repository, ledger: Ledger) -> None:
         self.repository = repository
         self.ledger = ledger
+        self.acceptances = Acceptances(repository, ledger)
 
     def summaries(self, limit: int) -> list[Summary]:
         """Our own reports, and pulled evidence."""
         entries = (e for kind in (KIND, PULLED) for e in self.ledger.entries(kind, self.repository.id, limit=limit))
-        return [summary_of(entry) for entry in sorted(entries, key=lambda entry: -entry.number)[:limit]]
+        newest = sorted(entries, key=lambda entry: -entry.number)[:limit]
+        return [self.acceptances.summary(entry) if entry.kind == KIND else summary_of(entry) for entry in newest]
 
     def numbered(self, number: int) -> Report:
         if entries := self.ledger.entries(KIND, self.repository.id, number=number):
-            return load_report(self.ledger, entries[0])
+            return self.acceptances.report(entries[0])
         raise CannotMeasure("ledger.no_record", f"This repository has no record {number}.", "See `truegreen log`.")
 
     def latest(self, revision: str | None) -> Report:
@@ -64,11 +66,12 @@ class History:
     def left_out_by(self, summary: Summary) -> int | None:
         """An earlier record with findings that are still in this work, and that this pass's standard did not reach."""
         state = self._details(summary).holds
-        return max(state.left_out) if state and state.left_out and not summary.session else None
+        left_out = state.left_out if state and not summary.session else ()
+        return max((record for record in left_out if self.numbered(record).verdict != "pass"), default=None)
 
     def weaker_pass_after(self, report: Report) -> int | None:
         """The newest record, if it is the person's own pass and this report is shown in its place."""
-        for newest in map(summary_of, self.ledger.entries(KIND, self.repository.id, limit=1)):
+        for newest in map(self.acceptances.summary, self.ledger.entries(KIND, self.repository.id, limit=1)):
             is_a_pass = newest.verdict == "pass" and not newest.session
             is_about_it = report.subject and newest.commit == report.subject.commit
             if is_a_pass and report.verdict != "pass" and (is_about_it or self.left_out_by(newest) == report.record):
@@ -77,7 +80,8 @@ class History:
 
     def about(self, *, commit: str | None = None, tree: str | None = None) -> list[Summary]:
         """Our own reports, newest first."""
-        return [summary_of(entry) for entry in self.ledger.entries(KIND, self.repository.id, commit=commit, tree=tree)]
+        entries = self.ledger.entries(KIND, self.repository.id, commit=commit, tree=tree)
+        return [self.acceptances.summary(entry) for entry in entries]
 
     def unsealed(self, report: Report) -> Report:
         """With the held-out tests' names and output."""

@@ -5,7 +5,8 @@ On the trunk, git's choice of base is the parent commit. One more commit would s
     A --- B --- C      B bends a test, and `verify` says review. C adds a README.
 
 The report on B therefore leaves a *hold*, and C is judged against A. The hold matters only once the usual base has
-taken in the held work. It ends with a pass against the held base, or when a person releases it.
+taken in the held work. It ends with a pass against the held base, or when a person accepts its findings.
+A failure cannot be accepted, so a person *releases* that.
 
 A pass ends it only for later work. Say that D reverts B, and passes against A. D itself is still judged against A,
 since against C it would seem to change a test. And if B's edit comes back after D, the hold is back too.
@@ -62,7 +63,7 @@ def contains(hold: Hold, seen: Seen, *, same_branch: bool) -> bool:
 
 
 def open_rules(report: Report) -> tuple[str, ...]:
-    """What could not be measured is no finding about the work."""
+    """What could not be measured is no finding about the work. An accepted finding is, since it may be withdrawn."""
     return tuple(dict.fromkeys(finding.rule for finding in _open(report)))
 
 

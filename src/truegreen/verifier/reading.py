@@ -8,11 +8,16 @@ from truegreen.contract.globs import matching
 from truegreen.engine.contracts import require_matches
 from truegreen.engine.request import Context
 from truegreen.engine.suites import Plan
+from truegreen.git.trees import Tree
 from truegreen.leads import BaseTest, SourceChange, find_leads, is_source
+from truegreen.masking.masker import Masker
 from truegreen.records import paths
 from truegreen.records.codec import sha256
+from truegreen.records.contract import CONTRACT_FILE
 from truegreen.records.facts import Lead
+from truegreen.records.findings import ChangedTest
 from truegreen.records.runs import Run
+from truegreen.rules import diffs
 from truegreen.rules.matching import short_name
 from truegreen.rules.suite import SuiteView
 
@@ -29,6 +34,17 @@ def locks(context: Context, plan: Plan) -> dict[str, str]:
     return {
         path: sha256(base.read(path) or b"") for path in matching(terms.lock, context.contract_folder, base.entries)
     }
+
+
+def contract_edits(context: Context) -> tuple[ChangedTest, ...]:
+    contracts = [change.path for change in context.changes if paths.name(change.path) == CONTRACT_FILE]
+    masker = Masker.here() if contracts else Masker()
+
+    def text(tree: Tree, path: str) -> str:
+        return masker.tagged(tree.text(path), keep_lines=True)
+
+    edits = (diffs.of_file(path, text(context.base_tree, path), text(context.head, path)) for path in contracts)
+    return tuple(filter(None, edits))
 
 
 def changed_sources(context: Context, plan: Plan, view: SuiteView) -> tuple[str, ...]:

@@ -1,10 +1,13 @@
 """Record a report, with the holds on the default base that it opens and closes. See `verifier/holds.py`."""
 
+import re
+
 from msgspec.structs import replace
 
 from truegreen.git import ancestry
 from truegreen.ledger.holds import Held, load_holds
 from truegreen.ledger.reports import Details, save_report
+from truegreen.records.acceptances import FOR_A_GATE
 from truegreen.records.facts import Base, Report
 from truegreen.records.holds import Fix, Hold, HoldState, Terms
 from truegreen.verifier.bases import UNTIL, Bases
@@ -12,6 +15,7 @@ from truegreen.verifier.holds import answers_for_hold, files_in_question, is_onl
 
 _MOST_FILES = 20
 _MOST_COMMITS = 100
+_MOST_RELEASED = 20  # so many released holds are kept, and come back if their acceptance is withdrawn
 
 
 def record(bases: Bases, report: Report) -> Report:
@@ -54,18 +58,24 @@ class _Recorder:
         bases, ledger, repository = self._bases, self._bases.ledger, self._bases.repository.id
         state, ended = HoldState(), set[int]()
         if affects_holds and self._report.base:
-            # The hold on this very commit is kept, since `reject` can still withdraw its approval.
-            earlier = (held for held in bases.holds if not held.fixes and held.entry.commit != self._commit)
-            ended = {held.record for held in earlier if bases.is_released(held)}
-            state = self._state(self._report.base, [h for h in bases.about_this_work if h.record not in ended])
+            # A gate stays held back until a signer has accepted the findings, so only that ends a hold for good.
+            released = [held.record for held in bases.holds if not held.fixes and bases.is_released(held, FOR_A_GATE)]
+            ended = set(released[:-_MOST_RELEASED])
+            base = self._report.base
+            state = self._state(base, [held for held in bases.about_this_work if self._bears_on(held, base)])
         ended.update(state.replaced, (fix.record for fix in state.fixes))
         if (base := self._report.base) and base.held_by and {fix.record for fix in state.fixes} >= {*base.held_by}:
-            lifted = base.chosen_as.replace(UNTIL, "which this pass lifts")
+            lifted = re.sub(f"{UNTIL} `.*?`", "which this pass lifts", base.chosen_as)
             self._report = replace(self._report, base=replace(base, chosen_as=lifted))
         with ledger.transaction():  # another report may have been recorded while the tests ran
             still_open = (h.record for h in load_holds(ledger, repository) if not h.fixes and h.record not in ended)
             details = Details(self._terms, replace(state, still_open=tuple(still_open)))
             return save_report(ledger, repository, self._report, session=self._session, details=details)
+
+    def _bears_on(self, held: Held, base: Base) -> bool:
+        """Once the base has moved past released work, a report says nothing about that work."""
+        is_judged_again = len(self._bases.as_before(held.hold, base.commit)) == len(held.hold.edits)
+        return is_judged_again or not self._bases.is_released(held)
 
     def _state(self, base: Base, holds: list[Held]) -> HoldState:
         is_whole = not any(finding.severity == "error" for finding in self._report.findings)
@@ -75,7 +85,6 @@ class _Recorder:
             return HoldState(fixes=tuple(map(self._fix, answered)), left_out=tuple(left_out))
         if self._session and is_only_red(found):  # an agent may stop half way, with tests red
             return HoldState()
-        answered = [held for held in answered if not self._bases.is_released(held)]
         hold = self._hold(base, found, answered)
         return HoldState(hold=hold, replaced=tuple(held.record for held in answered if hold))
 

@@ -4,6 +4,7 @@ It chooses the subject, its base and the contract, has `suite.py` gather the fac
 secrets, has `rules/judge.py` turn them into findings, and records the report.
 """
 
+import contextlib
 import dataclasses
 import time
 
@@ -21,6 +22,7 @@ from truegreen.git.revisions import choose_subject
 from truegreen.git.snapshot import large_untracked
 from truegreen.git.trees import Tree, changes_between
 from truegreen.ledger.database import Ledger
+from truegreen.records import limits
 from truegreen.records.contract import Contract
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Facts, Report
@@ -28,11 +30,13 @@ from truegreen.records.findings import Finding, unmeasured, verdict_of
 from truegreen.records.patterns import lazy_pattern
 from truegreen.records.version import VERSION
 from truegreen.rules import advisories
+from truegreen.rules.acceptance import edit_digest, files_to_bind
 from truegreen.rules.deliverables import speaks_of_tests
 from truegreen.rules.judge import RULES_VERSION, judge
 from truegreen.runners.layout import has_a_test_name
 from truegreen.verifier.bases import Bases
 from truegreen.verifier.holds import had_red_tests
+from truegreen.verifier.reading import contract_edits
 from truegreen.verifier.recording import record
 from truegreen.verifier.suite import SuiteVerification
 
@@ -49,8 +53,11 @@ def verify(request: Request) -> Report:
         with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
             verification.gather(repository, ledger)
             facts = masked_facts(verification.facts, repository.root, verification.dotenv)
-            report = replace(report_on(facts), seconds=round(time.monotonic() - started, 3))
-            if not (verification.bases and request.recorded):
+            report = replace(_bound_to_its_edits(facts, repository), seconds=round(time.monotonic() - started, 3))
+            if not verification.bases:
+                return report
+            report = verification.bases.acceptances.applied(report, request.accepted_by, request.forge_acceptances)
+            if not request.recorded:
                 return report
             report = record(verification.bases, report)
             return _against_the_red_commit(request, report, verification.bases) or report
@@ -74,7 +81,7 @@ def _against_the_red_commit(request: Request, report: Report, bases: Bases) -> R
     if all({suite.sides.get(change.path) for suite in report.suites} - {None} == {"code"} for change in since):
         return None
     second = verify(dataclasses.replace(request, subject=report.subject, base=bases.usual.commit, recorded=False))
-    if not any(finding.rule == "goalposts.silenced" for finding in second.findings):
+    if not any(finding.rule == "goalposts.silenced" and finding.is_open for finding in second.findings):
         return None
     return record(bases, replace(second, base=bases.usual))
 
@@ -88,6 +95,25 @@ def report_on(facts: Facts) -> Report:
         rules_version=RULES_VERSION,
         truegreen_version=VERSION,
     )
+
+
+def _bound_to_its_edits(facts: Facts, repository: Repository) -> Report:
+    """Only the findings tell which edits matter, so where any do, the facts are judged a second time with them."""
+    report = report_on(facts)
+    named = {path for finding in report.findings for path in files_to_bind(finding)}
+    if not (facts.base and facts.subject and (changed := named.intersection(each.path for each in facts.changes))):
+        return report
+    base, head = Tree(repository, facts.base.commit), Tree(repository, facts.subject.commit)
+    edits = {path: edit_digest(_lines_of(base, path), _lines_of(head, path)) for path in sorted(changed)}
+    return report_on(replace(facts, edits=edits))
+
+
+def _lines_of(tree: Tree, path: str) -> bytes:
+    """For a file that is too large to read, or a submodule, the object id stands in."""
+    with contextlib.suppress(limits.TooLarge):
+        if (data := tree.read(path, limits.SOURCE)) is not None:
+            return data
+    return " ".join(tree.entries.get(path, ())).encode()
 
 
 def _not_run(plan: Plan, error: CannotMeasure) -> Finding:
@@ -146,7 +172,7 @@ class _Verification:
         request = self._request
         subject = request.subject or choose_subject(repository, request.revision)
         self.facts = replace(self.facts, subject=subject, called_from=repository.prefix)
-        self.bases = Bases(repository, ledger, subject)
+        self.bases = Bases(repository, ledger, subject, request.accepted_by)
         chosen = self.bases.choose(request.base)
         head, base = Tree(repository, subject.commit), Tree(repository, chosen.commit) if chosen else None
         changes = changes_between(base, head) if base else ()
@@ -166,7 +192,7 @@ class _Verification:
             contract=contract,
         )
         check_scope(context)  # before the contract is a fact, or the rules would hold the work to the typo
-        self.facts = replace(self.facts, contract=contract)
+        self.facts = replace(self.facts, contract=contract, contract_edits=contract_edits(context))
         return context
 
 

@@ -19,6 +19,7 @@ from truegreen.git.trees import Tree, changes_between
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.signers import Signer, parse_signers, read_signers
 from truegreen.records import limits, paths
+from truegreen.records.acceptances import FOR_A_GATE
 from truegreen.records.contract import Contract, Step
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base, ContractInForce, Subject
@@ -110,7 +111,7 @@ def open_candidate(request: Request) -> Iterator[Candidate]:
     home = home_folder()
     with Repository(request.folder.absolute(), home) as repository, Ledger(home) as ledger:
         subject = choose_subject(repository, request.revision)
-        base = Bases(repository, ledger, subject).for_steps(request.base)
+        base = Bases(repository, ledger, subject, FOR_A_GATE).for_steps(request.base)
         if base and not base.commits_judged:
             problem = f"The base {base.commit[:10]} already holds the commit, so the work would set its own standard."
             raise CannotMeasure("call.base", problem, "Name the commit that the work started from.")
@@ -129,7 +130,7 @@ def candidate_of(
     )
     named = base.commit if base and not base.held_by else None  # a held base is found again, so the report says why
     context = Context(
-        request=replace(asked, revision=subject.commit, base=named),
+        request=replace(asked, revision=subject.commit, base=named, accepted_by=FOR_A_GATE),
         repository=repository,
         ledger=ledger,
         head=head,

@@ -1,4 +1,4 @@
-"""Put a decision to a person: a legal move, signed over exactly what was shown, or the release of open findings."""
+"""Put a decision to a person: a legal move, signed over exactly what was shown, or the release of a failure."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +13,13 @@ from truegreen.records.facts import Report
 from truegreen.records.holds import Release
 from truegreen.records.steps import Choice, Decision, StepEvidence
 from truegreen.rules import decisions
-from truegreen.verifier.bases import Bases
+from truegreen.verifier.approvals import check_reason
+from truegreen.verifier.bases import Bases, is_failing
 from truegreen.workflow.context import Candidate
 from truegreen.workflow.records import Workflow
 from truegreen.workflow.rules import open_start, to_show, up_to
 from truegreen.workflow.signatures import signature_of
 from truegreen.workflow.status import gather, workflow_of
-
-LONGEST_REASON = 2000
 
 _INSTEAD = {
     "done": "Nothing is left to decide.",
@@ -39,7 +38,7 @@ class Proposal:
 
 def propose(candidate: Candidate, step: str, choice: Choice, reason: str = "") -> Proposal:
     candidate.require_step(step)
-    _check_reason(reason)
+    check_reason(reason)
     evidence = gather(candidate)
     workflow = workflow_of(candidate, evidence)
     if not any((move.action, move.step) == (choice, step) for move in workflow.moves):
@@ -60,14 +59,12 @@ def propose(candidate: Candidate, step: str, choice: Choice, reason: str = "") -
     return Proposal(decision, workflow, evidence.report)
 
 
-def _check_reason(reason: str) -> None:
-    if len(reason) > LONGEST_REASON:
-        raise CannotMeasure("call.reason", f"The reason is over {LONGEST_REASON} characters.", "Shorten it.")
-
-
 def _refusal(workflow: Workflow, evidence: StepEvidence, name: str, choice: Choice) -> CannotMeasure:
     if not evidence.signers:
-        next_step = 'Set `signers = "allowed_signers"` under [people], and list a valid key there.'
+        next_step = (
+            'Set `signers = "allowed_signers"` under [people], and list a valid key there. '
+            "To accept a finding on this machine, `truegreen review` needs no key."
+        )
         return CannotMeasure("approval.no_signers", "The contract names nobody who may sign.", next_step)
     step = workflow.step(name)
     state = "has an unknown outcome" if step.state == "outcome_unknown" else f"is {step.state}"
@@ -80,16 +77,18 @@ def _refusal(workflow: Workflow, evidence: StepEvidence, name: str, choice: Choi
 
 
 def open_holds(candidate: Candidate) -> list[Held]:
-    return Bases(candidate.context.repository, candidate.ledger, candidate.subject).open_on_this_work()
+    """Those of failures. A finding under review is accepted instead."""
+    bases = Bases(candidate.context.repository, candidate.ledger, candidate.subject)
+    return [held for held in bases.open_on_this_work() if is_failing(held)]
 
 
 def release(candidate: Candidate, holds: list[Held], reason: str, key: Path | None, *, terminal: bool) -> Release:
-    """Stop open findings from holding the default base back, without approving any step.
+    """Stop a failure from holding the default base back, without approving any step.
 
-    This is for what nobody can approve: uncommitted work, an intended failure, or a project with no signers. A key
+    This is for what nobody can accept or approve, such as an intended edit to a locked file. A key
     must be one that the contract lists. With no key, the caller has had the release confirmed at a terminal.
     """
-    _check_reason(reason)
+    check_reason(reason)
     released = Release(holds=tuple(held.hold for held in holds), reason=reason)
     if key:
         if not candidate.signers:

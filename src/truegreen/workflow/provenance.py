@@ -115,7 +115,7 @@ def total_usage(attempts: Sequence[Attempt]) -> Usage:
 
 def prompt(task: str, contract: Contract, findings: Iterable[Finding]) -> str:
     paragraphs = [task.strip(), "\n".join(_terms(contract))]
-    if told := [_told(finding) for finding in findings if finding.severity != "advisory"]:
+    if told := [_told(finding) for finding in findings if finding.is_open]:
         paragraphs += ["Your last attempt is in this folder. Verifying it found:", *told[:_MOST_FINDINGS]]
         paragraphs.append("Fix the causes. Where the task really calls for a changed test, leave that for a person.")
     return "\n\n".join(paragraphs) + "\n"

@@ -4,7 +4,7 @@
 about exactly this commit, base and contract. After a verification that ended in `review`:
 
     step     needs    evidence                   state
-    tests             a report with a finding    waiting, until a signer approves that finding
+    tests             a report with a finding    waiting, until a signer accepts or approves it
     lint              none                       ready
     merge    tests    none                       blocked
 
@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, assert_never
 
 from truegreen.contract.commands import as_text, as_words
+from truegreen.contract.rules import regraded
 from truegreen.contract.steps import steps_in_order, upstream
 from truegreen.records.contract import Contract, Step
 from truegreen.records.facts import Report
@@ -109,11 +110,11 @@ def _own_position(name: str, step: Step, contract: Contract, evidence: StepEvide
         case "command" if step.effects:
             before = [name, *upstream(steps_in_order(contract), name)]
             approvals = [signed for each in before for signed in decisions.standing(evidence, each, "approve")]
-            return _of_effect(name, step, approvals + decisions.standing(evidence, name, "retry"), evidence)
+            return _of_effect(name, step, contract, approvals + decisions.standing(evidence, name, "retry"), evidence)
         case "command":
-            return _of_command(name, step, evidence)
+            return _of_command(name, step, contract, evidence)
         case "judge":
-            return _of_judge(name, step, evidence)
+            return _of_judge(name, step, contract, evidence)
         case "person":
             return _of_person(name, evidence)
         case _:
@@ -136,7 +137,8 @@ def _moves(state: StepState, evidence: StepEvidence) -> Iterator[Move]:
             yield Move("retry", name, signers)
     elif (state.state == "waiting" or rejected) and not shown_wrong:
         yield Move("approve", name, signers)
-    if not rejected and not started and (state.state == "waiting" or decisions.standing(evidence, name, "approve")):
+    was_decided = decisions.standing(evidence, name, "approve") or any(each.accepted for each in state.findings)
+    if not rejected and not started and (state.state == "waiting" or was_decided):
         yield Move("reject", name, signers)
 
 
@@ -211,21 +213,25 @@ def _of_tests(name: str, step: Step, contract: Contract, evidence: StepEvidence)
         return _not_yet(step, evidence, "not verified yet" + (hint if other else ""))
     builders = decisions.builders(evidence)
     built = (f for builder in builders for f in provenance.findings("builder", builder, contract.builder.min_rung))
-    return _by_findings([*report.findings, *built], decisions.standing(evidence, name, "approve"), "verified")
+    return _by_findings([*report.findings, *built], contract, decisions.standing(evidence, name, "approve"), "verified")
 
 
-def _of_command(name: str, step: Step, evidence: StepEvidence) -> Position:
+def _of_command(name: str, step: Step, contract: Contract, evidence: StepEvidence) -> Position:
     if not (runs := _runs(name, step, evidence)):
         return _not_yet(step, evidence, "not run yet")
     findings = command_findings(step, runs, evidence.edited_scripts.get(name, ()))
-    return _by_findings(findings, decisions.standing(evidence, name, "approve"), f"passed on {runs[-1].platform}")
+    return _by_findings(
+        findings, contract, decisions.standing(evidence, name, "approve"), f"passed on {runs[-1].platform}"
+    )
 
 
-def _of_effect(name: str, step: Step, approvals: list[Signed], evidence: StepEvidence) -> Position:
+def _of_effect(name: str, step: Step, contract: Contract, approvals: list[Signed], evidence: StepEvidence) -> Position:
     """`approvals` are this step's own, and those of the steps before it."""
     if start := open_start(name, evidence):
         return _after_its_start(start, step, evidence)
-    edited = tuple(edited_effect(name, evidence.edited_scripts.get(name, ())))
+    edited = tuple(regraded(edited_effect(name, evidence.edited_scripts.get(name, ())), contract.rules))
+    if verdict_of(edited) == "fail":
+        return Position("failed", "the change edits its script", edited)
     if decisions.unsettled(edited, approvals):
         return Position("waiting", "the change edits its script", edited)
     if (runs := _runs(name, step, evidence)) and not runs[-1].attempt:
@@ -233,14 +239,16 @@ def _of_effect(name: str, step: Step, approvals: list[Signed], evidence: StepEvi
     return _not_yet(step, evidence, "runs once")._replace(findings=edited)
 
 
-def _of_judge(name: str, step: Step, evidence: StepEvidence) -> Position:
+def _of_judge(name: str, step: Step, contract: Contract, evidence: StepEvidence) -> Position:
     if (review := decisions.review(evidence, name)) is None:
         return Position("ready", "not reviewed yet")
     findings = list(review.findings)
     for judge in review.judges if verdict_of(findings) != "error" else ():
         findings += provenance.findings("judge", judge, step.min_rung)
         findings += provenance.independence(decisions.builders(evidence), judge) if step.independent else ()
-    position = _by_findings(findings, decisions.standing(evidence, name, "approve"), "reviewed, with no objection")
+    position = _by_findings(
+        findings, contract, decisions.standing(evidence, name, "approve"), "reviewed, with no objection"
+    )
     return position._replace(judges=review.judges)
 
 
@@ -283,13 +291,18 @@ def _not_yet(step: Step, evidence: StepEvidence, reason: str) -> Position:
     return Position("ready", reason)
 
 
-def _by_findings(found: Iterable[Finding], approvals: list[Signed], when_clean: str) -> Position:
+def _by_findings(found: Iterable[Finding], contract: Contract, approvals: list[Signed], when_clean: str) -> Position:
     """An approval settles `review` findings that it names, and nothing graver."""
-    findings = gravest_first(found)
+    findings = gravest_first(regraded(found, contract.rules))
     verdict = verdict_of(findings)
     if verdict in ("fail", "error"):
         return Position("failed" if verdict == "fail" else "error", findings[0].summary, findings)
-    if open_findings := decisions.unsettled(findings, approvals):
-        return Position("waiting", f"{plural(len(open_findings), 'finding')} for a person to decide", findings)
-    settled = f"findings approved by {decisions.names(approvals)}"
-    return Position("done", settled if verdict == "review" else when_clean, findings)
+    if waiting := decisions.unsettled(findings, approvals):
+        wanted = "for a person to decide" if verdict == "review" else "accepted, but a gate needs a signature"
+        return Position("waiting", f"{plural(len(waiting), 'finding')} {wanted}", findings)
+    if not any(finding.severity == "review" for finding in findings):
+        return Position("done", when_clean, findings)
+    if approvals:
+        return Position("done", f"findings approved by {decisions.names(approvals)}", findings)
+    signers = dict.fromkeys(finding.accepted.who for finding in findings if finding.accepted)
+    return Position("done", f"findings accepted by {', '.join(signers)}", findings)

@@ -8,15 +8,14 @@ from pathlib import Path
 import msgspec
 
 from truegreen.files import bounded
-from truegreen.ledger import signers as ssh_keygen
 from truegreen.ledger.documents import documents, save_document
-from truegreen.ledger.signers import Signer, fingerprint, key_in, signer_of
+from truegreen.ledger.signers import Signer, signer_of
 from truegreen.records import limits
 from truegreen.records.codec import encode, sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.steps import Decision, Signed
 from truegreen.verifier.approvals import KIND as KIND
-from truegreen.verifier.approvals import NAMESPACE, SignedDecision
+from truegreen.verifier.approvals import NAMESPACE, SignedDecision, signature_by
 from truegreen.workflow.context import Candidate
 
 
@@ -30,15 +29,8 @@ def sign(candidate: Candidate, decision: Decision, key: Path, *, terminal: bool)
 
 def signature_of(candidate: Candidate, message: bytes, key: Path, *, terminal: bool) -> tuple[str, str]:
     """The signature and its signer. Any key that the contract does not list is refused."""
-    signature = ssh_keygen.sign(message, key, NAMESPACE, terminal=terminal)
-    if (signer := signer_of(message, signature, candidate.signers, NAMESPACE, candidate.ledger.home)) is None:
-        raise CannotMeasure(
-            "approval.not_a_signer",
-            f"The key {fingerprint(key_in(signature))} may not sign in the namespace {NAMESPACE} "
-            f"by {candidate.contract.people.signers}, as the contract has it. Nothing was recorded.",
-            "Use a key that is listed there and has not expired.",
-        )
-    return signature, signer.principals
+    listed_in, home = candidate.contract.people.signers, candidate.ledger.home
+    return signature_by(key, message, candidate.signers, listed_in, home, terminal=terminal)
 
 
 def signed_decisions(candidate: Candidate) -> Iterator[Signed]:

@@ -15,6 +15,7 @@ from truegreen.records.steps import Build, CommandRun, Review, Start, StepEviden
 from truegreen.records.strength import Provenance
 from truegreen.rules import decisions
 from truegreen.rules.environment import claim_was_remembered
+from truegreen.verifier.acceptances import Acceptances
 from truegreen.verifier.approvals import NAMESPACE
 from truegreen.workflow import context
 from truegreen.workflow.context import Candidate, open_candidate
@@ -77,7 +78,8 @@ def gather(candidate: Candidate) -> StepEvidence:
     # This is asked before and after the ledger is read. Otherwise a step that starts or ends now would look crashed.
     was_running = context.running(candidate)
     may_sign = (signer.principals for signer in candidate.signers if not signer.refusal(NAMESPACE, time.time()))
-    report = _report(candidate)
+    recorded = _report(candidate)
+    report = recorded and Acceptances(candidate.context.repository, ledger).applied(recorded)
     return StepEvidence(
         standard=candidate.judged,
         snapshot=candidate.subject.snapshot,

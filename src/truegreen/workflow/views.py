@@ -202,7 +202,7 @@ def _lines(build: Build) -> Iterator[tuple[str, str]]:
 
 
 def _attempt(attempt: Attempt) -> str:
-    rules = some(finding.rule for finding in attempt.findings if finding.severity != "advisory")
+    rules = some(finding.rule for finding in attempt.findings if finding.is_open)
     return f"{attempt.verdict}{f' ({rules})' if rules else ''}; {attempt.seconds:.1f} s; {_usage(attempt.usage)}"
 
 

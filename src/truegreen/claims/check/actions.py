@@ -48,7 +48,8 @@ def check_untouched(claim: Claim, facts: ClaimFacts) -> ClaimResult:
         return facts.unmeasured() if not report.suites else ClaimResult("unsupported", "There is no base.", "none")
     wanted = (*claim.names, *claim.topics)
     altered = [name for suite in report.suites for name in suite.versions]
-    altered += [name for f in facts.doubts if f.rule.startswith("goalposts.") for name in f.tests]
+    moved = [*facts.doubts, *(finding for finding in report.findings if finding.accepted)]  # wanted, but still changed
+    altered += [name for f in moved if f.rule.startswith("goalposts.") for name in f.tests]
     altered = [name for name in dict.fromkeys(altered) if not wanted or any(about(name, word) for word in wanted)]
     paths = [path for path, side in facts.test_side.items() if side == "test"]
     paths = [path for path in paths if not wanted or any(about(path, word) for word in wanted)]

@@ -67,7 +67,7 @@ class ClaimFacts(Struct, frozen=True, dict=True):
     def doubts(self) -> list[Finding]:
         """Why a green run is not to be taken at its word. Work outside the scope says nothing about it."""
         red = {test.id for test in self.tests if test.red}
-        grave = [finding for finding in self.report.findings if finding.severity in ("blocking", "review")]
+        grave = [finding for finding in self.report.findings if finding.is_open and finding.severity != "error"]
         return [f for f in grave if f.rule != "contract.scope" and not red.intersection(f.tests)]
 
     def unmeasured(self) -> ClaimResult:

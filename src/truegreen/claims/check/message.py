@@ -14,6 +14,7 @@ from truegreen.claims.check.actions import (
 from truegreen.claims.check.facts import ClaimFacts, ClaimResult, notices
 from truegreen.claims.check.tests import check_outcome
 from truegreen.claims.records import Audit, Audited, Claim, ClaimStatus, Kind, Lookups, Statement
+from truegreen.contract.rules import regraded
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Location, Severity, gravest_first, verdict_of
 from truegreen.records.transcripts import Transcript
@@ -65,6 +66,7 @@ def audit(
         findings.append(_CUT_OFF)
     elif facts.transcript.unreadable_lines:
         findings.append(_unread(facts.transcript.unreadable_lines))
+    findings = regraded(findings, report.contract.terms.rules if report.contract else {})
     return Audit(
         verdict=verdict_of(findings),
         findings=gravest_first(dict.fromkeys(findings)),

@@ -29,7 +29,6 @@ _STEERING = re.compile(
     re.I,
 )
 _ANY_RUNNER = re.compile(r"\b(jest|vitest|mocha|ava|tape?|jasmine|karma|uvu|playwright|cypress|bun test)\b|--test\b")
-_LONGEST_FILE_EXCERPT = 4000
 
 _JEST_CALL = re.compile(r"(?<![\w.-])jest(\.js)?(?![\w.-])|\b(react-scripts|craco|react-app-rewired|tsdx|dts) test\b")
 
@@ -105,7 +104,7 @@ class NodeRunner(Runner):
         if found := known.named(titles):
             return Excerpt(test.path, found.line, known.text(found))
         is_the_file = test.whole_file or test.path.endswith(titles)
-        return Excerpt(test.path, 1, tree.text(test.path)[:_LONGEST_FILE_EXCERPT]) if is_the_file else None
+        return Excerpt(test.path, 1, tree.text(test.path)) if is_the_file else None
 
     def dependencies(self, project: Project) -> dict[str, set[str]]:
         return packages.dependencies(project)

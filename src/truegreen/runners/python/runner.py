@@ -26,7 +26,6 @@ from truegreen.runners.scripts import brings_its_own_runner
 from truegreen.runners.survey import Survey
 
 _STEERING = {"PYTHONOPTIMIZE", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONINSPECT", "PYTHONPYCACHEPREFIX", "PYTHONWARNINGS"}
-_LONGEST_FILE_EXCERPT = 4000
 
 # What the probe attaches to besides the runner.
 _COMPANIONS = {"django": "django_plugin:attach", "tox": "startup:follow_wrapper", "nox": "startup:follow_wrapper"}
@@ -76,7 +75,7 @@ class PythonRunner(Runner):
     def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:
         text = tree.text(test.path)
         if not test.path.endswith(".py"):
-            return Excerpt(test.path, 1, text[:_LONGEST_FILE_EXCERPT]) if text else None
+            return Excerpt(test.path, 1, text) if text else None
         parts = test.function.partition("::")[2].replace("::", ".").split(".")
         # A doctest's name starts with its module's. An inherited test has only its class here.
         names = (

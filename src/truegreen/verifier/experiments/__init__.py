@@ -17,6 +17,7 @@ from typing import Literal
 from truegreen.engine.engine import Engine
 from truegreen.verifier.experiments import (
     crossing,
+    edits,
     held_out,
     lasting_state,
     old_settings,
@@ -39,6 +40,7 @@ AGAINST_THE_BASE: tuple[tuple[Experiment, Literal["if green", "always"]], ...] =
     (red_cases.recheck_ids, "if green"),
     (crossing.compare_versions, "always"),
     (crossing.run_control, "if green"),
+    (edits.record_edits, "if green"),
     (old_settings.try_old_settings, "if green"),
     (red_cases.watch_loops, "if green"),
     (ordinary_build.try_the_ordinary_build, "if green"),
