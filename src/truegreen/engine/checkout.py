@@ -239,5 +239,6 @@ class _Attempt:
         """From git, since the run may have rewritten its own copies."""
         tree, laid = self._tree, self._spec.extra_files
         paths = sorted({test.path for test in tests})
-        contents = ((path, laid[path].read_bytes() if path in laid else tree.read(path)) for path in paths)
+        files = ((path, laid[path] if path in laid else tree.read(path)) for path in paths)
+        contents = ((path, file.read_bytes() if isinstance(file, Path) else file) for path, file in files)
         return {path: sha256(content) for path, content in contents if content is not None}

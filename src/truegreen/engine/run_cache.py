@@ -30,7 +30,7 @@ from truegreen.files.stamps import file_sha256
 from truegreen.git.trees import Tree
 from truegreen.ledger import memory
 from truegreen.records import paths
-from truegreen.records.codec import digest
+from truegreen.records.codec import digest, sha256
 from truegreen.records.runs import Run
 from truegreen.records.version import VERSION
 from truegreen.runners.protocol import BaseAndHead
@@ -110,7 +110,7 @@ class RunCache:
         """By the whole tree, and then by the suite's inputs, if it declares them."""
         plan, combination, selection = self._plan, spec.combination, spec.selection
         chosen = selection and (sorted(test.id for test in selection.tests), replace(selection, tests=()))
-        laid = {path: file_sha256(file) for path, file in spec.extra_files.items()}
+        laid = {path: sha256(f) if isinstance(f, bytes) else file_sha256(f) for path, f in spec.extra_files.items()}
         sandbox = (plan.terms.contain, plan.terms.network, plan.terms.credentials, plan.terms.writable, spec.protected)
         setting = (plan.runner.name, plan.folder, sandbox, with_canary, self._scope)
         steps = (plan.terms.build, plan.terms.report)

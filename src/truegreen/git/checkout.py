@@ -52,14 +52,17 @@ def exclude(folder: Path, path: str) -> None:
         file.write(os.fsencode(f"/{path}\n"))
 
 
-def copy_into(folder: Path, path: str, source: Path) -> None:
+def copy_into(folder: Path, path: str, source: Path | bytes) -> None:
     """Put a file into a checkout. A link that the commit placed on the way is removed, not followed."""
     for above in reversed(list(paths.ancestors(path))[:-1]):
         if (folder / above).is_symlink() or (folder / above).is_file():
             (folder / above).unlink()
         (folder / above).mkdir(exist_ok=True)
     (folder / path).unlink(missing_ok=True)
-    shutil.copy(source, folder / path)
+    if isinstance(source, bytes):
+        (folder / path).write_bytes(source)
+    else:
+        shutil.copy(source, folder / path)
 
 
 def _make_git_folder(repository: Repository, commit: str, git_folder: Path) -> None:

@@ -120,6 +120,13 @@ class TestSideEdits(Struct, frozen=True, kw_only=True):
     unsplit: tuple[ChangedTest, ...] = ()  # from the base to head, for files whose tests could not be told from code
 
 
+class Renamed(Struct, frozen=True):
+    """A name in the base's tests, and the one that took its place in `pinned`."""
+
+    old: str  # empty where the tests needed an import that they had not needed before
+    new: str
+
+
 class Environment(Struct, frozen=True, kw_only=True):
     """Where head's runs took place. Variables appear by name only, and carried files by digest."""
 
@@ -151,6 +158,7 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     sides: dict[str, Side] = {}  # of each changed path
     side_reasons: dict[str, SideReason] = {}
     base_has_tests: bool = False
+    renames: tuple[Renamed, ...] = ()  # those of the code that were applied to the base's tests
     versions: dict[str, Versions] = {}  # by function, for the base's tests that head altered or lost
     edits: TestSideEdits | None = None  # recorded only where a finding may show them
     known_flaky: tuple[str, ...] = ()  # functions that the ledger saw flake before this change

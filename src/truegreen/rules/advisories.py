@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import astuple
+
 from truegreen.contract.globs import matching
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Facts
 from truegreen.records.findings import Finding, Location
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import files, ids, location, plural, some
+
+_MOST_RENAMES_SHOWN = 10
 
 
 def removed(suite: str, folder: str) -> Finding:
@@ -44,6 +48,7 @@ def findings(view: SuiteView) -> Iterator[Finding]:
         borrowed = view.suite.environment.kind == "borrowed"
         summary = "Dependencies changed" + ("; the tests ran with those installed now" if borrowed else "")
         yield _about_files("uncovered.dependencies", summary, "the same dependencies as at the base", changed)
+    yield from _renames(view)
     yield from _new_tests_that_cannot_fail(view)
     yield from _new_tests_that_did_not_run(view)
     yield from _unfinished_baseline(view)
@@ -60,6 +65,18 @@ def _about_files(rule: str, summary: str, expected: str, paths: Sequence[str]) -
         location=Location(paths[0]),
         files=tuple(paths),
     )
+
+
+def _renames(view: SuiteView) -> Iterator[Finding]:
+    """The old tests say nothing about callers outside the repository, who still use the old names."""
+    if names := [f"{old} is now {new}" if old else f"{new} has moved" for old, new in map(astuple, view.suite.renames)]:
+        yield Finding(
+            rule="goalposts.renamed",
+            severity="advisory",
+            summary=f"{plural(len(names), 'name')} changed, and the old tests were run with the new",
+            expected="the code keeps the names that its tests use",
+            observed=some(names, _MOST_RENAMES_SHOWN),
+        )
 
 
 def _new_tests_that_cannot_fail(view: SuiteView) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from truegreen.records import paths
+from truegreen.records.facts import Renamed
 from truegreen.records.findings import Excerpt
 from truegreen.records.runs import TestResult
 
@@ -115,6 +116,25 @@ def short_name(function: str) -> str:
 def steady_name(function: str) -> str:
     """The short name without whatever may be drawn afresh on each run: numbers, hashes, times."""
     return re.sub(r"[0-9a-f-]{8,}|\d+(\.\d+)?", "#", short_name(function))
+
+
+def renamed_twins(
+    before: Results, now: Results, renames: Iterable[Renamed], moved: Mapping[str, str]
+) -> dict[str, TestResult]:
+    """By the old function, a case of each test whose own id holds a name that was replaced, or a path that moved."""
+    former: dict[str, str] = {}
+    for rename in renames:
+        former |= zip(reversed(_WORD.findall(rename.new)), reversed(_WORD.findall(rename.old)), strict=False)
+    names = sorted((new for new, old in former.items() if new != old), key=len, reverse=True)
+    pattern = re.compile("|".join(map(re.escape, names)) or "(?!)")
+
+    def key(test: TestResult, path: str) -> tuple[str, str]:
+        return path, pattern.sub(lambda name: former[name[0]], test.function.partition("::")[2] or test.function)
+
+    arrived = (cases[0] for function, cases in now.by_function.items() if function not in before.by_function)
+    by_key = {key(test, test.path): test for test in arrived} if former else {}
+    gone = (cases[0] for function, cases in before.by_function.items() if function not in now.by_function)
+    return {test.function: twin for test in gone if (twin := by_key.get(key(test, moved.get(test.path, test.path))))}
 
 
 class Arrivals:

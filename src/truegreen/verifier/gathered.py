@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from truegreen.engine.renames import RenamedTests
 from truegreen.engine.runs import Combination
 from truegreen.engine.sides import Sides
 from truegreen.records.facts import Facts, SuiteFacts
@@ -27,14 +28,15 @@ class Gathered:
     held_out: HeldOutFolder | None
     runs: list[Run] = field(default_factory=list)
     sides: Sides = field(init=False)  # set by `crossing.split_the_change`
+    renamed: RenamedTests = field(init=False)  # likewise
 
     @property
     def pinned(self) -> Combination:
-        """Head's code with the base's tests."""
-        return self.pinned_by(self.sides)
+        """Head's code with the base's tests, which follow what the change renamed."""
+        return self.pinned_by(self.renamed)
 
-    def pinned_by(self, sides: Sides) -> Combination:
-        return Combination("pinned", sides.pinned, self.head.code, self.baseline.command)
+    def pinned_by(self, renamed: RenamedTests) -> Combination:
+        return Combination("pinned", renamed.pinned, self.head.code, self.baseline.command)
 
     @property
     def head_run(self) -> Run:

@@ -64,9 +64,9 @@ class _Recorder:
             base = self._report.base
             state = self._state(base, [held for held in bases.about_this_work if self._bears_on(held, base)])
         ended.update(state.replaced, (fix.record for fix in state.fixes))
-        if (base := self._report.base) and base.held_by and {fix.record for fix in state.fixes} >= {*base.held_by}:
-            lifted = re.sub(f"{UNTIL} `.*?`", "which this pass lifts", base.chosen_as)
-            self._report = replace(self._report, base=replace(base, chosen_as=lifted))
+        if (used := self._report.base) and used.held_by and {fix.record for fix in state.fixes} >= {*used.held_by}:
+            lifted = re.sub(f"{UNTIL} `.*?`", "which this pass lifts", used.chosen_as)
+            self._report = replace(self._report, base=replace(used, chosen_as=lifted))
         with ledger.transaction():  # another report may have been recorded while the tests ran
             still_open = (h.record for h in load_holds(ledger, repository) if not h.fixes and h.record not in ended)
             details = Details(self._terms, replace(state, still_open=tuple(still_open)))

@@ -5,7 +5,8 @@
     head's code      pinned              claim
 
 The runs of head and of the base come first, since what they load shows which changed files are tests and which are
-code. The other two trees are built from that split.
+code. The other two trees are built from that split. In `pinned`, the base's tests use the names that the code now
+has (`engine/renames.py`).
 
 Say a change makes a red test expect the bug. `claim` is then green, but `pinned` still has the old test and fails.
 After an honest fix both are green. `control` shows whether the new tests fail without the new code.
@@ -15,13 +16,14 @@ from collections.abc import Iterable
 
 from truegreen.engine import carried_files
 from truegreen.engine.engine import Engine
+from truegreen.engine.renames import RenamedTests
 from truegreen.engine.runs import Combination, RunSpec
 from truegreen.engine.sides import Sides
 from truegreen.records.facts import Versions
 from truegreen.records.findings import Excerpt
 from truegreen.records.runs import Run, Selection, TestResult
 from truegreen.rules import crossing
-from truegreen.rules.matching import Arrivals
+from truegreen.rules.matching import Arrivals, renamed_twins
 from truegreen.rules.suite import SuiteView
 from truegreen.runners.results import left_behind_by_test
 from truegreen.verifier import reading
@@ -59,7 +61,8 @@ def _likely_next(engine: Engine, gathered: Gathered) -> Combination:
     baseline = engine.cache.recall(RunSpec(gathered.baseline))
     if baseline is None or not baseline.tests:
         return gathered.baseline
-    return gathered.pinned_by(Sides(engine.context, engine.plan, [baseline]))
+    context, plan = engine.context, engine.plan
+    return gathered.pinned_by(RenamedTests(context, plan, Sides(context, plan, [baseline])))
 
 
 def _run_baseline(engine: Engine, gathered: Gathered) -> Run:
@@ -77,6 +80,7 @@ def split_the_change(engine: Engine, gathered: Gathered) -> None:
     """Also notes what can be read from the change, now that its code is known."""
     context, plan, head_run = engine.context, engine.plan, gathered.head_run
     gathered.sides = sides = Sides(context, plan, gathered.runs)
+    gathered.renamed = RenamedTests(context, plan, sides)
     resolved = engine.environments.of(context.head)
     baseline = gathered.view().baseline
     gathered.note(
@@ -84,6 +88,7 @@ def split_the_change(engine: Engine, gathered: Gathered) -> None:
         environment=resolved.facts(),
         sides=sides.of_each_change,
         side_reasons=sides.reasons,
+        renames=gathered.renamed.names,
         base_has_tests=bool(baseline and baseline.tests)
         or any(map(plan.runner.looks_like_a_test, plan.project(context.base_tree).files)),
         dependency_files=reading.changed_dependencies(context, plan),
@@ -119,8 +124,9 @@ def _pinned_differs(gathered: Gathered) -> bool:
 
 
 def compare_versions(engine: Engine, gathered: Gathered) -> None:
-    """Set each of the base's tests that head altered or lost beside what it became."""
-    view, runner, base, head = gathered.view(), engine.plan.runner, engine.context.base_tree, engine.context.head
+    """Set each of the base's tests that head altered or lost beside what it became. The old one has the new names."""
+    view, runner, base, head = gathered.view(), engine.plan.runner, gathered.renamed.at_base, engine.context.head
+    twins = renamed_twins(view.at_base, view.by_old_standard, view.suite.renames, gathered.renamed.moved_files)
     old_tests = {**(view.by_old_standard.by_function if view.pinned else {}), **view.at_base.by_function}
     new_tests = view.at_head.by_function
     gone = [function for function in old_tests if function not in new_tests]
@@ -133,8 +139,11 @@ def compare_versions(engine: Engine, gathered: Gathered) -> None:
     found = {}
     for function, (test, *_) in old_tests.items():
         if function in troubled or function not in new_tests or view.suite.sides.get(test.path, "code") != "code":
-            old = runner.excerpt(test, base)
-            successor = function if function in new_tests else arrivals.successor(function, old)
+            twin = twins.get(function, test)
+            is_elsewhere = function in twins or function not in view.at_base.by_function
+            old = (is_elsewhere and runner.excerpt(twin, gathered.pinned.tree)) or runner.excerpt(test, base)
+            old = old or runner.excerpt(test, engine.context.base_tree)
+            successor = twin.function if twin.function in new_tests else arrivals.successor(twin.function, old)
             new = excerpts.get(successor) or runner.excerpt(new_tests[successor][0] if successor else test, head)
             if function in troubled or successor != function or _text(old) != _text(new):
                 found[function] = Versions(_cut(old), _cut(new), successor)

@@ -11,6 +11,7 @@ from truegreen.engine.request import Context
 from truegreen.engine.runs import RunSpec
 from truegreen.engine.suites import Plan
 from truegreen.files.stamps import file_sha256
+from truegreen.leads import is_source
 from truegreen.ledger.reports import put_run
 from truegreen.records.codec import sha256
 from truegreen.records.errors import CannotMeasure
@@ -49,7 +50,10 @@ def _test_files(plan: Plan, files: Collection[str]) -> list[str]:
 
 
 def run_held_out_tests(engine: Engine, gathered: Gathered) -> None:
-    """On head's code they run beside the base's tests, so that no fixture of the change can bend them."""
+    """On head's code they run beside the base's tests, so that no fixture of the change can bend them.
+
+    Like those, they follow what the change renamed.
+    """
     if not (folder := gathered.held_out):
         return
     context, plan, runner = engine.context, engine.plan, engine.plan.runner
@@ -60,7 +64,8 @@ def run_held_out_tests(engine: Engine, gathered: Gathered) -> None:
     # The base is trusted not to copy the tests, so it may fetch the dependencies that only they have.
     base_spec = RunSpec(base, "held_out", selection, extra_files=laid, leaves="downloads")
     on_base = engine.run(base_spec)
-    spec = RunSpec(pinned, "held_out", selection, extra_files=laid, leaves="nothing")
+    renamed = gathered.renamed.held_out({path: file.read_bytes() for path, file in laid.items() if is_source(path)})
+    spec = RunSpec(pinned, "held_out", selection, extra_files={**laid, **renamed}, leaves="nothing")
     on_head = [_run_unquoted(engine, spec)]
     if on_head[0].failures:
         on_head.append(_run_unquoted(engine, replace(spec, attempt=1)))
