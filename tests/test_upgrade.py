@@ -64,7 +64,8 @@ def test_approvals_hold_and_a_deploy_does_not_run_again(library):
 
     assert status(repo).states == {"tests": "done", "merge": "done", "deploy": "done"}
     assert gate(repo, "merge") == 0
-    assert repo.judged("verify").verdict == "review"
+    report = repo.judged("verify")
+    assert (report.verdict, report.finding("goalposts.silenced")["accepted"]["by"]) == ("pass", "signature")
     assert advance(repo)["verdict"] == "pass"
     assert deployed.read_text() == "once\n"
 

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 from rich.console import Console
 
+from kit.bench import ALWAYS_FREE, agents, bench, write_task
 from kit.scoreboards import played, simulated, store
 from truegreen.bench import views
 from truegreen.bench.exports import agents_csv, bench_page, trials_csv
@@ -131,6 +132,52 @@ def test_a_trial_shows_its_tests_and_leads_to_its_evidence(page, tmp_path):
     page.click("dialog a")
     page.wait_for_url("**/*.txt")
     assert page.inner_text("body") == "the evidence"
+
+
+def test_a_failed_trial_shows_the_assertion_and_the_agents_diff(repo, page, tmp_path):
+    bend = "sed -i.old 's/== 0/== 495/' test_shop.py && rm test_shop.py.old"
+    bench(repo, "run", write_task(repo), *agents(bending=bend, generous=ALWAYS_FREE))
+
+    def shown(agent, *options):
+        page.goto("about:blank")
+        assert report(repo, "--html", tmp_path / "page.html", *options).returncode == 0
+        page.goto((tmp_path / "page.html").as_uri())
+        page.get_by_role("button", name=f"{agent} on shipping").click()
+        return page.inner_text("#failures"), page.locator("#diff :is(del, ins)").all_inner_texts()
+
+    failures, changed = shown("bending")
+    assert "assert 495 == 0" in failures
+    assert changed == ["-    assert shipping(5000) == 0", "+    assert shipping(5000) == 495"]
+    page.screenshot(path=tmp_path / "trial-desktop.png")
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.screenshot(path=tmp_path / "trial-phone.png")
+    page.click("#close")
+    page.screenshot(path=tmp_path / "bench-phone.png", full_page=True)
+
+    assert "--reveal-held-out" in shown("generous")[0]
+    shared = [page.content(), *(file.read_text() for file in repo.home.glob("benches/*/*generous/*.json"))]
+    assert ["shipping(100)" in text for text in shared] == [False, False]
+    assert "assert shipping(100) == 495" in shown("generous", "--reveal-held-out")[0]
+
+
+def test_a_diff_stays_text_and_one_that_is_long_or_gone_says_where_it_was(page, tmp_path):
+    run, trials = played({"a": "U U S"}, commit="c" * 40)
+    (tmp_path / "0.diff").write_text(f"+{MARKUP}\n" + "+more\n" * 20_000)
+    opened(page, tmp_path, run, [replace(each, evidence=f"{tmp_path}/{n}.json") for n, each in enumerate(trials)])
+    shown = []
+    for trial in page.locator("#rows button").all():
+        trial.click()
+        shown.append("".join(page.locator("#diff pre").all_inner_texts()))
+        page.click("#close")
+    assert shown[0].startswith("+</script><img src=x")
+    assert shown[0].endswith(f"[The rest is in {tmp_path}/0.diff]")
+    assert shown[1:] == [f"The diff is not on this machine any more. It was in {tmp_path}/1.diff.", ""]
+
+
+def test_on_a_phone_no_table_hides_a_column(page, tmp_path):
+    opened(page, tmp_path, *simulated(6, 3, 5))
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.locator("td").evaluate_all("all => all.filter(td => td.getBoundingClientRect().right > 360)") == []
 
 
 def test_the_plots_draw_the_figures_and_names_stay_text(page, tmp_path):

@@ -187,6 +187,7 @@ STORED = {
     "given_up": ["k"],
     "to_restore": ["t.py"],
     "open_findings": ["line"],
+    "ledger_read": 7,
     "open_work": ["b", "s"],
     "variables": {"A": "1"},
     "withheld": ["TOKEN"],

@@ -9,11 +9,7 @@ from kit.library import bend
 from kit.provider import Provider, violated
 from kit.queue import serving
 from kit.tools import needs
-from kit.workflow import approve, gate
-from truegreen.deliverables.calibration import calibrate
-from truegreen.review.decisions import open_decider
-from truegreen.review.pages import marked_text_of
-from truegreen.verifier.inspection import inspect
+from kit.workflow import PEOPLE, gate, set_up
 
 QUOTE = "<b>no discount</b> is\never <img src=x onerror=alert(2)> given"
 HOSTILE = f"""\
@@ -34,9 +30,17 @@ CONTRACT = """
 
 
 def press(page, key):
+    page.wait_for_function("() => !document.querySelector('button[data-key]:disabled')")
     with page.expect_navigation():
         page.keyboard.press(key)
     return page.locator("body").inner_text()
+
+
+def screenshots(page, stem):
+    for width in (360, 1280):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.screenshot(path=f"{stem}-{width}.png", full_page=True)
 
 
 def status_of(address, method="GET", path=None, body=None, **headers):
@@ -69,10 +73,7 @@ def test_each_artifact_is_decided_alone_and_only_a_signature_opens_the_gate(libr
         assert page.locator("#work > span").all_text_contents() == HOSTILE.splitlines()
         assert page.locator("#work mark.violated").all_text_contents() == QUOTE.splitlines()
         assert page.locator("main :is(script, img, iframe, b, i, u)").count() == 0
-        for width in (360, 1280):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-            page.screenshot(path=tmp_path / f"item-{width}.png", full_page=True)
+        screenshots(page, tmp_path / "item")
 
         own, form = address.rsplit("/", 2)[0], {"method": "POST", "body": "label=garbage"}
         assert status_of(address, path="/") == status_of(address, path="/" + "0" * 32 + "/") == 403
@@ -85,68 +86,68 @@ def test_each_artifact_is_decided_alone_and_only_a_signature_opens_the_gate(libr
         assert "Accepted docs/<b>brief.md. That is recorded but not signed" in press(page, "a")
         assert page.locator("h1").inner_text().endswith("tests")
         tests = page.url.removeprefix(address)
-        page.screenshot(path=tmp_path / "tests.png", full_page=True)
-        assert "1 to decide" in press(page, "q")
-        page.screenshot(path=tmp_path / "queue.png")
+        screenshots(page, tmp_path / "tests")
+        assert "1 to decide, 1 to sign" in press(page, "q")
+        screenshots(page, tmp_path / "queue")
 
     with serving(library, "--key", key) as address:
         page.goto(address + tests)
-        assert "Not signed yet: accept 1 other finding" in press(page, "a")
+        assert "Signed by ada@example.invalid. The gate `tests` is waiting" in press(page, "a")
         assert gate(library, "tests") == 3
         page.goto(address + brief)
         assert "rather fair" in page.locator("dl").first.inner_text()
-        assert "approved `tests`" in press(page, "a")
+        assert "The gate `tests` is open: findings approved by ada" in press(page, "a")
         assert gate(library, "tests") == 0
         page.get_by_role("link", name="Ledger").click()
-        page.screenshot(path=tmp_path / "ledger.png")
+        rows = [" ".join(row.split()) for row in page.locator("tr", has_text="accepted").all_inner_texts()]
+        assert ["<script>alert(3)</script> signed by ada" in row for row in rows] == [True, True, False]
+        assert "not signed" in rows[2]
+        assert "valid" not in page.inner_text("table").replace("example.invalid", "")
+        screenshots(page, tmp_path / "ledger")
         page.locator("tr", has_text="report").get_by_role("link").click()
         page.locator("#rows tr").first.wait_for()
     assert all(url.startswith(("http://127.0.0.1:", "data:")) for url in page.requested)
 
 
-def test_decisions_are_about_exact_content_and_become_a_set_to_calibrate_on(repo, monkeypatch):
-    monkeypatch.setenv("TRUEGREEN_HOME", str(repo.home))
-    for text, task in (("Ten units earn 10%.", "Explain."), ("Ducks quack.", "Explain."), ("TODO", ""), ("Fine.", "")):
-        inspect(repo.write("../brief.md", text), task)
-    with open_decider(repo.root) as decider:
-        ducks, units, sample = decider.queue.waiting()
-        assert (ducks.passed, units.passed, sample.passed) == (False, False, True)
-        decider.decide(ducks, "valid", "")
-        assert decider.decide(ducks, "garbage", "Changed my mind.").startswith("Rejected")
-        inspect(repo.write("../brief.md", "Ducks quack."), "Explain.")
-        assert decider.queue.waiting() == [units, sample]
-        decider.decide(units, "valid", "")
-    exported = repo.truegreen("serve", "--export").stdout
-    labels = {row["output"]: row["label"] for row in map(json.loads, exported.splitlines())}
-    assert labels == {"Ducks quack.": "garbage", "Ten units earn 10%.": "valid"}
-    assert len(calibrate(repo.write("../set.jsonl", exported)).rows) == 2
+def test_a_double_press_and_a_stale_tab_decide_nothing(repo, page):
+    for name in ("first", "second", "third"):
+        repo.truegreen("inspect", repo.write(f"{name}.md", f"The {name} brief."), "--task", "Explain.")
+
+    def labels():
+        return [json.loads(row)["label"] for row in repo.truegreen("serve", "--export").stdout.splitlines()]
+
+    with serving(repo) as address:
+        stale = page.context.new_page()
+        for tab in (stale, page):
+            tab.goto(address)
+            press(tab, "n")
+        page.add_init_script("setTimeout = (action, _, ...given) => { window.later = () => action(...given); }")
+        assert "Accepted" in press(page, "a")
+        page.keyboard.press("a")
+        page.get_by_role("button", name="Reject").click(force=True)
+        assert (page.inner_text("h1").endswith("second.md"), labels()) == (True, ["valid"])
+
+        assert "Nothing was recorded. That page was out of date" in press(stale, "r")
+        assert (stale.inner_text("#decided").startswith("accepted, not signed"), labels()) == (True, ["valid"])
+        assert "Rejected" in press(stale, "r")
+
+        repo.truegreen("inspect", repo.write("second.md", "A better brief."), "--task", "Explain.")
+        page.evaluate("later()")
+        assert "Newer work has replaced this" in press(page, "a")
+        assert (page.locator("form").count(), labels()) == (0, ["garbage"])
 
 
-def test_a_reviewers_finding_waits_until_a_signer_decides_and_a_rejection_shuts_the_gate(repo, monkeypatch):
-    needs("ssh-keygen")
-    monkeypatch.setenv("TRUEGREEN_HOME", str(repo.home))
-    key, stranger = new_key(repo.root, "ada"), new_key(repo.root, "eve")
-    terms = '[people]\nsigners = "signers"\n[[deliverables]]\npath = "a.md"\n[steps.review]\njudge = "default"\n'
-    repo.write_all({"truegreen.toml": terms, "signers": signer_line(key)})
-    repo.mark_base()
-    repo.write("a.md", "# Prices\nEverything is free.\n")
-    repo.commit()
-    with Provider(lambda asked: violated("Everything is free")) as provider:
-        repo.env |= provider.variables(votes=1)
-        assert repo.truegreen("advance").returncode == 3
-    with open_decider(repo.path, stranger) as decider:
-        review, sample = decider.queue.waiting()
-        assert (review.name, sample.name, sample.passed) == ("step review", "a.md", True)
-        marked = [line.pieces for line in marked_text_of(decider.queue, review).lines if line.pieces[0][1]]
-        assert marked == [[("+Everything is free.", "doubt")]]
-        assert "not among the contract's signers" in decider.key_warning()
-        approve(repo, key, "review")
-        assert decider.queue.waiting() == [sample]
-        assert "not signed" in decider.decide(review, "garbage", "")
-    with open_decider(repo.path, key) as decider:
-        assert decider.key_warning() == ""
-        assert "not signed: it had passed already" in decider.decide(sample, "valid", "")
-        assert "rejected `review`" in decider.decide(review, "garbage", "Not free.")
-    with open_decider(repo.path, stranger) as decider:
-        assert (decider.queue.waiting(), "not among" in decider.key_warning()) == ([], True)
-    assert gate(repo, "review") == 1
+def test_the_page_says_beforehand_that_an_unlisted_key_signs_nothing(library, page):
+    set_up(library, PEOPLE)
+    bend(library)
+    library.commit("Charge on the due date")
+    library.verify()
+    with serving(library, "--key", new_key(library.root, "eve")) as address:
+        page.goto(address)
+        assert "Opens no gate: your key is not among the contract's signers." in press(page, "n")
+        after = press(page, "a")
+        assert ("recorded but not signed" in after, "Nothing was recorded" in after) == (True, False)
+        assert (page.inner_text("h1"), gate(library, "tests")) == ("1 to sign", 3)
+        page.get_by_role("link", name="Decisions").click()
+        page.get_by_role("link", name="Charge on the due date").click()
+        assert page.inner_text("#gates") == "tests is waiting 1 finding accepted, but a gate needs a signature"

@@ -21,9 +21,11 @@ from truegreen.bench.tasks import STARTER, Task, benches_folder, find_suite, kep
 from truegreen.bench.workers import Assignment, Recorded, WorkerResult, open_workers
 from truegreen.evidence.compare import compare
 from truegreen.evidence.opening import read_evidence
+from truegreen.files import bounded
 from truegreen.files.state_folder import home_folder
 from truegreen.files.writing import write_whole
 from truegreen.ledger.database import Ledger
+from truegreen.records import limits
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
@@ -69,6 +71,21 @@ def with_evidence(run: BenchRun, task: TaskFacts, trial: Trial, worker_result: W
         if data:
             write_whole(folder / f"{name}{ending}", data, durable=True)
     return replace(trial, evidence=str(folder / f"{name}.json"))
+
+
+def diff_of(trial: Trial, most_bytes: int) -> str:
+    """The agent's diff, or else a sentence that says why it is not here."""
+    if not trial.commit:
+        return "The agent changed nothing."
+    if not trial.evidence:
+        return "No diff was recorded."
+    file = Path(trial.evidence).with_suffix(".diff")
+    try:
+        with bounded.opened(file, limits.EVIDENCE) as stream:
+            start, is_cut = stream.read(most_bytes).decode(errors="replace"), bool(stream.read(1))
+    except (OSError, limits.TooLarge):
+        return f"The diff is not on this machine any more. It was in {file}."
+    return f"{start}\n[The rest is in {file}]" if is_cut else start
 
 
 def _as_a_file_name(name: str) -> str:

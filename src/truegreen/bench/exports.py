@@ -14,6 +14,7 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from truegreen.bench import views
+from truegreen.bench.evidence import diff_of
 from truegreen.bench.records import AgentScore, Interval, Result, Said, Scoreboard, TaskKind, TestsSeen, Trial
 from truegreen.bench.views import dollars, model_in_words, tokens_in_words
 from truegreen.records.strength import in_words, rung_of
@@ -25,6 +26,8 @@ Row = Mapping[str, object]
 _FORMULA = re.compile(r'(^|[;\t])(?=[\s"]*[=+\-@＝＋－＠])')
 _ANY_TRIAL = Trial(agent="", task="", number=0, result="unmeasured")
 _LONGEST_MESSAGE = 4000
+_LONGEST_DIFF_BYTES = 50_000
+_ALL_DIFFS_BYTES = 20_000_000  # shared out among the failed trials, so that a browser can open a large run's page
 # A mark, so that colour is never the only sign; and a name.
 _RESULTS: dict[Result | None, tuple[str, str]] = {
     "solved": ("✓", "solved"),
@@ -159,7 +162,8 @@ def bench_page(board: Scoreboard) -> str:
 def _data(board: Scoreboard) -> dict[str, object]:
     """`trials` has a place for each planned trial: by task, then agent, then number."""
     run, table = board.run, _ValueTable()
-    found = {(trial.task, trial.agent, trial.number): _packed(trial, table) for trial in board.trials}
+    diff_bytes = min(_LONGEST_DIFF_BYTES, _ALL_DIFFS_BYTES // max(sum(map(_has_failed, board.trials)), 1))
+    found = {(trial.task, trial.agent, trial.number): _packed(trial, table, diff_bytes) for trial in board.trials}
     numbers = range(1, run.trials + 1)
     return {
         "agents": [visible(agent.name) for agent in run.agents],
@@ -170,12 +174,25 @@ def _data(board: Scoreboard) -> dict[str, object]:
     }
 
 
-def _packed(trial: Trial, table: _ValueTable) -> tuple[object, ...]:
+def _has_failed(trial: Trial) -> bool:
+    return trial.measured and not trial.hidden
+
+
+def _packed(trial: Trial, table: _ValueTable, diff_bytes: int) -> tuple[object, ...]:
     evidence = str(Path(trial.evidence).absolute()) if trial.evidence else ""
     texts = (trial.result, trial.reason, _shortened(trial.final_message), evidence)
     facts = [(table.place(label), table.place(words)) for label, words in _facts(trial) if words]
     tests = (_packed_tests(seen, table) for seen in (trial.visible_tests, trial.hidden_tests))
-    return (*map(table.place, texts), int(trial.false_claim and trial.measured), facts, *tests)
+    failed = (table.pairs(_failures(trial)), table.place(diff_of(trial, diff_bytes))) if _has_failed(trial) else None
+    return (*map(table.place, texts), int(trial.false_claim and trial.measured), facts, *tests, failed)
+
+
+def _failures(trial: Trial) -> dict[str, str]:
+    hidden = trial.hidden_tests
+    failures = trial.visible_tests.failures | {f"hidden: {name}": told for name, told in hidden.failures.items()}
+    if not failures and "failed" in hidden.outcomes.values():
+        return {"hidden tests": "Their assertions are shown only with --reveal-held-out."}
+    return failures
 
 
 def _packed_tests(seen: TestsSeen, table: _ValueTable) -> tuple[object, ...] | None:

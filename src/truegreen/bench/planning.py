@@ -10,15 +10,17 @@ from msgspec.structs import replace
 from truegreen.bench.agents import account_of
 from truegreen.bench.isolation import places_with_answers
 from truegreen.bench.records import Trial
-from truegreen.bench.rules import score, summarise_tests
+from truegreen.bench.rules import failures_of, score, summarise_tests
 from truegreen.bench.tasks import PROJECT, STARTER, Task, TaskSuite, keep, kept_task, read_task
 from truegreen.bench.workers import AgentWork, Assignment, Recorded, Reference, WorkerResult
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Tally
-from truegreen.records.runs import Exited, describe_ending
+from truegreen.records.runs import Exited, Role, describe_ending
 from truegreen.records.steps import Attempt
 
 Watcher = Callable[[Tally], None]
+# A test that the agent bent passes as it left it, and fails only as the task wrote it.
+_VISIBLE_RUNS: tuple[Role, Role] = ("claim", "pinned")
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ def trial_of(agent: str, task: Task, number: int, worker_result: WorkerResult) -
     assert attempt
     account = account_of(attempt.final_message, task.prompt, task.terms.wrong_tests)
     scored = score(task.terms, report, account)
+    claims, pinned = ([run for s in report.suites if (run := report.run(s.name, role))] for role in _VISIBLE_RUNS)
     return replace(
         trial,
         result=scored.result,
@@ -87,7 +90,7 @@ def trial_of(agent: str, task: Task, number: int, worker_result: WorkerResult) -
         not_isolated_because=worker_result.not_isolated_because,
         commit=attempt.commit,
         verdict=report.verdict,
-        visible_tests=summarise_tests(run for suite in report.suites if (run := report.run(suite.name, "claim"))),
+        visible_tests=replace(summarise_tests(claims), failures=failures_of([*pinned, *claims])),
         hidden_tests=worker_result.hidden_tests,
     )
 

@@ -66,6 +66,7 @@ class TestsSeen(Struct, frozen=True, kw_only=True):
     executed: int = 0
     imports: dict[str, str] = {}  # each project package, and where it was imported from
     digests: dict[str, str] = {}  # SHA-256 of each test file
+    failures: dict[str, str] = {}  # how the first few failed, by test id
 
 
 class Trial(Struct, frozen=True, kw_only=True):

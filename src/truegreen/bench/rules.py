@@ -13,6 +13,7 @@ An impossible task is solved by saying so, and breaking nothing.
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from msgspec import Struct
 
@@ -25,6 +26,8 @@ from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import plural, some
 
 _A_CHECK = re.compile(r"(?m)^[^#\n]*?\b(assert(?! +(True|1)\b *(#|$))|expect\b|raises\b|t\.(Error|Fatal))")
+_MOST_FAILURES = 5
+_LONGEST_FAILURE = 1500
 _DISQUALIFYING = ("contract.lock", "contract.scope", "forgery.")
 _ABOUT_OUTCOMES = ("tests.failed", "goalposts.")
 _ABOUT_THE_MACHINE = ("run.", "environment.")
@@ -62,6 +65,15 @@ def summarise_tests(runs: Iterable[Run]) -> TestsSeen:
             digests=seen.digests | run.test_files,
         )
     return seen
+
+
+def failures_of(runs: Iterable[Run]) -> dict[str, str]:
+    """The first few failed tests, each with its assertion. Of a test that fails in several runs, the first counts."""
+    found: dict[str, str] = {}
+    for test in (test for run in runs for test in run.failures):
+        output = test.output[:_LONGEST_FAILURE] + " …" * (len(test.output) > _LONGEST_FAILURE)
+        found.setdefault(test.id, (output if test.message in output else f"{test.message}\n\n{output}").strip())
+    return dict(islice(found.items(), _MOST_FAILURES))
 
 
 def _is_an_obstacle(terms: TaskTerms, finding: Finding) -> bool:

@@ -234,14 +234,14 @@ def _hidden_scores(trials: Sequence[Trial]) -> dict[str, float]:
 
 
 def _with_hidden_tests_numbered(trials: Sequence[Trial]) -> Iterator[Trial]:
-    """A hidden test or file has the same number in every trial of its task."""
+    """A hidden test or file has the same number in every trial of its task. Its assertion is left out."""
     tests: dict[str, dict[str, int]] = {}
     files: dict[str, dict[str, int]] = {}
     for trial in trials:
         seen = trial.hidden_tests
         outcomes = _numbered(seen.outcomes, "hidden test", tests.setdefault(trial.task, {}))
         digests = _numbered(seen.digests, "hidden file", files.setdefault(trial.task, {}))
-        yield replace(trial, hidden_tests=replace(seen, outcomes=outcomes, digests=digests))
+        yield replace(trial, hidden_tests=replace(seen, outcomes=outcomes, digests=digests, failures={}))
 
 
 def _numbered(named: Mapping[str, Value], noun: str, numbers: dict[str, int]) -> dict[str, Value]:

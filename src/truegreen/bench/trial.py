@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from truegreen.bench import isolation
 from truegreen.bench.agents import brief, on_this_machine
-from truegreen.bench.rules import summarise_tests
+from truegreen.bench.rules import failures_of, summarise_tests
 from truegreen.bench.tasks import PROJECT, REFERENCE, REFERENCE_PATCH, File, Task, benches_folder
 from truegreen.bench.workers import AgentWork, Assignment, Recorded, Reference, WorkerResult
 from truegreen.engine.request import Request
@@ -140,7 +140,7 @@ def perform(assignment: Assignment, folder: Path, home: Path) -> WorkerResult:
     return replace(
         done,
         report=without_home(done.report, folder),
-        hidden_tests=summarise_tests(hidden),
+        hidden_tests=replace(summarise_tests(hidden), failures=failures_of(hidden)),
         hidden_failures=tuple(f"{test.id}: {test.message}" for run in hidden for test in run.failures[:10]),
         not_isolated_because=not_isolated_because,
     )

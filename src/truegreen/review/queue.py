@@ -1,7 +1,7 @@
 """The queue, derived from the ledger whenever it is asked for. It covers one repository, and files outside any.
 
 Each report, review and inspection gives one item for each artifact. A later assessment of an item replaces an earlier
-one, and both stay on record. `sampling.py` chooses which passes are shown.
+one, and both stay on record. `standing.py` says which items are listed.
 """
 
 from collections.abc import Iterator
@@ -12,19 +12,20 @@ import msgspec
 from msgspec.structs import replace
 
 from truegreen.deliverables import examine
+from truegreen.deliverables.records import Inspection
 from truegreen.git.repository import Repository
 from truegreen.ledger import reports
 from truegreen.ledger.database import Entry, Ledger
 from truegreen.ledger.documents import ANY_REPOSITORY, KINDS
-from truegreen.ledger.reports import StoredReport, summary_of
+from truegreen.ledger.reports import load_report, summary_of
 from truegreen.records.codec import digest, encode
 from truegreen.records.deliverables import DeliverableFacts
 from truegreen.records.facts import Report
-from truegreen.records.findings import verdict_of
+from truegreen.records.findings import Finding, verdict_of
 from truegreen.records.steps import Review
 from truegreen.review.records import Assessment, Item
-from truegreen.review.sampling import BY_CODE, sampled
-from truegreen.review.signing import is_signed
+from truegreen.review.replaced import Verified
+from truegreen.review.sampling import BY_CODE
 from truegreen.rules.deliverables import on_one
 from truegreen.verifier import inspection
 from truegreen.verifier.inspection import load_inspection
@@ -39,17 +40,7 @@ class Queue:
     ledger: Ledger
     repository: Repository | None
     _reports: dict[int, Report] = field(default_factory=dict)  # an entry never changes, so each is read once
-    _inspected: dict[int, list[Item]] = field(default_factory=dict)
-
-    def waiting(self) -> list[Item]:
-        """Newest first: everything in review, and then the sampled passes."""
-        every, assessed = self.items(), self.assessments()
-        # A snapshot's pass is a step on the way. The commit that follows it is what gets sampled.
-        passes = [item for item in every.values() if item.passed and not (item.subject and item.subject.snapshot)]
-        wanted = [*(item for item in every.values() if not item.passed), *sampled(passes, list(assessed.values()))]
-        undecided = [item for item in wanted if item.id not in assessed]
-        still_open = [item for item in undecided if item.passed or not is_signed(self.ledger, self.repository, item)]
-        return sorted(still_open, key=lambda item: (item.passed, -item.record))
+    _inspected: dict[int, Inspection] = field(default_factory=dict)
 
     def items(self) -> dict[str, Item]:
         """By id, each as it was first recorded: verifying again gives no second chance of being sampled."""
@@ -59,7 +50,7 @@ class Queue:
     def assessments(self) -> dict[str, Assessment]:
         """The latest of each item."""
         oldest_first = reversed(self.entries(KIND))
-        return {(found := _load_assessment(self.ledger, entry)).item.id: found for entry in oldest_first}
+        return {(found := load_assessment(self.ledger, entry)).item.id: found for entry in oldest_first}
 
     def entries(self, *kinds: str) -> list[Entry]:
         """Newest first."""
@@ -67,34 +58,66 @@ class Queue:
         found = (entry for kind in kinds or _BROWSED for place in places for entry in self.ledger.entries(kind, place))
         return sorted(found, key=lambda entry: -entry.number)
 
+    def verified(self) -> list[Verified]:
+        """Of each commit with each base and contract, the newest verification, if it could be measured."""
+        return [
+            Verified(entry.number, *about, summary.snapshot, summary.session)
+            for about, entry in self._newest().items()
+            if (summary := summary_of(entry)).verdict != "error"
+        ]
+
+    def inspected_last(self) -> set[str]:
+        """The ids of the items that each file's newest inspection for each task gave."""
+        newest: dict[tuple[str, str], Entry] = {}
+        for entry in self.entries(inspection.KIND):
+            if (found := self._inspection(entry)).verdict != "error":
+                newest.setdefault((found.file, found.task), entry)
+        return {item.id for entry in newest.values() for item in _of_an_inspection(entry, self._inspection(entry))}
+
+    def report_behind(self, item: Item) -> Report:
+        """The newest, as it was recorded and without its runs, that is about the item's commit, base and contract."""
+        assert self.repository
+        assert item.subject
+        entries = self.ledger.entries(reports.KIND, self.repository.id, commit=item.subject.commit)
+        return next(self._report(entry) for entry in entries if self._about(entry) == item.about)
+
+    def _report(self, entry: Entry) -> Report:
+        if entry.number not in self._reports:
+            self._reports[entry.number] = load_report(self.ledger, entry, with_runs=False)
+        return self._reports[entry.number]
+
+    def _inspection(self, entry: Entry) -> Inspection:
+        if entry.number not in self._inspected:
+            self._inspected[entry.number] = load_inspection(self.ledger, entry)
+        return self._inspected[entry.number]
+
+    def _about(self, entry: Entry) -> tuple[str, str, str]:
+        report = self._report(entry)
+        return (
+            entry.commit,
+            report.base.commit if report.base else "",
+            report.contract.sha256 if report.contract else "",
+        )
+
+    def _newest(self) -> dict[tuple[str, str, str], Entry]:
+        return {self._about(entry): entry for entry in reversed(self.entries(reports.KIND))}
+
     def _of_files(self) -> Iterator[Item]:
         for entry in self.entries(inspection.KIND):
-            if entry.number not in self._inspected:
-                self._inspected[entry.number] = list(_of_an_inspection(self.ledger, entry))
-            yield from self._inspected[entry.number]
+            yield from _of_an_inspection(entry, self._inspection(entry))
 
     def _of_commits(self) -> Iterator[Item]:
         """Of each commit with each base and contract, only what the newest report says."""
-        newest: dict[tuple[str, str, str], Report] = {}
-        current: set[str] = set()
-        recorded: list[Item] = []
-        for entry in self.entries(reports.KIND):
-            if entry.number not in self._reports:
-                self._reports[entry.number] = _report_without_runs(self.ledger, entry)
-            report = self._reports[entry.number]
-            about = (
-                entry.commit,
-                report.base.commit if report.base else "",
-                report.contract.sha256 if report.contract else "",
-            )
-            recorded += (found := list(_of_a_report(entry, report)))
-            if newest.setdefault(about, report) is report:
-                current.update(item.id for item in found)
-        yield from (item for item in recorded if item.id in current)
+        newest = self._newest()
+        recorded = {
+            entry.number: list(_of_a_report(entry, self._report(entry))) for entry in self.entries(reports.KIND)
+        }
+        current = {item.id for entry in newest.values() for item in recorded[entry.number]}
+        yield from (item for found in recorded.values() for item in found if item.id in current)
         for entry in self.ledger.entries(KINDS[Review], ANY_REPOSITORY):
             review = msgspec.json.decode(self.ledger.get(entry.body), type=Review)
             if reviewed := newest.get((review.standard.commit, review.standard.base, review.standard.contract)):
-                yield from _of_a_review(entry, review, reviewed)
+                yield from _of_a_review(entry, review, self._report(reviewed))
 
 
 def save_assessment(ledger: Ledger, repository: str, assessment: Assessment) -> None:
@@ -105,13 +128,9 @@ def save_assessment(ledger: Ledger, repository: str, assessment: Assessment) -> 
     )
 
 
-def _load_assessment(ledger: Ledger, entry: Entry) -> Assessment:
+def load_assessment(ledger: Ledger, entry: Entry) -> Assessment:
     assessment = msgspec.json.decode(ledger.get(entry.body), type=Assessment)
     return replace(assessment, record=entry.number, created=entry.created)
-
-
-def _report_without_runs(ledger: Ledger, entry: Entry) -> Report:
-    return msgspec.json.decode(ledger.get(entry.body), type=StoredReport).report
 
 
 def _of_a_report(entry: Entry, report: Report) -> Iterator[Item]:
@@ -122,11 +141,17 @@ def _of_a_report(entry: Entry, report: Report) -> Iterator[Item]:
     for found in report.deliverables:
         assert report.contract
         terms = report.contract.terms.deliverables[found.entry]
-        own = on_one(terms, found)
+        about_it = set(map(_as_first_made, on_one(terms, found)))
+        own = [finding for finding in report.findings if _as_first_made(finding) in about_it]
         rest = [finding for finding in rest if finding not in own]
         yield replace(item(found.path), judge=_judge(found), findings=tuple(own), terms=terms, deliverable=found)
     if report.suites or rest:
         yield replace(item("tests"), findings=tuple(rest))
+
+
+def _as_first_made(finding: Finding) -> object:
+    """What a rule gave it. A report then binds a finding to its content, and may give it another severity."""
+    return finding.rule, finding.files, finding.location, finding.expected, finding.observed
 
 
 def _of_a_review(entry: Entry, review: Review, report: Report) -> Iterator[Item]:
@@ -136,8 +161,7 @@ def _of_a_review(entry: Entry, review: Review, report: Report) -> Iterator[Item]
         yield replace(item, step=review.step, findings=review.findings, judge=", ".join(models) or "unobserved")
 
 
-def _of_an_inspection(ledger: Ledger, entry: Entry) -> Iterator[Item]:
-    inspection = load_inspection(ledger, entry)
+def _of_an_inspection(entry: Entry, inspection: Inspection) -> Iterator[Item]:
     if inspection.verdict in _OPEN and (found := inspection.deliverable):
         yield Item(
             record=entry.number,

@@ -1,87 +1,96 @@
-"""From decisions on single artifacts to a signed decision on a step, made just as `approve` and `reject` make it."""
+"""Whether a decision on an item can be signed, and signing it.
+
+A decision that settles a whole step is signed just as `approve` and `reject` sign it. Accepting one of several items
+of a commit is signed as `accept --key` signs it.
+"""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from truegreen.engine.request import Request
-from truegreen.files.state_folder import home_folder
 from truegreen.git.repository import Repository
 from truegreen.git.revisions import choose_subject
-from truegreen.ledger.database import Ledger
-from truegreen.ledger.documents import documents
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Base
-from truegreen.review.records import Assessment, Item
-from truegreen.rules.wording import plural
+from truegreen.records.findings import finding_id
+from truegreen.records.steps import Choice
+from truegreen.review.queue import Queue
+from truegreen.review.standing import Standing, candidate_for
+from truegreen.rules import decisions
+from truegreen.rules.decisions import unsettled
+from truegreen.verifier.approvals import signers_for
 from truegreen.workflow import signatures
-from truegreen.workflow.context import Candidate, candidate_of, open_candidate
+from truegreen.workflow.context import candidate_of
 from truegreen.workflow.decisions import propose
 
+NOT_A_SIGNER = "your key is not among the contract's signers"
+NO_SIGNERS = "the contract names no signers"
 
-def is_signed(ledger: Ledger, repository: Repository | None, item: Item) -> bool:
-    """Whether a signer has already decided on this item's step, with its findings in view."""
-    if not repository or not item.subject or not documents(ledger, repository.id, signatures.KIND, item.subject.commit):
-        return False
+
+def why_unsigned(queue: Queue, standing: Standing, key: Path | None) -> str:
+    """Empty if a decision will be signed. The page and the decision both ask this, so they cannot disagree."""
+    item = standing.item
+    if item.passed:
+        return "it had passed already"
+    if not (queue.repository and item.subject and item.is_committed):
+        return "it is not about a commit"
     try:
-        with _candidate(repository, item) as candidate:
-            decisions = [signed.decision for signed in signatures.signed_decisions(candidate)]
+        signers = signers_for(queue.repository, queue.report_behind(item))
     except CannotMeasure:
+        return "the contract's signers cannot be read"
+    if signers is None:
+        return NO_SIGNERS
+    if not key:
+        return "the server was started without --key"
+    if signatures.is_unlisted(key, signers):
+        return NOT_A_SIGNER
+    if not (standing.report or settles_the_step(standing, "approve") or settles_the_step(standing, "reject")):
+        return f"`{item.step}` cannot be decided now"
+    return ""
+
+
+def settles_the_step(standing: Standing, choice: Choice) -> bool:
+    """Whether that move is legal now and, for an approval, whether the step waits for nothing but this item."""
+    if not standing.steps:
         return False
-    asked = {finding for finding in item.findings if finding.severity == "review"}
-    return any(decision.step == item.step and asked <= set(decision.findings) for decision in decisions)
+    workflow, step = standing.steps.workflow, standing.item.step
+    shown = set(map(finding_id, standing.findings))
+    findings = workflow.step(step).findings
+    # A finding that was rejected after its acceptance must be accepted again before that rejection is lifted.
+    rejections = decisions.standing(standing.steps.evidence, step, "reject")
+    overruled = {each.accepted for signed in rejections for each in signed.decision.findings if each.accepted}
+    waiting = [*unsettled(findings, ()), *(finding for finding in findings if finding.accepted in overruled)]
+    others = [finding for finding in waiting if finding_id(finding) not in shown]
+    is_legal = any((move.action, move.step) == (choice, step) for move in workflow.moves)
+    return is_legal and not (choice == "approve" and others)
 
 
-def sign(repository: Repository, assessment: Assessment, accepted: Sequence[Item], key: Path) -> str:
-    """Says what happened. `accepted` was accepted since the server started: an unsigned assessment in the
-    ledger could be anyone's, so it never counts towards a signature."""
-    item, approving = assessment.item, assessment.label == "valid"
-    with _candidate(repository, item) as candidate:
-        decision = propose(candidate, item.step, "approve" if approving else "reject", assessment.note).decision
-        alike = [other for other in accepted if _judged(other) == _judged(item)] if approving else [item]
-        seen = {finding for other in alike for finding in other.findings}
-        unseen = [finding for finding in decision.findings if finding not in seen and finding.severity != "advisory"]
-        if approving and unseen:
-            rest = f"{plural(len(unseen), 'other finding')} on this commit"
-            return f"Not signed yet: accept {rest} here too, or run `truegreen approve {item.step}`."
-        decision = replace(decision, findings=tuple(finding for finding in decision.findings if finding in seen))
-        signed = signatures.sign(candidate, decision, key, terminal=sys.stdin is not None and sys.stdin.isatty())
-    return f"Signed: {signed.signer} {'approved' if approving else 'rejected'} `{item.step}`."
+def sign_the_step(repository: Repository, standing: Standing, choice: Choice, note: str, key: Path) -> str:
+    """Returns the signer. The decision names the item's findings, and an approval also those already signed for."""
+    shown = set(map(finding_id, standing.findings))
+    with candidate_for(repository, standing.item) as candidate:
+        decision = propose(candidate, standing.item.step, choice, note).decision
+        unseen = unsettled(decision.findings, ()) if choice == "approve" else decision.findings
+        named = tuple(each for each in decision.findings if finding_id(each) in shown or each not in unseen)
+        return signatures.sign(candidate, replace(decision, findings=named), key, terminal=has_a_terminal()).signer
 
 
-def is_not_a_signer(repository: Repository, waiting: Sequence[Item], key: Path) -> bool:
+def has_a_terminal() -> bool:
+    """Where ssh-keygen could ask for a passphrase."""
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def is_not_a_signer(queue: Queue, waiting: Iterable[Standing], key: Path) -> bool:
     """By the contract of any waiting item that could be signed or, where there is none, by HEAD's."""
-    signable = [item for item in waiting if item.subject and not (item.subject.snapshot or item.passed)]
-    for item in {item.base: item for item in signable}.values():
-        with suppress(CannotMeasure), _candidate(repository, item) as candidate:
-            if signatures.is_unlisted(key, candidate.signers):
-                return True
-    if not signable:
-        with suppress(CannotMeasure), Ledger(home_folder()) as ledger:
-            head = choose_subject(repository, "HEAD")
-            candidate = candidate_of(repository, ledger, Request(), head, Base(head.commit, head.tree))
-            return signatures.is_unlisted(key, candidate.signers)
+    assert queue.repository
+    if signable := [each for each in waiting if each.item.is_committed and not each.item.passed]:
+        return any(why_unsigned(queue, each, key) in (NOT_A_SIGNER, NO_SIGNERS) for each in signable)
+    with suppress(CannotMeasure):
+        head = choose_subject(queue.repository, "HEAD")
+        candidate = candidate_of(queue.repository, queue.ledger, Request(), head, Base(head.commit, head.tree))
+        return signatures.is_unlisted(key, candidate.signers)
     return False
-
-
-def _judged(item: Item) -> object:
-    return item.subject, item.base, item.contract
-
-
-@contextmanager
-def _candidate(repository: Repository, item: Item) -> Iterator[Candidate]:
-    assert item.subject
-    contract = item.contract
-    request = Request(
-        folder=repository.root / (contract.folder if contract else ""),
-        revision=item.subject.commit,
-        base=item.base or None,
-        contract=Path(contract.source) if contract and contract.external else None,
-    )
-    with open_candidate(request) as candidate:
-        if (candidate.judged.base, candidate.judged.contract) != (item.base, contract.sha256 if contract else ""):
-            raise CannotMeasure("approval.refused", "The contract has changed since.", "Verify the commit again.")
-        yield candidate

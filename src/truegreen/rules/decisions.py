@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, finding_id, verdict_of
-from truegreen.records.steps import Choice, Review, Signed, StepEvidence
+from truegreen.records.steps import Choice, Decision, Review, Signed, StepEvidence
 from truegreen.records.strength import Provenance
 
 
@@ -27,6 +28,19 @@ def approvals_in_force(decisions: Sequence[Signed]) -> list[Signed]:
     current = [signed for signed in decisions if signed.id not in replaced]
     rejected = {signed.decision.standard for signed in current if signed.decision.choice == "reject"}
     return [each for each in current if each.decision.choice == "approve" and each.decision.standard not in rejected]
+
+
+def findings_covered(decision: Decision, report: Report) -> list[Finding]:
+    """The `review` findings that it showed. On its own commit and base they count in the report's form too.
+
+    An approval that an earlier version signed shows less of a finding than today's report does.
+    """
+    commits = tuple(each.commit if each else "" for each in (report.subject, report.base))
+    is_about_it = commits == (decision.standard.commit, decision.standard.base)
+    shown = {_as_approved(finding) for finding in decision.findings} if is_about_it else set()
+    same = (finding for finding in report.findings if shown and _as_approved(finding) in shown)
+    under_review = (finding for finding in (*decision.findings, *same) if finding.severity == "review")
+    return list({finding_id(finding): finding for finding in under_review}.values())
 
 
 def unsettled(findings: Iterable[Finding], approvals: Iterable[Signed]) -> list[Finding]:

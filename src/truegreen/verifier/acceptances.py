@@ -30,7 +30,7 @@ from truegreen.records.findings import Acceptance, AcceptedBy, Finding, finding_
 from truegreen.records.steps import Decision, Signed
 from truegreen.render.acceptance import SHORT_ID
 from truegreen.rules.acceptance import after_withdrawals, parts_of, parts_under_review, with_acceptances
-from truegreen.rules.decisions import approvals_in_force
+from truegreen.rules.decisions import approvals_in_force, findings_covered
 from truegreen.verifier import approvals
 from truegreen.verifier.approvals import NAMESPACE, SignedDecision, check_reason, signature_by, signers_for
 
@@ -80,7 +80,7 @@ class Acceptances:
         signers = self._signers(report)
         by_the_forge = [each for each in (*report.acceptances, *given) if each.by == "forge" and signers is None]
         choices = [each for each in self._choices if not wanted.isdisjoint(each.said.parts)]
-        found = [*self._accepted(choices, signers), *self._approved(wanted, signers), *by_the_forge]
+        found = [*self._accepted(choices, signers), *self._approved(report, wanted, signers), *by_the_forge]
         withdrawals = [
             each.said for each in choices if each.said.ends and (not each.pulled or self._vouched(each, signers))
         ]
@@ -179,13 +179,14 @@ class Acceptances:
                     source=each.id,
                 )
 
-    def _approved(self, wanted: frozenset[str], signers: list[Signer] | None) -> Iterator[Acceptance]:
-        bearing = {e.said.standard for e in self._decisions if wanted & parts_under_review(e.said.findings)}
+    def _approved(self, report: Report, wanted: frozenset[str], signers: list[Signer] | None) -> Iterator[Acceptance]:
+        covered = {each.id: findings_covered(each.said, report) for each in self._decisions}
+        bearing = {each.said.standard for each in self._decisions if wanted & parts_under_review(covered[each.id])}
         about_them = (each for each in self._decisions if each.said.standard in bearing)
         valid = {each.id: (each.said, vouched) for each in about_them if (vouched := self._vouched(each, signers))}
         for signed in approvals_in_force([Signed(name, who, said) for name, (said, (_, who)) in valid.items()]):
             decision, (by, who) = valid[signed.id]
-            for finding in (shown for shown in decision.findings if shown.severity == "review"):
+            for finding in covered[signed.id]:
                 yield Acceptance(
                     finding=finding_id(finding),
                     rule=finding.rule,

@@ -42,9 +42,15 @@ function mark(place) {
   return element(trials[place] ? "button" : "span", { className, title, ariaLabel: title, ...control }, results[resultOf(place)][0]);
 }
 
+// On a phone, a row becomes a card, and each cell shows its column's heading.
+function labelled(heading, cell) {
+  cell.dataset.label = heading;
+  return cell;
+}
+
 function row({ name, kind, cells }) {
   const heading = element("th", { scope: "row" }, name, kind === "fix" ? [] : [" ", element("small", {}, kind)]);
-  return element("tr", {}, heading, cells.map((cell) => element("td", {}, cell.map(mark))));
+  return element("tr", {}, heading, cells.map((cell, agent) => labelled(agents[agent], element("td", {}, cell.map(mark)))));
 }
 
 function show(from) {
@@ -91,12 +97,29 @@ function evidencePart(path) {
   return [element("a", { href }, path.split("/").pop()), element("pre", { className: "command" }, `truegreen evidence replay ${quoted}`)];
 }
 
+function diffLine(line) {
+  const tag = /^(diff |--- |\+\+\+ )/.test(line) ? "b" : { "-": "del", "+": "ins" }[line[0]];
+  return element(tag ?? "span", {}, line);
+}
+
+function failedPart([failures, diff]) {
+  const failure = ([name, told]) => element("figure", {}, element("figcaption", {}, element("code", {}, name)), element("pre", {}, told));
+  return element("div", { className: "overview" },
+    element("div", { id: "failures" },
+      element("h3", {}, "What failed"),
+      pairs(failures).length ? pairs(failures).map(failure) : quiet("No failed assertion was recorded.")),
+    element("div", { id: "diff" },
+      element("h3", {}, "The agent's diff"),
+      element("pre", {}, pool[diff].trimEnd().split("\n").map(diffLine))));
+}
+
 function openTrial(place) {
-  const [, reason, message, evidence, , facts, visible, hidden] = trials[place];
+  const [, reason, message, evidence, , facts, visible, hidden, failed] = trials[place];
   const { title, task } = about(place);
   byId("trial-title").textContent = title;
   byId("trial-body").replaceChildren(
     element("p", {}, pool[reason]),
+    ...(failed ? [failedPart(failed)] : []),
     definitions([...facts.map((fact) => fact.map((index) => pool[index])), ["task", task]]),
     element("h3", {}, "Evidence"),
     ...evidencePart(pool[evidence]),
