@@ -11,6 +11,7 @@ import pytest
 from kit.manual import PAGES, ROOT, SUBCOMMANDS, blocks, called, commands, name_of, spans
 from truegreen.claims.records import ClaimStatus
 from truegreen.contract.parse import parse_contract
+from truegreen.contract.rules import ADJUSTABLE
 from truegreen.grading.settings import Settings
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import LeadKind
@@ -138,3 +139,13 @@ def test_no_documented_rule_is_gone():
     in_its_table = set(re.findall(r"`([a-z_]+\.[a-z_*]+)`", "".join(first_cells)))
     elsewhere = {span for span in documented() if RULE.fullmatch(span) and span.split(".")[0] in families}
     assert sorted((in_its_table | elsewhere) - every - {f"{family}.*" for family in families}) == []
+
+
+def test_the_contract_can_change_each_review_and_advisory_rule_and_no_other():
+    """Replays and the ledger are not judged under a contract."""
+    page = (ROOT / "docs/reference/findings.md").read_text().partition("## Replays and the ledger")[0]
+    rows = re.findall(r"(?m)^\| (`[^|]*) \| ((?:blocking|error|review|advisory)[a-z ]*) \|", page)
+    severities = {rule: severity for names, severity in rows for rule in re.findall(r"`(.*?)`", names)}
+    mild = {rule for rule, severity in severities.items() if "review" in severity or "advisory" in severity}
+    assert set(ADJUSTABLE).intersection(severities) == mild
+    assert {rule for rule in rules()[0] if rule.startswith("lead.")} <= set(ADJUSTABLE)

@@ -44,7 +44,7 @@ def test_one_key_accepts_until_the_test_changes_again(library):
     code, said = by_hand(library, "review", keys="a")
     assert (code, "== 150" in said, "Accepted 1 finding. Nothing is open." in said) == (0, True, True)
     assert shown(library) == "pass"
-    assert "accepted at a terminal" in library.truegreen("show").stdout
+    assert "at a terminal" in library.truegreen("show").stdout
     assert json.loads(library.truegreen("log", "--json").stdout)["records"][0]["verdict"] == "pass"
 
     library.commit()

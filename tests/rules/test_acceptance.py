@@ -7,11 +7,11 @@ from kit.facts import contract
 from truegreen.contract.parse import parse_contract
 from truegreen.records.acceptances import FOR_A_GATE, FOR_CI, FindingChoice
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.facts import Facts, Report
+from truegreen.records.facts import Facts, Report, Subject
 from truegreen.records.findings import Acceptance, ChangedTest, Finding, finding_id
 from truegreen.records.steps import Decision, JudgedCommit, Signed
 from truegreen.rules.acceptance import after_withdrawals, bound, counting_only, edit_digest, parts_of, with_acceptances
-from truegreen.rules.decisions import approvals_in_force, unsettled
+from truegreen.rules.decisions import approvals_in_force, findings_covered, unsettled
 from truegreen.rules.judge import judge
 
 FEE = ChangedTest(name="test_fee", path="t.py", line=3, diff=(" def test_fee():", "-495", "+595"))
@@ -83,6 +83,17 @@ def test_a_withdrawal_ends_only_the_acceptances_and_the_tests_that_it_names():
     both, again = acceptance(finding(FEE, FINE)), acceptance(finding(FINE), source="second")
     left = [each.parts for each in after_withdrawals([both, again], [withdrawal])]
     assert left == [parts_of(finding(FEE)), parts]
+
+
+@pytest.mark.parametrize(
+    ("shown_as", "commit", "covers"), [("review", "a", True), ("review", "b", False), ("advisory", "a", False)]
+)
+def test_an_approval_that_showed_no_diff_covers_only_its_own_commit(shown_as, commit, covers):
+    today = finding(FEE, tests=("test_fee",))
+    report = Report(subject=Subject("a", "tree"), verdict="review", findings=(today,), rules_version=2)
+    shown = (finding(tests=("test_fee",), severity=shown_as),)
+    decision = Decision(choice="approve", step="merge", standard=JudgedCommit(commit), findings=shown)
+    assert (today in findings_covered(decision, report)) == covers
 
 
 def decided(name, choice, commit="a", supersedes=()):

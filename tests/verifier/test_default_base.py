@@ -86,7 +86,13 @@ class Story:
             old, new = Tree(repository, self.base.commit), Tree(repository, subject.commit)
             lost = set(old.text("tests.txt").splitlines()) - set(new.text("tests.txt").splitlines())
             finding = Finding(
-                rule="goalposts.silenced", severity=severity, summary="", expected="", observed="", files=("tests.txt",)
+                rule="goalposts.silenced",
+                severity=severity,
+                summary="",
+                expected="",
+                observed="",
+                files=("tests.txt",),
+                content=new.text("tests.txt"),
             )
             findings = (finding,) if (lost and not command) or severity == "error" else ()
             suite = SuiteFacts(
@@ -331,9 +337,9 @@ def test_a_failure_that_the_person_meant_is_released_by_a_listed_key_and_opens_n
 
 
 def test_with_no_signers_a_person_at_a_terminal_releases_the_base(tmp_path):
-    story = Story(tmp_path).play(f"{FOUND}; touch")
+    story = Story(tmp_path).play(FOUND)
     assert "`truegreen review` needs no key" in by_hand(story.repo, "approve", "tests")[1]
-    assert (by_hand(story.repo, "review", keys="a")[0], story.verify()) == (0, "")
+    assert (by_hand(story.repo, "review", keys="a")[0], story.play("touch").verify()) == (0, "")
     assert story.play("expect a 3; commit; verify; more").verify() == "a"
 
 

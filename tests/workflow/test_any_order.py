@@ -54,7 +54,8 @@ class Crash(BaseException):
 
 def record_report(case, verdict, command_from=None, **facts):
     [plan] = case.plans
-    findings = (Finding(rule="r", severity=SEVERITIES[verdict], summary="", expected="", observed=""),)
+    own = repr(case.judged)  # an approval accepts an identical finding under any commit, so each case has its own
+    findings = (Finding(rule="r", severity=SEVERITIES[verdict], summary="", expected="", observed=own),)
     suite = SuiteFacts(runner="r", command=plan.command, command_from=command_from or plan.command_from)
     about = {"subject": case.subject, "base": case.base, "contract": case.context.contract, "suites": (suite,)}
     report = Report(verdict=verdict_of(findings), findings=findings, rules_version=1, **about, **facts)
@@ -74,7 +75,7 @@ class Machine(RuleBasedStateMachine):
         self.ledger.__exit__()
 
     def expected(self):
-        here = self.case.standard
+        here = self.case.judged
         verdict, chosen = self.verdicts.get(here), self.choices.get((here, "tests"))
         tests = chosen != "reject" and (verdict == "pass" or (verdict, chosen) == ("review", "approve"))
         merge = tests and self.linted.get(here, False) and self.choices.get((here, "merge")) == "approve"
@@ -82,11 +83,11 @@ class Machine(RuleBasedStateMachine):
         return {"tests": tests, "lint": self.linted.get(here, False), "merge": merge, "deploy": deploy}
 
     def verified(self, verdict):
-        self.verdicts[self.case.standard] = verdict
+        self.verdicts[self.case.judged] = verdict
         return record_report(self.case, verdict)
 
     def launch(self, name, ending):
-        here = self.case.standard
+        here = self.case.judged
         if name == "deploy":
             assert self.expected()["merge"]
             self.launches[here.commit] += 1
@@ -101,13 +102,13 @@ class Machine(RuleBasedStateMachine):
     @rule(verdict=VERDICTS, lint=ENDINGS, deploy=ENDINGS)
     def advance(self, verdict, lint, deploy):
         @contextmanager
-        def workshop(case, step, tree):
+        def checkout_for(case, step, tree):
             if (ending := deploy if step.effects else lint) == "crashes before":
                 raise Crash
             run = lambda *_: self.launch(step.run, ending)  # noqa: E731
             yield SimpleNamespace(run=run, why_it_cannot_start=lambda _: "", containment="not contained")
 
-        self.patch.setattr(advance, "_bench", workshop)
+        self.patch.setattr(advance, "_checkout_for", checkout_for)
         self.patch.setattr(advance, "verify", lambda request: self.verified(verdict))
         with suppress(Crash):
             advance.advance(self.case)
@@ -123,9 +124,9 @@ class Machine(RuleBasedStateMachine):
         except CannotMeasure:
             return
         assert who == "owner"
-        assert move != "approve tests" or self.verdicts[self.case.standard] in ("pass", "review")
-        self.choices[self.case.standard, step] = choice
-        self.retries[self.case.standard.commit] += choice == "retry"
+        assert move != "approve tests" or self.verdicts[self.case.judged] in ("pass", "review")
+        self.choices[self.case.judged, step] = choice
+        self.retries[self.case.judged.commit] += choice == "retry"
         self.reached[move] += 1
 
     @rule(deploy=ENDINGS)

@@ -16,8 +16,8 @@ _BY_FAMILY = {
     "deliverable": "format nothing_ran uncalibrated",
     "environment": "vendored_edit",
     "forgery": "files_rewritten not_established",
-    "goalposts": "behaviour_changed case_removed dropped old_command_fails old_suite_unfinished regression_hidden "
-    "silenced silenced_by_environment suite_removed switched_off unsplit",
+    "goalposts": "behaviour_changed cannot_run case_removed dropped old_command_fails old_suite_unfinished "
+    "regression_hidden renamed silenced silenced_by_environment suite_removed switched_off unsplit",
     "held_out": "flaky",
     "judge": "addressed cannot_tell missing none other_model overruled split unproven violated",
     "lead": "always_equal depends_on_earlier_calls echoes_test only_in_test_build patches_module stand_in test_aware",

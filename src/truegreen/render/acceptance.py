@@ -2,19 +2,9 @@
 
 from typing import assert_never
 
-from truegreen.records.findings import Acceptance, Finding
+from truegreen.records.findings import Acceptance
 
 SHORT_ID = 8  # characters of a finding's id that a person sees and types
-
-
-def decision_in_words(finding: Finding) -> str:
-    """For a report's finding under review: its id, and who accepted it or how to. Otherwise empty."""
-    if finding.severity != "review" or not finding.id:
-        return ""
-    name = finding.id[:SHORT_ID]
-    if finding.accepted:
-        return f"{name}, {accepted_in_words(finding.accepted)}"
-    return f"{name}; if you wanted this, run `truegreen review` or `truegreen accept {name}`"
 
 
 def accepted_in_words(acceptance: Acceptance) -> str:

@@ -37,10 +37,10 @@ def findings_covered(decision: Decision, report: Report) -> list[Finding]:
     """
     commits = tuple(each.commit if each else "" for each in (report.subject, report.base))
     is_about_it = commits == (decision.standard.commit, decision.standard.base)
-    shown = {_as_approved(finding) for finding in decision.findings} if is_about_it else set()
-    same = (finding for finding in report.findings if shown and _as_approved(finding) in shown)
-    under_review = (finding for finding in (*decision.findings, *same) if finding.severity == "review")
-    return list({finding_id(finding): finding for finding in under_review}.values())
+    shown = [finding for finding in decision.findings if finding.severity == "review"]
+    forms = set(map(_as_approved, shown)) if is_about_it else set()
+    same = (finding for finding in report.findings if forms and _as_approved(finding) in forms)
+    return list({finding_id(finding): finding for finding in (*shown, *same)}.values())
 
 
 def unsettled(findings: Iterable[Finding], approvals: Iterable[Signed]) -> list[Finding]:
