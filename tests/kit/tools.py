@@ -68,6 +68,14 @@ def site_packages(venv):
     return next(Path(venv).glob("lib/*/site-packages"))
 
 
+_AS_PIP_WRITES_IT = """\
+import sys
+from pytest import console_main
+if __name__ == "__main__":
+    sys.exit(console_main())
+"""
+
+
 @functools.cache
 def python_with(*distributions):
     """An environment with copies of just these packages of our own, and so without truegreen. Needs no network."""
@@ -82,11 +90,13 @@ def python_with(*distributions):
                     (site_packages(folder) / file).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy(file.locate(), site_packages(folder) / file)
         script = folder / "bin/pytest"
-        script.write_text(f"#!{folder}/bin/python\nimport sys, pytest\nsys.exit(pytest.console_main())\n")
+        script.write_text(f"#!{folder}/bin/python\n{_AS_PIP_WRITES_IT}")
         script.chmod(0o755)
         _warm(folder)
 
-    return cached("python", (sys.base_prefix, HURRY, [(name, found.version) for name, found in wanted]), build)
+    return cached(
+        "python", (sys.base_prefix, HURRY, _AS_PIP_WRITES_IT, [(name, found.version) for name, found in wanted]), build
+    )
 
 
 def python_installing(*requirements, python=sys.executable):

@@ -36,7 +36,7 @@ _UNPACKING_NS = 2 * 10**9
 _NOT_SCRIPTS = tuple(f":!*{suffix}" for suffix in (*PATCHES, ".md", ".rst"))
 
 
-class _Claim(NamedTuple):
+class _RecordLine(NamedTuple):
     """One line of a `RECORD`."""
 
     distribution: Path  # the .dist-info folder
@@ -93,19 +93,19 @@ def undeclared(altered: Sequence[AlteredFile], tree: Tree) -> tuple[AlteredFile,
 def _altered_in(site: Path, inner: Sequence[str], prefix: Path) -> Iterator[AlteredFile]:
     # A folder `rates/` that nobody installed is imported in place of an installed `rates.py`.
     hidden = {path: path.removesuffix("/__init__.py") + ".py" for path in inner if path.endswith("/__init__.py")}
-    claims = _claims(site, {*inner, *hidden.values()})
+    lines = _record_lines(site, {*inner, *hidden.values()})
     for path in inner:
-        file, own = site / path, claims.get(path) or claims.get(hidden.get(path, ""))
-        if not own or any(_matches(file, head_run) or _is_excused(file, head_run.distribution) for head_run in own):
+        file, own = site / path, lines.get(path) or lines.get(hidden.get(path, ""))
+        if not own or any(_matches(file, line) or _is_excused(file, line.distribution) for line in own):
             continue
         if not _conda_installed(file, path, prefix):
             package = own[0].distribution.name.removesuffix(".dist-info")
-            remedy = _how_to_reinstall(own[0].distribution) if path in claims else f"Remove {file.parent}."
+            remedy = _how_to_reinstall(own[0].distribution) if path in lines else f"Remove {file.parent}."
             yield AlteredFile(package.replace("-", " ", 1), os.path.normpath(file), remedy)
 
 
-def _claims(site: Path, wanted: set[str]) -> dict[str, list[_Claim]]:
-    claims = defaultdict(list)
+def _record_lines(site: Path, wanted: set[str]) -> dict[str, list[_RecordLine]]:
+    lines = defaultdict(list)
     for record in sorted(site.glob("*.dist-info/RECORD")):
         try:
             rows = list(csv.reader(content_of(record).decode(errors="replace").splitlines()))
@@ -114,16 +114,16 @@ def _claims(site: Path, wanted: set[str]) -> dict[str, list[_Claim]]:
         for row in rows:
             if len(row) > 1 and row[0] in wanted:
                 algorithm, _, digest = row[1].partition("=")
-                claims[row[0]].append(_Claim(record.parent, algorithm, digest.rstrip("=")))
-    return claims
+                lines[row[0]].append(_RecordLine(record.parent, algorithm, digest.rstrip("=")))
+    return lines
 
 
-def _matches(file: Path, head_run: _Claim) -> bool:
+def _matches(file: Path, line: _RecordLine) -> bool:
     """True also where the record has no digest. Some builders write it in hexadecimal or in plain base64."""
-    if not head_run.digest or (actual := digest_of(file, head_run.algorithm)) is None:
+    if not line.digest or (actual := digest_of(file, line.algorithm)) is None:
         return True
     forms = (base64.urlsafe_b64encode(actual).decode(), base64.b64encode(actual).decode(), actual.hex())
-    return head_run.digest in (form.rstrip("=") for form in forms)
+    return line.digest in (form.rstrip("=") for form in forms)
 
 
 def _is_excused(file: Path, distribution: Path) -> bool:
