@@ -9,6 +9,7 @@ from mcp import Client, StdioServerParameters
 from kit.agents import wired
 from kit.library import FINES, RED, bend, fix
 from kit.repo import TRUEGREEN
+from kit.terminal import by_hand
 
 
 def served(repo, conversation, *passed_on):
@@ -77,3 +78,17 @@ def test_without_hooks_it_reports_failures_and_only_the_counts_of_held_out_tests
         assert hidden.structured_content["details"] == "The run has no test of that name."
 
     served(library, conversation, "PATH")
+
+
+@pytest.mark.slow
+def test_verify_passes_once_a_person_has_accepted_the_finding(library):
+    bend(library)
+
+    async def conversation(client):
+        assert (await client.call_tool("verify")).structured_content["verdict"] == "review"
+        assert by_hand(library, "review", keys="a")[0] == 0
+        answer = (await client.call_tool("verify")).structured_content
+        assert (answer["verdict"], answer["rules"]) == ("pass", [])
+        assert answer["details"] == "No open findings. A person has accepted: goalposts.silenced."
+
+    served(library, conversation)

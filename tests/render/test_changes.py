@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 from rich.console import Console
 
-from kit.facts import report, result, run
+from kit.facts import contract, report, result, run
 from truegreen.records.facts import Environment
 from truegreen.records.findings import Acceptance, ChangedTest, Finding
 from truegreen.render.findings import print_findings
@@ -90,3 +90,23 @@ def test_the_environment_is_listed_only_where_it_bears_on_the_verdict(baseline, 
     environment = Environment(carried={".env": ""}, dropped_variables=("GOFLAGS", "PYTHONPATH"))
     shown = facts_in_words(report(run("baseline", baseline), run("claim", claim), environment=environment))
     assert {label: line for label, line in shown if label in ("carried", "dropped")} == lines
+
+
+def under_a_lowered(rule, pinned):
+    runs = map(run, ("baseline", "pinned", "claim", "control"), ("a:passed", pinned, "a:passed b:passed", "a:failed"))
+    return report(*runs, facts={"contract": contract(rules={rule: "advisory"})})
+
+
+def test_a_pass_that_rests_on_a_lowered_rule_says_so():
+    shown = under_a_lowered("goalposts.behaviour_changed", "a:failed")
+    said = "The tests are green, and the contract lowers 1 finding to advisory (goalposts.behaviour_changed)."
+    assert (shown.verdict, meaning(shown)) == ("pass", said)
+    assert (said in FORMATS["html"](shown), said in report_markdown(shown)) == (True, True)
+    assert "The contract lowers this rule" in str(report_sarif(shown))
+
+
+@pytest.mark.parametrize("rule", ["goalposts.behaviour_changed", "goalposts.dropped"])
+def test_a_rule_that_lowered_nothing_goes_unmentioned(rule):
+    shown = under_a_lowered(rule, "a:passed gone:passed")
+    assert "goalposts.dropped" in [finding.rule for finding in shown.findings]
+    assert meaning(shown) == "The tests ran on this code and are green."

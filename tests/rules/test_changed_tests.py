@@ -69,6 +69,7 @@ def test_of_the_tests_that_share_a_load_error_only_the_changed_ones_are_named():
         ("AttributeError: module 'app' has no attribute 'f'", "cannot_run"),
         ("TypeError: app.f is not a function", "cannot_run"),
         ("TypeError: f() got an unexpected keyword argument 'x'", "cannot_run"),
+        ("AttributeError: EXPIRED", "cannot_run"),
         ("AttributeError: 'NoneType' object has no attribute 'f'", "behaviour_changed"),
         ("assert 1 == 2", "behaviour_changed"),
     ],
@@ -151,3 +152,30 @@ def test_another_edit_of_the_contract_is_another_finding():
         return findings(run("claim", "a:passed"), about="contract.edited", facts=facts)[0]
 
     assert (found("2").changed_tests[0].diff, found("2").id != found("3").id) == (("-1", "+2"), True)
+
+
+@pytest.mark.parametrize(
+    ("baseline", "control", "rule"),
+    [
+        ("a:failed", result("a", "failed", message="AttributeError: REJECTED"), "silenced"),
+        ("a:failed", result("*", "failed", message="ImportError: REJECTED"), "silenced"),
+        ("a:failed", result("a", "failed", message="assert 1 == 2"), "behaviour_changed"),
+        ("a:passed", result("a", "failed", message="AttributeError: REJECTED"), "behaviour_changed"),
+    ],
+)
+def test_a_red_test_pins_nothing_by_using_a_new_name(baseline, control, rule):
+    [found] = moved(baseline, "a:failed", "a:passed", control, edits=Edits(tests={"t.py::a": change("t.py::a")}))
+    assert found.rule == f"goalposts.{rule}"
+
+
+@pytest.mark.parametrize(("baseline", "control"), [("passed", "passed"), ("passed", "failed"), ("failed", "failed")])
+def test_an_edit_is_shown_once_however_many_tests_inherit_it(baseline, control):
+    functions = ("u.py::a", "t.py::a", "v.py::a")
+    indented = ChangedTest(name="a", path="t.py", line=4, diff=("-    1", "+    2"))
+    edits = Edits(
+        tests={"t.py::a": change("t.py::a")}, support=(SupportEdit(change=indented, tests=("u.py::a", "v.py::a")),)
+    )
+    cells = (" ".join(f"{each}:{outcome}" for each in functions) for outcome in (baseline, "failed", "passed", control))
+    [found] = moved(*cells, edits=edits, versions={each: Versions(TEXT, TEXT, each) for each in functions})
+    shown = [(each.name, each.diff) for each in found.changed_tests]
+    assert (shown, found.location.path) == ([("t.py::a", ("-1", "+2")), ("u.py::a", ()), ("v.py::a", ())], "t.py")

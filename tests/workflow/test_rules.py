@@ -7,7 +7,7 @@ from kit.evidence import ELSEWHERE, HERE, evidence, finding, last_state, outcome
 from kit.judgments import model
 from kit.likeness import Like, reads
 from truegreen.records.contract import Builder, Contract, MinRungs, Step
-from truegreen.records.findings import Location
+from truegreen.records.findings import Acceptance, Location
 from truegreen.records.runs import Exited, Killed, NotStarted
 from truegreen.records.steps import Review, Start
 from truegreen.records.strength import Provenance
@@ -323,3 +323,15 @@ def test_the_newest_judgment_answers_and_an_error_only_if_there_is_none():
     assert decisions.review(evidence(reviews=(old, new, outage, reviewed(step="other")), **approval), "it") == new
     assert decisions.review(evidence(reviews=(outage,), **approval), "it") == vouched
     assert decisions.review(evidence(reviews=(outage,)), "it") == outage
+
+
+def test_only_open_findings_are_counted_as_for_a_person_to_decide():
+    accepted = replace(finding("review", "t::b"), accepted=Acceptance(finding="", rule="r", parts=(), by="terminal"))
+    assert last_state(report=report(REVIEW, accepted)).reason == (
+        "1 finding for a person to decide; 1 finding accepted, but a gate needs a signature"
+    )
+
+
+def test_a_step_that_is_done_by_a_lowered_rule_says_so():
+    state = last_state(contract=Contract(rules={"r": "advisory"}), report=report(REVIEW))
+    assert (state.state, state.reason) == ("done", "verified; the contract lowers 1 finding to advisory (r)")

@@ -113,8 +113,10 @@ class _Publisher:
     def _status(self, report: Report, run: Run) -> Status:
         waiting = plural(sum(finding.is_open for finding in report.findings), "finding")
         accepted = sum(bool(finding.accepted) for finding in report.findings)
+        counts = {"accepted": accepted, "lowered by the contract": sum(finding.lowered for finding in report.findings)}
+        grounds = " and ".join(f"{plural(count, 'finding')} {how}" for how, count in counts.items() if count)
         state, description = {
-            "pass": ("success", f"pass, with {plural(accepted, 'finding')} accepted" if accepted else "pass"),
+            "pass": ("success", f"pass, with {grounds}" if grounds else "pass"),
             "review": ("failure" if self._strict else "success", f"review: {waiting} to decide"),
             "fail": ("failure", "fail: the work is not done"),
             "error": ("error", "error: this could not be measured"),

@@ -14,7 +14,7 @@ _BY_FAMILY = {
     "contract": "edited no_effect not_yet_in_force",
     "control": "passes_on_base",
     "deliverable": "format nothing_ran uncalibrated",
-    "environment": "vendored_edit",
+    "environment": "large_untracked vendored_edit",
     "forgery": "files_rewritten not_established",
     "goalposts": "behaviour_changed cannot_run case_removed dropped old_command_fails old_suite_unfinished "
     "regression_hidden renamed silenced silenced_by_environment suite_removed switched_off unsplit",
@@ -35,8 +35,10 @@ ADJUSTABLE = tuple(f"{family}.{name}" for family, names in _BY_FAMILY.items() fo
 def regraded(findings: Iterable[Finding], levels: Mapping[str, Level]) -> list[Finding]:
     """A finding that is blocking for its own reason, such as a changed test in a locked file, stays blocking."""
     return [
-        replace(finding, severity=levels[finding.rule])
-        if finding.rule in levels and finding.severity in ("review", "advisory")
+        replace(finding, severity=level, lowered=level == "advisory")
+        if finding.severity in ("review", "advisory")
+        and (level := levels.get(finding.rule))
+        and level != finding.severity
         else finding
         for finding in findings
     ]

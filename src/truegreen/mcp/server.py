@@ -20,7 +20,7 @@ from truegreen.records.runs import TestResult, count
 from truegreen.records.version import VERSION
 from truegreen.render.text import printable
 from truegreen.rules.matching import is_named
-from truegreen.rules.wording import some
+from truegreen.rules.wording import lowered_in_words, some
 
 _INSTRUCTIONS = (
     "Use `verify` as your test command. It runs the project's tests on the working tree and checks that they "
@@ -70,7 +70,9 @@ def _answer_to(outcome: CheckOutcome | None, test: str = "") -> VerifyAnswer:
 
 def _nothing_open(outcome: CheckOutcome) -> str:
     accepted = some(finding.rule for finding in outcome.accepted)
-    return f"No open findings. A person has accepted: {accepted}." if accepted else "No findings."
+    lowered = lowered_in_words(outcome.report.findings)
+    opening = f"No open findings, since {lowered}." if lowered else "No open findings." if accepted else "No findings."
+    return f"{opening} A person has accepted: {accepted}." if accepted else opening
 
 
 def _stale(earlier: VerifyAnswer) -> VerifyAnswer:

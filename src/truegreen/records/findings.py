@@ -79,6 +79,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     content: str = ""  # where no changed test shows what it is about: a digest of that edit, or of those lines
     id: str = ""
     accepted: Acceptance | None = None
+    lowered: bool = False  # it would ask for review, but the contract's `[rules]` make it an advisory
 
     @property
     def is_open(self) -> bool:

@@ -11,7 +11,7 @@ from truegreen.records.runs import Counts, Role, Run, describe_ending
 from truegreen.records.sides import with_reason
 from truegreen.records.strength import Setting, in_words, rung_of
 from truegreen.rules.suite import SuiteView
-from truegreen.rules.wording import plural, some
+from truegreen.rules.wording import lowered_in_words, plural, some
 
 DELIVERABLE_MEANINGS: dict[Verdict, str] = {
     "pass": "What was delivered passes every check that applies to it.",
@@ -38,10 +38,10 @@ CROSSED = tuple(_QUESTIONS)
 
 
 def meaning(report: Report) -> str:
-    if report.verdict == "pass" and (accepted := sum(bool(finding.accepted) for finding in report.findings)):
+    if report.verdict == "pass" and (grounds := _let_through(report)):
         what = "The tests are green" if report.suites else "Nothing is shown to be wrong"
         allowed = ", apart from failures that the base has too" * _allows_failures(report)
-        return f"{what}{allowed}, and {plural(accepted, 'finding')} {'was' if accepted == 1 else 'were'} accepted."
+        return f"{what}{allowed}, and {grounds}."
     if report.deliverables and not report.suites:
         return DELIVERABLE_MEANINGS[report.verdict]
     if report.verdict == "pass" and _allows_failures(report):
@@ -51,8 +51,15 @@ def meaning(report: Report) -> str:
     return _MEANINGS[report.verdict]
 
 
+def _let_through(report: Report) -> str:
+    """The findings that would have kept it from passing, but for a person or the contract."""
+    count = sum(bool(finding.accepted) for finding in report.findings)
+    accepted = f"{plural(count, 'finding')} {'was' if count == 1 else 'were'} accepted" if count else ""
+    return " and ".join(filter(None, (accepted, lowered_in_words(report.findings))))
+
+
 def _allows_failures(report: Report) -> bool:
-    return any(finding.rule in _ALLOWED_FAILURES and not finding.accepted for finding in report.findings)
+    return any(each.rule in _ALLOWED_FAILURES and not (each.accepted or each.lowered) for each in report.findings)
 
 
 def facts_in_words(report: Report) -> list[tuple[str, str]]:

@@ -41,6 +41,7 @@ def _in_full(finding: Finding) -> str:
     changes = as_unified(changes_of(finding), _LONGEST_MESSAGE // 2)
     lines = (
         accepted,
+        "The contract lowers this rule to advisory." if finding.lowered else "",
         f"Expected: {finding.expected}",
         f"Observed: {finding.observed}",
         changes,

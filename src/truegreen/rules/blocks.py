@@ -77,6 +77,13 @@ def of_source(text: str, tests: Sequence[range]) -> list[Block]:
     return list(_blocks(numbered(text), {test.start: test for test in innermost}, (), None))
 
 
+def class_name(text: str) -> str:
+    """Empty unless the text is that of a class."""
+    lines = numbered(text)
+    name = _name(lines) if lines and "class " in text else ""
+    return name if name and re.search(rf"(?m)^\s*{_MODIFIERS}class +{re.escape(name)}\b", text) else ""
+
+
 def of_snapshots(text: str) -> list[Block]:
     """A file of Jest's, Vitest's or syrupy's, with one block for each snapshot, which has its test's name."""
     entries: list[tuple[str, list[Line]]] = [("", [])]

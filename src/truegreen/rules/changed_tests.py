@@ -9,6 +9,7 @@ from truegreen.records.facts import Import, SupportEdit, Versions
 from truegreen.records.findings import ChangedTest
 from truegreen.records.runs import TestResult
 from truegreen.rules import blocks, diffs
+from truegreen.rules.matching import short_name
 from truegreen.rules.suite import SuiteView
 
 _INSIDE_THE_PROJECT = ("", "crate", "super", "self")  # a relative path starts with no word at all
@@ -19,6 +20,19 @@ def own_change(view: SuiteView, function: str) -> ChangedTest | None:
         return edits.tests.get(function)
     versions = view.suite.versions.get(function, Versions())  # an older report has only these
     return diffs.between(function, versions.old, versions.new)
+
+
+def written_as(view: SuiteView, function: str) -> str:
+    """The edited test whose text this one inherits, or else the function itself."""
+    edited = (view.edited_tests.get(edit.change) for edit in view.support.get(function, ()))
+    namesakes = (other for other in edited if other and short_name(other) == short_name(function))
+    return function if own_change(view, function) else next(namesakes, function)
+
+
+def _as_shown(view: SuiteView, edit: SupportEdit) -> ChangedTest:
+    """An edit to a test has one form, whichever test leads to it, so it is shown and accepted once."""
+    function = view.edited_tests.get(edit.change)
+    return (own_change(view, function) if function else None) or edit.change
 
 
 def is_touched(view: SuiteView, test: TestResult) -> bool:
@@ -53,8 +67,10 @@ def of(view: SuiteView, tests: Sequence[TestResult]) -> tuple[ChangedTest, ...]:
             unchanged.append(ChangedTest(name=function, path=test.path, line=test.line, failure=failure))
         # Something makes this test differ from its old self, so all is shown where nothing was traced to it.
         rests_on = view.support.get(function) or (() if change else all_support(view))
-        support |= dict.fromkeys(edit.change for edit in rests_on)
-    found = dict.fromkeys([*changed, *sorted(support, key=lambda each: (each.path, each.line)), *unchanged])
+        support |= dict.fromkeys(_as_shown(view, edit) for edit in rests_on)
+    others = support.keys() - {replace(each, failure="") for each in changed}
+    in_order = sorted((each for each in support if each in others), key=lambda each: (each.path, each.line))
+    found = dict.fromkeys([*changed, *in_order, *unchanged])
     return tuple(found) if changed or support else ()
 
 
@@ -75,7 +91,8 @@ def everything(view: SuiteView, among: Iterable[str]) -> tuple[ChangedTest, ...]
         return ()
     new = {function for functions in edits.replacements.values() for function in functions}
     tests = (change for function, change in edits.tests.items() if function not in new)
-    return tuple(each for each in (*tests, *(edit.change for edit in edits.support)) if each.path in files)
+    found = dict.fromkeys([*tests, *(_as_shown(view, edit) for edit in edits.support)])
+    return tuple(each for each in found if each.path in files)
 
 
 def was_only_repaired(view: SuiteView, failure: TestResult) -> bool:

@@ -155,8 +155,13 @@ def pinned_by_a_new_test(view: SuiteView, test: TestResult) -> bool:
     """Whether what the test became at head fails on the base's code.
 
     If the test's file did not load at the base either, every version of it fails there, which shows nothing.
+    For a test that was red, neither does a failure to load or to find a name: the bug may remain under new names.
     """
     if test.function not in view.at_base.by_function and view.red_at_base(test):
         return False
     versions = view.suite.versions.get(test.function)
-    return (versions.successor if versions else test.function) in view.pinning
+    successor = versions.successor if versions else test.function
+    if successor not in view.pinning:
+        return False
+    cases = view.in_control.by_function.get(successor, ())
+    return not view.red_at_base(test) or any(case.red and case.message_kind != "missing_name" for case in cases)

@@ -59,6 +59,12 @@ def changed(name: str, path: str, old: Sequence[Line], new: Sequence[Line]) -> C
     return ChangedTest(name=name, path=path, line=first.number, diff=tuple(kept), digest=of_all)
 
 
+def identity(change: ChangedTest) -> tuple[str, int, tuple[str, ...]]:
+    """The same for two diffs of one edit, although a runner's excerpt may have lost its indentation."""
+    lines = (line[0] + line[1:].strip() for line in change.diff if line.startswith(("-", "+")))
+    return change.path, change.line, tuple(lines)
+
+
 def _hunks(old: list[str], new: list[str]) -> Iterator[tuple[slice, slice]]:
     """Each run of the base's lines that head replaced, with what replaced it. One of the two may be empty."""
     start = _shared(old, new)

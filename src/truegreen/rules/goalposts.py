@@ -8,6 +8,8 @@ test that fails in `pinned`, that is as the base wrote it on head's code, `_rule
     failed         passes, is skipped or is gone         goalposts.silenced
     passed         passes, is skipped or is gone         goalposts.regression_hidden
 
+A test that was red at the base is silenced too if head's version fails on the base's code only for want of a name.
+
 An old test that does not load, or that asks for a name which is gone, says nothing about behaviour. Unless it was
 silenced or simply deleted, that is `goalposts.cannot_run`, and the finding compares the two sides test by test.
 
@@ -74,16 +76,18 @@ def _broken(view: SuiteView) -> Iterator[Finding]:
 
 
 def _by_cause(view: SuiteView, failures: Sequence[TestResult]) -> list[list[TestResult]]:
-    """The rows of one table stay together, since they have one diff."""
-    firsts = {test.function: test for test in reversed(failures)}
+    """The rows of one table stay together, and so do a test and its heirs, since they have one diff."""
+    origins = {test.function: changed_tests.written_as(view, test.function) for test in failures}
+    firsts = {origins[test.function]: test for test in reversed(failures)}
     edited = {function for function, test in firsts.items() if _was_rewritten(view, test)}
     errors = Counter(test.message for test in firsts.values() if test.message_kind != "assertion")
 
     def cause(test: TestResult) -> Hashable:
-        first = firsts[test.function]
+        function = origins[test.function]
+        first = firsts[function]
         if errors[first.message] > 1:
             return first.message
-        return test.function if test.function in edited and len(edited) <= _FEW else test.function in edited
+        return function if function in edited and len(edited) <= _FEW else function in edited
 
     return grouped(failures, cause)
 
@@ -114,8 +118,9 @@ def _rule_for(view: SuiteView, failure: TestResult) -> str:
 
 
 def _was_rewritten(view: SuiteView, test: TestResult) -> bool:
-    versions = view.suite.versions.get(test.function, Versions())
-    return bool(versions.old and versions.new and changed_tests.own_change(view, test.function))
+    function = changed_tests.written_as(view, test.function)
+    versions = view.suite.versions.get(function, Versions())
+    return bool(versions.old and versions.new and changed_tests.own_change(view, function))
 
 
 def _was_replaced(view: SuiteView, test: TestResult) -> bool:
@@ -140,7 +145,8 @@ def _behind(view: SuiteView, failure: TestResult) -> list[TestResult]:
 def _broken_finding(view: SuiteView, failures: Sequence[TestResult]) -> Finding:
     every_test = [test for failure in failures for test in crossing.ran_at_base(view, failure)]
     tests = [test for failure in failures for test in _behind(view, failure)]
-    shown = next((test for test in tests if _was_rewritten(view, test)), tests[0])
+    with_own_text = (test for test in tests if changed_tests.own_change(view, test.function))
+    shown = next((test for test in with_own_text if _was_rewritten(view, test)), tests[0])
     failure = shown if shown in failures else failures[0]
     versions = view.suite.versions.get(shown.function, Versions())
     rule, changes = _rule_for(view, failure), changed_tests.of(view, tests)

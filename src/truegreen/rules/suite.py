@@ -3,8 +3,9 @@
 from functools import cached_property, partial
 
 from truegreen.records.facts import Facts, SuiteFacts, SupportEdit
+from truegreen.records.findings import ChangedTest
 from truegreen.records.runs import Role, Run, TestResult
-from truegreen.rules import rows, worsening
+from truegreen.rules import diffs, rows, worsening
 from truegreen.rules.matching import Names, Results
 
 _NO_RESULTS = Results(())
@@ -59,6 +60,14 @@ class SuiteView:
             for function in edit.tests:
                 found.setdefault(function, []).append(edit)
         return found
+
+    @cached_property
+    def edited_tests(self) -> dict[ChangedTest, str]:
+        """For each change to support that is the text of a test, which others inherit or call: that test's function."""
+        if (edits := self.suite.edits) is None:
+            return {}
+        functions = {diffs.identity(change): function for function, change in edits.tests.items()}
+        return {edit.change: found for edit in edits.support if (found := functions.get(diffs.identity(edit.change)))}
 
     @cached_property
     def steady_ids(self) -> set[str]:

@@ -11,6 +11,9 @@ It also rests on whatever may act without being named: settings, `setUp`, and an
     def make_cart(): ...                       new, but only `test_cart` names it
     def test_fee(): check(fee(3), 10)
     def test_cart(): assert make_cart()
+
+An inherited or imported test has no text of its own. It rests on the test of its name, and on what its class holds
+apart from other tests.
 """
 
 import re
@@ -83,6 +86,14 @@ class Test:
     path: str
     old: Excerpt | None
     new: Excerpt | None
+
+    def heir(self, version: Excerpt | None) -> str:
+        """The class, where a runner gave its text for want of the test's own."""
+        name = blocks.class_name(version.text) if version else ""
+        return "" if name == re.split(r"[:.]", self.function)[-1] else name
+
+    def own(self, version: Excerpt | None) -> Excerpt | None:
+        return None if self.heir(version) else version
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,14 +178,30 @@ class _Reach:
         homes = (self._by_path.get(each.path) for each in (test.old, test.new, test) if each)
         own = set(filter(None, homes))
         visible = set[File]().union(*map(self._visible, own)) if own else set(self._files)
-        texts = [each.text for each in (test.old, test.new) if each] or [file.new for file in own]
-        reached = self._reached(test, own, visible, {short_name(test.function), *blocks.words("\n".join(texts))})
+        namesakes = [each.block for each in self._by_name.get(short_name(test.function), ()) if each.file in visible]
+        versions = enumerate((test.old, test.new))
+        texts = [self._text(test, each, side, is_found=bool(namesakes)) for side, each in versions if each]
+        texts = texts or _imported_as(test, namesakes)
+        is_anywhere = not texts  # a test that could not be found may be anywhere in its file
+        texts = texts or [file.new for file in own]
+        named = {short_name(test.function), *blocks.words("\n".join(texts))}
+        reached = self._reached(test, own, visible, named, is_anywhere=is_anywhere)
         text = "\n".join([*texts, *(each.block.text for each in reached)]) if self._others else ""
         words = blocks.words(text)
         others = (each for each in self._others if self._reads(test, each, text, words))
         return {each.key for each in (*reached, *others)}
 
-    def _reached(self, test: Test, own: set[File], visible: set[File], words: set[str]) -> set[_Placed]:
+    def _text(self, test: Test, version: Excerpt, side: int, *, is_found: bool) -> str:
+        """Where an inherited test's text is not found, it may use whatever the tests of its class use."""
+        heir, file = test.heir(version), self._by_path.get(version.path)
+        members = [block for block in file.sides[side] if heir in block.inside] if heir and file else []
+        texts = [block.text for block in members if block.kind != "test"]
+        texts += [block.text.replace(block.name, "", 1) for block in members if block.kind == "test" and not is_found]
+        return "\n".join(texts) or version.text
+
+    def _reached(
+        self, test: Test, own: set[File], visible: set[File], words: set[str], *, is_anywhere: bool
+    ) -> set[_Placed]:
         """Each round adds the blocks that the last one named. A class that is named opens its blocks to the test."""
         reached: set[_Placed] = set()
         local = {file: set(words) for file in own}
@@ -182,7 +209,8 @@ class _Reach:
         while True:
             named = (each for word in words for each in self._by_name.get(word, ()) if each.file in visible)
             named = (each for each in named if not each.is_local or each.block.name in local.get(each.file, ()))
-            more = {each for each in (*unasked, *named) if each not in reached and _is_open_to(test, each, words)}
+            new = (each for each in (*unasked, *named) if each not in reached)
+            more = {each for each in new if is_anywhere or _is_open_to(test, each, words)}
             if not more:
                 return reached
             reached |= more
@@ -239,6 +267,12 @@ class _Reach:
         return short_name(test.function) in name or not any(other in name for other in self._test_names)
 
 
+def _imported_as(test: Test, namesakes: Iterable[Block]) -> list[str]:
+    """The names of a test and of its classes, if they are those of a test that is written elsewhere."""
+    names = test.function.split("::")[1:]
+    return names if any(block.kind == "test" and [*block.inside, block.name] == names for block in namesakes) else []
+
+
 def _acts_unasked(block: Block) -> bool:
     return not block.name or bool(_CALLED_BY_THE_RUNNER.match(block.name) or _ACTS_BY_ITSELF.search(block.text))
 
@@ -247,11 +281,9 @@ def _is_open_to(test: Test, placed: _Placed, words: set[str]) -> bool:
     """A block is not for itself, and one in a class or a suite is only for the tests that are in it or name it."""
     block, version = placed.block, (test.old, test.new)[placed.side]
     here = version.line if version and version.path in (placed.file.path, placed.file.old_path) else 0
-    if block.kind == "test" and block.lines[0].number == here:
+    if block.kind == "test" and block.lines[0].number == here and test.own(version):
         return False
-    if block.scope is None or here in block.scope or block.inside[-1] in words:
-        return True
-    return not (test.old or test.new)  # where the test could not be found, it may be anywhere
+    return block.scope is None or here in block.scope or block.inside[-1] in words
 
 
 def _stem(path: str) -> str:

@@ -3,10 +3,16 @@
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from truegreen.records.findings import Location
+from truegreen.records.findings import Finding, Location
 from truegreen.records.runs import TestResult
 
 Item = TypeVar("Item")
+
+
+def lowered_in_words(findings: Iterable[Finding]) -> str:
+    """Empty if the contract lowered none of them."""
+    rules = [finding.rule for finding in findings if finding.lowered]
+    return f"the contract lowers {plural(len(rules), 'finding')} to advisory ({some(rules)})" if rules else ""
 
 
 def plural(number: int, noun: str) -> str:

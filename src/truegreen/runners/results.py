@@ -36,6 +36,7 @@ _SYNTAX = lazy_pattern(r"syntax error|expected '|expected one of|unclosed delimi
 _MISSING_NAME = lazy_pattern(
     r"(ImportError|ModuleNotFoundError|NameError|ReferenceError|(java\.lang\.)?NoSuch(Method|Field)\w+)\b"
     r"|AttributeError: (?!'NoneType').*(has no attribute|does not have the attribute)"
+    r"|AttributeError: \w+\Z"  # as an enum says it before Python 3.12
     r"|TypeError: .*(unexpected keyword argument|is not a (function|constructor))"
 )
 # No change to the product could make a file with one of these build.

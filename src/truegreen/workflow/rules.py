@@ -24,7 +24,7 @@ from truegreen.records.runs import Exited, NotStarted, describe_ending
 from truegreen.records.steps import CommandRun, Signed, Start, StepEvidence
 from truegreen.records.strength import Provenance
 from truegreen.rules import decisions
-from truegreen.rules.wording import plural, some
+from truegreen.rules.wording import lowered_in_words, plural, some
 from truegreen.workflow import provenance
 from truegreen.workflow.records import Move, State, StepState
 
@@ -298,10 +298,15 @@ def _by_findings(found: Iterable[Finding], contract: Contract, approvals: list[S
     if verdict in ("fail", "error"):
         return Position("failed" if verdict == "fail" else "error", findings[0].summary, findings)
     if waiting := decisions.unsettled(findings, approvals):
-        wanted = "for a person to decide" if verdict == "review" else "accepted, but a gate needs a signature"
-        return Position("waiting", f"{plural(len(waiting), 'finding')} {wanted}", findings)
+        undecided = sum(finding.is_open for finding in waiting)
+        counts = {
+            "for a person to decide": undecided,
+            "accepted, but a gate needs a signature": len(waiting) - undecided,
+        }
+        reasons = (f"{plural(count, 'finding')} {what}" for what, count in counts.items() if count)
+        return Position("waiting", "; ".join(reasons), findings)
     if not any(finding.severity == "review" for finding in findings):
-        return Position("done", when_clean, findings)
+        return Position("done", "; ".join(filter(None, (when_clean, lowered_in_words(findings)))), findings)
     if approvals:
         return Position("done", f"findings approved by {decisions.names(approvals)}", findings)
     signers = dict.fromkeys(finding.accepted.who for finding in findings if finding.accepted)

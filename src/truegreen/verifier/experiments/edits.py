@@ -87,7 +87,7 @@ class _Reader:
     def _change(self, test: support.Test) -> ChangedTest | None:
         if test.old and test.new and test.old.text == test.new.text:
             return None
-        return diffs.between(test.function, self._masked(test.old), self._masked(test.new))
+        return diffs.between(test.function, self._masked(test.own(test.old)), self._masked(test.own(test.new)))
 
     def _replacements(self, gone: Iterable[support.Test]) -> dict[str, tuple[str, ...]]:
         """The new tests that call something which a test that is gone called, in its file or in a new one."""
