@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from truegreen.renames.finding import Code, find
+from truegreen.renames.finding import Code, Renames
 from truegreen.renames.following import follow, follow_unseen, successors
 
 
@@ -38,7 +38,7 @@ def renames_of(base, head):
     sources = [path for path in head if not is_a_test(path)]
     old_code, new_code = differing(base, head, tests=False), differing(head, base, tests=False)
     code = Code(old_code, new_code, {}, sources, lambda word: [file for file in kept if word in file[1]])
-    return find(code, [(path, old[path], new[to]) for path, to in became.items()]), old, new, became
+    return Renames(code), old, new, became
 
 
 def pinned(base, head):
@@ -326,6 +326,20 @@ def test_an_import_follows_a_name_that_its_package_no_longer_exports():
     base = changed(PYTHON, "from shop.prices import fmt", "from shop import fmt", only="test")
     head = changed(PYTHON, "prices", "costs") | {"shop/__init__.py": ""}
     assert pinned(base, head) == only_tests(head)
+
+
+@pytest.mark.parametrize(
+    ("module", "name"), [("loose", "clean"), ("loose", "tidy"), ("tokens", "clean")], ids=["kept", "renamed", "moved"]
+)
+def test_an_import_of_a_deleted_function_is_not_turned_to_its_namesake(module, name):
+    helper = "def size(text):\n    return len(text)\n"
+    base = {
+        "strict.py": f"{helper}def clean(text):\n    return text.strip().rstrip('=').lower()\n",
+        "loose.py": "def clean(text):\n    return text\n",
+        "test_it.py": "from strict import clean\nassert clean('a') == 'a'\n",
+    }
+    head = {f"{module}.py": helper + base["loose.py"], "test_it.py": base["test_it.py"].replace("strict", module)}
+    assert pinned(base, changed(head, "clean", name)) == only_tests(base)
 
 
 def test_a_go_function_that_moved_to_another_package_is_imported():

@@ -90,12 +90,10 @@ class RenamedTests:
         old, new = _texts(self._context.base_tree, changed), _texts(self._sides.pinned, changed)
         if not any(_words(text) - _words(new.get(path, "")) for path, text in old.items()):
             return None
-        from truegreen.renames.finding import Code, find
+        from truegreen.renames.finding import Code, Renames
 
         sources = [path for path in self._context.head.entries if self._is_code(path)]
-        old_tests, new_tests = self._tests
-        tests = [(path, old_tests[path], new_tests[successor]) for path, successor in self._successors.items()]
-        return find(Code(old, new, self._moved, sources, self._unchanged_code_with), tests)
+        return Renames(Code(old, new, self._moved, sources, self._unchanged_code_with))
 
     def _is_code(self, path: str) -> bool:
         side = self._sides.of_each_change.get(path)

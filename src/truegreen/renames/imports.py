@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from truegreen.renames.finding import Rename, Renames
+from truegreen.renames.finding import Renames
 from truegreen.renames.modules import Module, Spelling, folder_of, module_of, path_of
+from truegreen.renames.pairing import Rename
 from truegreen.renames.syntax import Source
 from truegreen.renames.words import WORD
 
@@ -138,7 +139,7 @@ def followed(old: Import, renames: Renames, at_head: Sequence[Import], file: str
         if old.module.means(was := _home(rename, old, new=False)):
             return old._replace(module=old.module.moved(was, home, file), name=name)
         return old._replace(module=relocated(old.module, renames, file), name=name)
-    if old.name and _lost_its_export(old, renames):
+    if old.name and _lost_its_export(old, renames) and not renames.was_deleted(old.name):
         homes = {module_of(each.path) for each in renames.defined_as(old.name) if not each.owner}
         for other in at_head if len(homes) == 1 else ():
             if other.name == old.name and other.module.means(*homes):
@@ -181,6 +182,8 @@ def _rename_of(old: Import, renames: Renames) -> Rename | None:
         if rename.old.kind != "parameter" and is_importable:
             if old.module.means(_home(rename, old, new=False)):
                 return None if _is_still_offered(rename, renames) else rename
+            if renames.was_deleted(old.name):
+                continue
             is_renamed = rename.old.name != rename.new.name
             if not renames.is_shared(old.name) if is_renamed else _lost_its_export(old, renames):
                 return rename

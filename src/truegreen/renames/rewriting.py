@@ -18,9 +18,10 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from truegreen.renames import imports
-from truegreen.renames.finding import Rename, Renames
+from truegreen.renames.finding import Renames
 from truegreen.renames.imports import Import
 from truegreen.renames.modules import Module, Spelling, module_of
+from truegreen.renames.pairing import Rename
 from truegreen.renames.syntax import FUNCTIONS, Source, called_as
 from truegreen.renames.words import WORD, Name, Stretch, differences, names_in
 

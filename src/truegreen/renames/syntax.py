@@ -41,6 +41,20 @@ _DECLARATION = re.compile(
     r"(?m)^(?:(?:export|declare|default|abstract|async|pub|public|final) )*"
     r"(?:(class|interface|enum|type|struct|trait)|function|const|def|fn|func) (\w+).*(?:\n[ \t].*)*"
 )
+_VALUE_FIELDS = ("value", "right", "arguments")
+# By node type, the field that holds what the alias stands for.
+_ALIASES = {
+    **dict.fromkeys(("aliased_import", "export_specifier"), "name"),
+    **dict.fromkeys(("type_alias", "type_item"), "type"),
+    "use_as_clause": "path",
+}
+_BASES = {"argument_list", "class_heritage", "extends_type_clause", "superclass", "super_interfaces", "trait_bounds"}
+_LISTS_OF_NAMES = {
+    *("import_statement", "import_from_statement", "import_declaration", "use_declaration", "export_clause"),
+    *("shorthand_property_identifier", "shorthand_property_identifier_pattern"),
+}
+_QUALIFIER = re.compile(r"\b[A-Za-z_]\w*(\.|::)(?=[A-Za-z_])")
+_TOKEN = re.compile(rf"{WORD.pattern}|[^\s,()]")
 _OWN_OBJECT = ("self", "this", "cls")
 _EXPORTS = ("exports", "module.exports")
 _CONSTRUCTORS = ("__init__", "constructor")
@@ -59,6 +73,8 @@ class Definition(NamedTuple):
     kind: Kind
     words: frozenset[str]  # of its text, without its name
     start: int  # of its name
+    value: tuple[str, ...] = ()  # the tokens of a constant's value, or of a type's bases
+    is_constant: bool = False  # it is an alias, or is declared with a value that holds no function
 
 
 class Source:
@@ -106,6 +122,10 @@ class Source:
             return not self.language
         inside = (node for node in self.texts[index].named_children if node.type in _CODE_IN_STRINGS)
         return not any(node.start_byte <= position < node.end_byte for node in inside)
+
+    def is_listed(self, position: int) -> bool:
+        """Whether the name there is only imported or exported."""
+        return any(node.type in _LISTS_OF_NAMES for node in self.around(position))
 
     @cached_property
     def spelled(self) -> set[str]:
@@ -157,15 +177,15 @@ class Source:
             if receiver := WORD.findall(self.field(node, "receiver").partition("[")[0]):
                 owner = (receiver[-1],)
             if name := node.child_by_field_name("name"):
-                yield self._definition(node, name, owner, "type" if node.type in _TYPES else "value")
+                yield self._with_its_value(node, name, owner, "type" if node.type in _TYPES else "value")
         elif node.type in _VALUES and not self.field(node, "value").startswith("require("):
             for name in node.children_by_field_name(_VALUES[node.type]):
                 holder, _, _ = self.of(name).rpartition(".")
                 if name.type.endswith("identifier"):
-                    yield self._definition(node, name, owner, "value")
+                    yield self._with_its_value(node, name, owner, "value")
                 elif holder in _EXPORTS or holder.endswith(".prototype"):
                     inside = () if holder in _EXPORTS else (holder.partition(".")[0],)
-                    yield self._definition(node, name.named_children[-1], inside, "value")
+                    yield self._with_its_value(node, name.named_children[-1], inside, "value")
 
     def _own_field(self, node: "Node", owner: tuple[str, ...]) -> Iterator[Definition]:
         left = node.child_by_field_name("left") if node.type.startswith("assignment") else None
@@ -191,6 +211,43 @@ class Source:
     def _definition(self, node: "Node", name: "Node", owner: tuple[str, ...], kind: Kind) -> Definition:
         words = frozenset(WORD.findall(self.of(node))) - {self.of(name)}
         return Definition(self.path, owner, self.of(name).lstrip("#"), kind, words, name.start_byte)
+
+    def _with_its_value(self, node: "Node", name: "Node", owner: tuple[str, ...], kind: Kind) -> Definition:
+        found = self._definition(node, name, owner, kind)
+        if node.type == "enum_body" or (node.type == "const_spec" and "iota" in found.words):
+            return found._replace(words=frozenset())  # such members differ in nothing but their order
+        if kind == "type" and node.type not in ("enum_variant", *_ALIASES):
+            bases = (child for child in node.named_children if child.type in _BASES)
+            return found._replace(value=tuple(token for base in bases for token in self._tokens(base)))
+        fields = (_ALIASES[node.type],) if node.type in _ALIASES else _VALUE_FIELDS
+        value = next(filter(None, map(node.child_by_field_name, fields)), None)
+        while value and value.type in ("assignment", "assignment_expression"):  # as in `a = b = 1`
+            value = value.child_by_field_name("right")
+        if value is None or _holds_a_function(value):
+            return found
+        return found._replace(value=tuple(self._tokens(value)), is_constant=True)
+
+    def _tokens(self, node: "Node") -> Iterator[str]:
+        """Without what a formatter or a move changes. What was in a string starts with a quote."""
+        first, last = (bisect.bisect_left(self.texts, at, key=lambda text: text.start_byte) for at in node.byte_range)
+        done = node.start_byte
+        for text in (*self.texts[first:last], None):
+            code = _QUALIFIER.sub("", self.text[done : text.start_byte if text else node.end_byte])
+            yield from (token.replace("_", "") if token[0].isdigit() else token for token in _TOKEN.findall(code))
+            if text and text.type in _STRINGS:
+                for part in re.finditer(rf"{WORD.pattern}|[^'\"`]", self.of(text)):
+                    is_code = not self.is_text(text.start_byte + part.start())
+                    yield part[0] if is_code else f"'{part[0]}"
+            done = text.end_byte if text else done
+
+
+def _holds_a_function(node: "Node") -> bool:
+    waiting = [node]
+    while waiting:
+        if (node := waiting.pop()).type in FUNCTIONS or node.type in ("class", "class_body"):
+            return True
+        waiting += node.named_children
+    return False
 
 
 def called_as(member: Definition) -> str:

@@ -49,11 +49,11 @@ def _unequal(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[int, int,
 
 
 def swapped_words(old: str, new: str) -> Iterator[tuple[str, str, int]]:
-    """Each word that gave way to another, with that word and the position of the name that holds it."""
+    """Each word that gave way to another, with that word and its own position."""
     for before, after in differences(old, new):
         for name, other in zip(before, after, strict=False) if len(before) == len(after) else ():
-            pairs = zip(reversed(WORD.findall(name.text)), reversed(WORD.findall(other.text)), strict=False)
-            yield from ((word, became, name.start) for word, became in pairs if word != became)
+            pairs = zip(reversed([*WORD.finditer(name.text)]), reversed(WORD.findall(other.text)), strict=False)
+            yield from ((word[0], became, name.start + word.start()) for word, became in pairs if word[0] != became)
 
 
 def likeness(one: frozenset[str], other: frozenset[str]) -> float:
