@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 
 import pytest
@@ -40,7 +41,7 @@ def test_the_report_leads_with_the_verdict_and_is_plain_unless_a_person_is_watch
     assert "\x1b" not in piped.stdout + piped.stderr
     for expected in (library.base[:10], "1 commit judged", "4 passed, 0 failed", f"changed: {TESTS}", "150 == 0"):
         assert expected in piped.stdout
-    assert any("21) == 0" in line and "21) == 150" in line for line in piped.stdout.splitlines())
+    assert re.search(r"(?m)^ +- +assert .*21\) == 0\n +\+ +assert .*21\) == 150$", piped.stdout)
 
     library.env["NO_COLOR"] = "1"
     assert "\x1b" not in in_a_terminal(library, "verify")

@@ -24,6 +24,7 @@ from truegreen.records.codec import sha256
 from truegreen.records.contract import Contract, Suite
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import ContractInForce
+from truegreen.records.findings import finding_id
 from truegreen.records.runs import Counts
 
 GREEN, RED = report_of({"a": "passed", "b": "skipped"}), report_of({"a": "passed", "b": "failed"})
@@ -149,6 +150,7 @@ def test_other_rules_give_a_pass_only_where_ours_do_too(ada):
 
 def test_a_finding_that_was_signed_stands_although_our_rules_no_longer_give_it(ada):
     retired = replace(RED.findings[0], rule="retired.rule", severity="review")
+    retired = replace(retired, id=finding_id(retired))
     result = ada.check(ada.sign(replace(GREEN, verdict="review", findings=(retired,), rules_version=1)))
     assert (result.signed_verdict, result.verdict, result.findings[0]) == ("review", "review", retired)
 
@@ -211,7 +213,7 @@ def test_the_standard_predicate_lists_no_skipped_test_as_passed(ada):
     with pytest.raises(CannotMeasure, match="no facts to judge"):
         ada.check(seal(result_statement(GREEN), ada.key.private))
     with pytest.raises(CannotMeasure, match="no word for that"):
-        result_statement(replace(GREEN, verdict="error"))
+        result_statement(replace(GREEN, verdict="error", findings=(replace(RED.findings[0], severity="error"),)))
 
 
 def test_only_the_home_folder_itself_is_shortened(monkeypatch, tmp_path):
