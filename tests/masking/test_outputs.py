@@ -241,9 +241,9 @@ def test_a_dotenv_file_that_git_has_is_masked_at_the_base_and_at_head(library):
     library.mark_base()
     library.write(".env", "ADMIN_PASSWORD=hunter3y\n")
     report = library.verify("--", "python", "-m", "pytest", "test_env.py")
-    logs = [gzip.decompress(file.read_bytes()).decode() for file in library.home.rglob("*.gz")]
-    assert len(logs) >= 2
-    for text in (json.dumps(report), *logs):
+    logs = {file.stem: gzip.decompress(file.read_bytes()).decode() for file in library.home.rglob("*.gz")}
+    assert {report.run(role)["log_sha256"] for role in ("claim", "baseline")} <= logs.keys()  # masked, they may be one
+    for text in (json.dumps(report), *logs.values()):
         assert ("hunter3y" in text, "earlier7x" in text, "your-password" in text) == (False, False, True)
 
 
