@@ -118,9 +118,9 @@ class _Attempt:
             terms,
             writable=[self._slot.folder, self._cache],
             read_only=self._borrowed,
-            network=terms.network,
+            network=terms.network and not spec.isolated,
             leaves=spec.leaves,
-            protects_user_files=spec.protected or spec.runs_other_code_than(self._context.head),
+            protects_user_files=spec.protected or spec.isolated or spec.runs_other_code_than(self._context.head),
         )
         if sandbox and spec.private_temporary_folder:
             sandbox = sandbox.with_private_temporary_folders()

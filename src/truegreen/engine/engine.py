@@ -61,6 +61,11 @@ class Engine:
         return changed_files(self.context, self.plan)
 
     @property
+    def can_isolate(self) -> bool:
+        """Whether this machine enforces `RunSpec.isolated`."""
+        return self.plan.terms.contain and sandbox.mechanism() == "bubblewrap"
+
+    @property
     def may_overlap(self) -> bool:
         """Whether the contract or the sandbox promises that two runs cannot get in each other's way."""
         context, plan = self.context, self.plan

@@ -10,6 +10,7 @@ from truegreen.git.trees import Tree
 from truegreen.ledger.database import Ledger
 from truegreen.process.sandbox import Sandbox
 from truegreen.records.acceptances import ANY_KIND
+from truegreen.records.checks import CheckKind
 from truegreen.records.facts import Change, ContractInForce, Subject
 from truegreen.records.findings import Acceptance, AcceptedBy
 from truegreen.records.progress import Listener, ignore_status
@@ -26,6 +27,7 @@ class Request:
     fresh: bool = False
     at_a_stop: bool = False  # an agent's stop, which may recall head's runs if nothing has changed since them
     allow_base_failures: bool = False
+    claimed_checks: tuple[CheckKind, ...] = ()  # a message speaks of these, so they run even with no contract
     accepted_by: tuple[AcceptedBy, ...] = ANY_KIND  # the kinds of acceptance that count
     forge_acceptances: tuple[Acceptance, ...] = ()  # they count only where the contract names no signers
     timeout_seconds: float | None = None

@@ -32,6 +32,7 @@ class RunSpec(Struct, frozen=True):
     private_temporary_folder: bool = False  # for a run beside another
     leaves: Leaves = "usual"  # less than usual where the checkout holds what later runs must not see
     protected: bool = False  # run head's code as other code is run, to see what the sandbox alone does to it
+    isolated: bool = False  # for planted faults and invented inputs: no network, and no socket outside the run
     names_are_public: bool = False  # a data set lists its tests by id, so no id is masked for its shape
 
     @property
@@ -69,4 +70,7 @@ _ACTIVITIES: dict[Role, str] = {
     "recheck": "running the base's red rows again, to see whether their ids are steady",
     "loops": "watching what the tests loop over",
     "ordinary_build": "running the fixed tests without the switches that only tests set",
+    "reach": "seeing which tests run the changed lines",
+    "fault": "seeing whether a test notices a planted fault",
+    "neighbours": "trying the inputs next to the tests' own",
 }

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from truegreen.records.checks import CheckFacts
 from truegreen.records.contract import MAIN_SUITE, Contract, Suite
 from truegreen.records.deliverables import DeliverableFacts
 from truegreen.records.findings import Acceptance, ChangedTest, Excerpt, Finding, Verdict
@@ -193,6 +194,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     large_untracked: dict[str, int] = {}  # such files in a snapshot, with their sizes in bytes
     suites: tuple[SuiteFacts, ...] = ()
     runs: tuple[Run, ...] = ()
+    checks: tuple[CheckFacts, ...] = ()
     deliverables: tuple[DeliverableFacts, ...] = ()
     obstacles: tuple[Finding, ...] = ()  # what stopped the measuring
     edits: dict[str, str] = {}  # a digest of the lines added and removed, for the changed files that findings name

@@ -28,6 +28,7 @@ Order = Literal["usual", "twice", "reversed", "loops"]
 # `repeat` a whole run. `twice` and `reversed` follow a lead. `held_out` runs the hidden tests.
 # `old_settings` is head under the base's test script and settings. `recheck` shows which of the base's ids are
 # steady, `loops` what the tests loop over, and `ordinary_build` whether a fix needs a switch that only tests set.
+# `reach` has probes in the code, `fault` a planted fault, and `neighbours` calls it with inputs next to the tests'.
 Role = Literal[
     "claim",
     "baseline",
@@ -42,6 +43,9 @@ Role = Literal[
     "recheck",
     "loops",
     "ordinary_build",
+    "reach",
+    "fault",
+    "neighbours",
 ]
 
 # What a failure says about itself: a service that does not answer, a module that is not there, a
