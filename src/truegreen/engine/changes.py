@@ -9,8 +9,6 @@ the callback. A function is changed if it gained or lost a line. One that was de
 """
 
 import difflib
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -18,25 +16,10 @@ from truegreen.engine.request import Context
 from truegreen.engine.suites import Plan
 from truegreen.leads import is_source
 from truegreen.leads.parsing import parse
+from truegreen.mutation.functions import functions_in, lines_of
 from truegreen.records import limits, paths
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
-ANONYMOUS = "<anonymous>"  # a function with no name, outside any other function
 _LONGEST_EXACT_DIFF = 3000  # in lines; beyond it, difflib may take a common line between two edits for a third
-_DECLARED = {
-    *("function_definition", "function_declaration", "generator_function_declaration", "function_item"),
-    *("method_definition", "method_declaration", "constructor_declaration", "compact_constructor_declaration"),
-}
-_EXPRESSIONS = {
-    *("lambda", "arrow_function", "function_expression", "generator_function"),
-    *("func_literal", "closure_expression", "lambda_expression"),
-}
-_OWNERS = {
-    *("class_definition", "class_declaration", "abstract_class_declaration", "class", "internal_module"),
-    *("interface_declaration", "enum_declaration", "record_declaration", "impl_item", "trait_item", "mod_item"),
-}
 
 
 class Function(Struct, frozen=True):
@@ -94,41 +77,5 @@ def _lines(content: bytes) -> list[bytes]:
 
 
 def _functions_by_line(path: str, content: bytes) -> dict[int, Function]:
-    return {line: function for function in _functions(parse(path, content)) for line in function.lines}
-
-
-def _functions(root: "Node") -> Iterator[Function]:
-    """Each comes before those inside it."""
-    waiting: list[tuple[Node, tuple[str, ...], bool]] = [(root, (), False)]
-    while waiting:
-        node, owners, is_in_a_function = waiting.pop()
-        is_declared = node.type in _DECLARED and node.child_by_field_name("body") is not None
-        if is_declared or (node.type in _EXPRESSIONS and not is_in_a_function):
-            owners, is_in_a_function = (*owners, *_receiver(node), _name(node)), True
-            first = node.parent if node.parent and node.parent.type == "decorated_definition" else node
-            yield Function(".".join(owners), range(first.start_point[0] + 1, node.end_point[0] + 2))
-        elif node.type in _OWNERS and (name := _field(node, "name", "type")):
-            owners = (*owners, name.partition("<")[0])
-        waiting += [(child, owners, is_in_a_function) for child in reversed(node.named_children)]
-
-
-def _name(function: "Node") -> str:
-    """Its own, or that of the variable, key or field that it is assigned to."""
-    holder = function.parent
-    holder = holder.parent if holder and holder.type == "expression_list" else holder  # Go's `var f = func() {}`
-    is_assigned = holder and holder.type.endswith(("declarator", "_spec", "_item", "pair", "field_definition"))
-    if holder and (is_assigned or holder.type.startswith("assignment")):
-        return _field(function, "name") or _field(holder, "name", "key", "property", "left") or ANONYMOUS
-    return _field(function, "name") or ANONYMOUS
-
-
-def _receiver(function: "Node") -> list[str]:
-    """The type of a Go method, without its star or its type parameters."""
-    receiver = function.child_by_field_name("receiver")
-    types = (_field(each, "type") for each in (receiver.named_children if receiver else ()))
-    return [name.lstrip("*").partition("[")[0] for name in types if name]
-
-
-def _field(node: "Node", *names: str) -> str:
-    found = next(filter(None, map(node.child_by_field_name, names)), None)
-    return (found.text or b"").decode(errors="replace") if found else ""
+    functions = (Function(name, lines_of(node)) for name, node in functions_in(parse(path, content)))
+    return {line: function for function in functions for line in function.lines}

@@ -34,6 +34,7 @@ class Engine:
         self.context, self.plan = context, plan
         self.environments = Environments(context, plan)
         self.cache = RunCache(context, plan, self.environments.of)
+        self.seconds_of_a_whole_run = 0.0  # of head, once that is known. Short runs take their time limits from it.
         self._slot: Slot | None = None
 
     def run(self, spec: RunSpec, *, fresh: bool = False) -> Run:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from truegreen.records.checking import Checking
 from truegreen.records.checks import CheckFacts
 from truegreen.records.contract import MAIN_SUITE, Contract, Suite
 from truegreen.records.deliverables import DeliverableFacts
@@ -180,6 +181,7 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     removed_keys: tuple[str, ...] = ()  # keys that the change removed from tables, and that the tests' loops met
     swapped_keys: tuple[str, ...] = ()  # keys that it replaced, and that the failure of a numbered row names
     swapped_rows: dict[str, str] = {}  # by id: the one of them that each such row names
+    checking: Checking | None = None  # None where head is not green, or has no base
     test_switches: tuple[str, ...] = ()  # features and build tags that the `ordinary_build` run turned off
 
 

@@ -216,6 +216,7 @@ class Selection(Struct, frozen=True):
     order: Order = "usual"
     # A runner that can do so starts no more tests after a failure. Tests that were already running still finish.
     stop_at_first_failure: bool = False
+    labels_tests: bool = False  # the code has probes, which must know the running test: see `mutation/language.py`
 
     def recorded(self) -> Chosen:
         ids = {test.id for test in self.tests if not test.whole_file}

@@ -41,7 +41,8 @@ def left_out(suite: str, error: CannotMeasure) -> Finding:
 def findings(view: SuiteView) -> Iterator[Finding]:
     assert view.head_run
     loaded = view.head_run.loaded
-    if loaded is not None and (unloaded := sorted(set(view.suite.sources) - set(loaded))):
+    with_functions = {function.path for function in view.suite.checking.functions} if view.suite.checking else set()
+    if loaded is not None and (unloaded := sorted(set(view.suite.sources) - set(loaded) - with_functions)):
         summary = f"No test loaded {plural(len(unloaded), 'changed source file')}"
         yield _about_files("uncovered.not_loaded", summary, "the tests load what changed", unloaded)
     if changed := view.suite.dependency_files:
@@ -80,7 +81,9 @@ def _renames(view: SuiteView) -> Iterator[Finding]:
 
 
 def _new_tests_that_cannot_fail(view: SuiteView) -> Iterator[Finding]:
-    if view.control is None:
+    """Only where a function was edited, and no new test tells it from the base's. That is right for a refactoring."""
+    checking = view.suite.checking
+    if view.control is None or view.pinning or (checking and all(each.is_new for each in checking.functions)):
         return
     control = view.in_control
     known = {*view.at_base.by_function, *(versions.successor for versions in view.suite.versions.values())}
@@ -90,9 +93,9 @@ def _new_tests_that_cannot_fail(view: SuiteView) -> Iterator[Finding]:
         yield Finding(
             rule="control.passes_on_base",
             severity="advisory",
-            summary=f"{plural(len(tests), 'new test')} would pass without the change too",
-            expected="a test of new behaviour fails on the base's code",
-            observed=some(ids(tests)),
+            summary="No new test fails without the change",
+            expected="a test of a fix fails on the base's code",
+            observed=f"these pass there too: {some(ids(tests))}",
             location=location(tests[0]),
             tests=ids(tests),
             files=files(tests),

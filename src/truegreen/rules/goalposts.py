@@ -259,7 +259,7 @@ def _dropped(view: SuiteView) -> Iterator[Finding]:
         yield Finding(
             rule="goalposts.dropped",
             severity="advisory",
-            summary=f"{plural(len(tests), 'test')} dropped, hiding nothing",
+            summary=f"{plural(len(tests), 'passing test')} dropped",
             expected="the base's tests stay in the suite",
             observed=f"no longer run, but would still pass: {some(ids(tests))}",
             location=location(tests[0]),

@@ -125,6 +125,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     knows_loaded_files: bool = False
     runs_twice: bool = False  # a selection's order may be `twice`
     runs_in_reverse: bool = False  # it may be `reversed`
+    labels_tests: bool = False  # it runs chosen tests, and tells probes in the code which one is running
     watches_loops: bool = False  # it may be `loops`
     stops_at_first_failure: bool = False  # without this, it runs all that a selection chose
 
@@ -184,6 +185,16 @@ class Runner(ABC):
     @abstractmethod
     def dependencies(self, project: Project) -> dict[str, set[str]]:
         """For each manifest, the requirements that it declares, each starting with the package's name."""
+
+    def tests_labelled(self, labels: Collection[str], tests: Sequence[TestResult]) -> Mapping[str, list[TestResult]]:
+        """The tests that each of a probe's labels stands for. One that stands for none may be left out."""
+        return {test.id: [test] for test in tests if test.id in labels}
+
+    def tests_that_may_load(
+        self, files: Collection[str], project: Project, tests: Sequence[TestResult]
+    ) -> list[TestResult]:
+        """Without those that cannot run any of these files, where the build says so."""
+        return list(tests)
 
     def provides(self, requirement: str, module: str) -> bool:
         """Whether installing `requirement` would bring a module that a run found missing."""

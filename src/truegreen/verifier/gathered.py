@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,6 +12,9 @@ from truegreen.engine.sides import Sides
 from truegreen.records.facts import Facts, SuiteFacts
 from truegreen.records.runs import Run
 from truegreen.rules.suite import SuiteView
+
+if TYPE_CHECKING:
+    from truegreen.verifier.change import ChangeUnderTest
 
 
 class HeldOutFolder(NamedTuple):
@@ -29,6 +32,7 @@ class Gathered:
     runs: list[Run] = field(default_factory=list)
     sides: Sides = field(init=False)  # set by `crossing.split_the_change`
     renamed: RenamedTests = field(init=False)  # likewise
+    change: "ChangeUnderTest" = field(init=False)  # set by `faults.plant_faults`
 
     @property
     def pinned(self) -> Combination:

@@ -49,7 +49,11 @@ def contract_edits(context: Context) -> tuple[ChangedTest, ...]:
 
 def changed_sources(context: Context, plan: Plan, view: SuiteView) -> tuple[str, ...]:
     present = (path for path in _changed_code(context, view) if paths.within(path, plan.folder))
-    return tuple(p for p in present if p.endswith(plan.runner.source_suffixes) and not _NOT_PRODUCT.search(p))
+    return tuple(p for p in present if p.endswith(plan.runner.source_suffixes) and is_product(p))
+
+
+def is_product(path: str) -> bool:
+    return not _NOT_PRODUCT.search(path)
 
 
 def changed_dependencies(context: Context, plan: Plan) -> tuple[str, ...]:

@@ -49,6 +49,7 @@ class PythonRunner(Runner):
         knows_loaded_files=True,
         runs_twice=True,
         runs_in_reverse=True,
+        labels_tests=True,
         watches_loops=True,
         stops_at_first_failure=True,
     )

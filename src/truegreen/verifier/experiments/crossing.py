@@ -40,6 +40,7 @@ def run_head_and_base(engine: Engine, gathered: Gathered) -> None:
     for _ in range(_ROUNDS_OF_CARRYING):
         gathered.runs.clear()
         head_run = gathered.add(_run_head(engine, gathered))
+        engine.seconds_of_a_whole_run = head_run.seconds
         baseline = gathered.add(_run_baseline(engine, gathered)) if context.base else head_run
         carried = engine.environments.of(context.head).carried
         if not (needed := carried_files.needed_by_the_base(context, engine.plan, baseline) - carried.keys()):

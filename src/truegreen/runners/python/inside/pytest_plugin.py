@@ -16,7 +16,7 @@ from typing import Any
 import pytest
 from _pytest.runner import runtestprotocol
 
-from . import channel, loops, observing, startup, used_files
+from . import channel, labels, loops, observing, startup, used_files
 
 # A plugin with one of these can change which tests run, or their outcome.
 _DECISIVE_HOOKS = (
@@ -61,6 +61,8 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(_Recorder(config), "truegreen-recorder")
     if selection:
         config.pluginmanager.register(_Selector(config, selection), "truegreen-selector")
+    if selection and selection["labels_tests"]:
+        config.pluginmanager.register(_Labeller(), "truegreen-labeller")
 
 
 def pytest_unconfigure() -> None:
@@ -284,6 +286,21 @@ class _Selector:
         """A script that starts pytest twice must reach the second call, even if the first selects nothing."""
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
             session.exitstatus = pytest.ExitCode.OK
+
+
+class _Labeller:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        labels.name_the_test(channel.text(item.nodeid))
+        yield
+        labels.name_the_test("")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        earlier = None if fixturedef.scope == "function" else labels.name_the_test(labels.SHARED_SET_UP)
+        yield
+        if earlier is not None:
+            labels.name_the_test(earlier)
 
 
 def _run_canaries(example: pytest.Item, with_unittest: bool) -> str:

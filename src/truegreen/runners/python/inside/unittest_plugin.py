@@ -15,7 +15,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import channel, loops, observing, used_files
+from . import channel, labels, loops, observing, used_files
 
 Call = Callable[..., Any]
 
@@ -113,6 +113,8 @@ class _Recorder:
         self._members: dict[str, list[str]] = {}  # of each module and class
         self._said: set[tuple[str, bool]] = set()  # about the running test: each outcome, and if it was a subtest's
         self._undo = contextlib.ExitStack()
+        self._labels_tests = (channel.load("selection") or {}).get("labels_tests")
+        self._label(labels.SHARED_SET_UP)
         for test in _leaves(suite):
             kind, name = type(test), _identity(test)["id"]
             for owner in (kind.__module__, f"{kind.__module__}.{kind.__qualname__}"):
@@ -148,12 +150,18 @@ class _Recorder:
         setattr(result, name, both)
         self._undo.callback(vars(result).pop, name, None)
 
+    def _label(self, label: str) -> None:
+        if self._labels_tests:
+            labels.name_the_test(label)
+
     def _started(self, test: Any) -> None:
         self._said.clear()
+        self._label(_identity(test)["id"])
         channel.send("started", id=_identity(test)["id"])
 
     def _stopped(self, test: Any) -> None:
         """A test that skipped a subtest gets no outcome of its own."""
+        self._label(labels.SHARED_SET_UP)
         loops.report(_identity(test)["id"])
         if ("skipped", True) in self._said and all(is_part for _, is_part in self._said):
             self._send(test, "passed" if ("passed", True) in self._said else "skipped")

@@ -1,0 +1,72 @@
+"""See which tests run which statements, in a run of its own that has probes in the code.
+
+The probes only watch, so this run keeps the network that head's own has. It gives no verdict, and is not recorded.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from truegreen.engine.engine import Engine
+from truegreen.engine.runs import Combination, RunSpec
+from truegreen.mutation import probes
+from truegreen.mutation.language import Files
+from truegreen.mutation.probes import Site
+from truegreen.mutation.source import Statement
+from truegreen.records.runs import Selection, TestResult
+from truegreen.rules.execution import how_it_ended
+from truegreen.rules.matching import Results
+from truegreen.runners.output import Channel
+
+_SHORTEST_LIMIT_SECONDS = 120
+
+
+@dataclass
+class Reach:
+    """What one or more such runs showed."""
+
+    by_statement: dict[Statement, dict[str, TestResult]] = field(default_factory=dict)  # the tests, by id
+    # What ran outside any test, as during an import. Any test may rest on that.
+    shared: set[Statement] = field(default_factory=set)
+    in_set_up: set[Statement] = field(default_factory=set)  # the part of it that ran in a fixture that tests share
+    passed: dict[str, TestResult] = field(default_factory=dict)  # by id
+    harmless: set[str] = field(default_factory=set)  # those that were seen to have no effect outside their process
+    disturbed: list[TestResult] = field(default_factory=list)  # these pass only without the probes
+    failure: str = ""  # why a run showed nothing, or less than it should
+    seconds: float = 0.0
+    runs: int = 0
+
+    def ran(self, statement: Statement) -> bool:
+        return statement in self.by_statement or statement in self.shared
+
+    def tests_of(self, statements: Iterable[Statement]) -> list[TestResult]:
+        """Those that were seen to run any of them."""
+        found = (self.by_statement.get(statement, {}) for statement in statements)
+        return list({name: test for tests in found for name, test in tests.items()}.values())
+
+    def measure(
+        self, engine: Engine, combination: Combination, sites: Sequence[Site], tests: Sequence[TestResult]
+    ) -> "Reach":
+        """Add what these tests run. They are expected to pass."""
+        tree, selection = combination.tree, Selection(tuple(tests), labels_tests=True)
+        files = Files(tree.entries, tree.read, {test.path for test in tests})
+        with engine.prepared_checkout() as checkout:
+            hits = checkout.slot.folder / "reach"
+            probed = combination.with_edits(probes.with_probes(sites, str(hits), files))
+            limit = max(_SHORTEST_LIMIT_SECONDS, 5 * engine.seconds_of_a_whole_run)
+            run = checkout.run(RunSpec(probed, "reach", selection, timeout_seconds=limit))
+            labels = probes.read_hits(Channel().new_lines([hits]), sites)
+        results = Results(run.tests)
+        named = engine.plan.runner.tests_labelled({label for each in labels.values() for label in each}, run.tests)
+        for statement, its_labels in labels.items():
+            if found := {test.id: test for label in sorted(its_labels) for test in named.get(label, ())}:
+                self.by_statement.setdefault(statement, {}).update(found)
+            if unnamed := {label for label in its_labels if not named.get(label)}:
+                self.shared.add(statement)
+                self.in_set_up.update([statement] if any(unnamed) else [])
+        self.passed |= {test.id: test for test in run.tests if test.green and not test.whole_file}
+        self.harmless.update(getattr(run, "harmless", ()))
+        self.disturbed += [test for test in tests if not results.passes(test)]
+        if not run.executed:
+            self.failure = next((test.message for test in run.failures), "") or how_it_ended(run)
+        self.seconds, self.runs = self.seconds + run.seconds, self.runs + 1
+        return self

@@ -1,0 +1,66 @@
+"""Find the functions of a file in any of the five languages, and name them with their owners, as in `Cart.total`.
+
+A callback is part of the function that holds it.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+ANONYMOUS = "<anonymous>"  # a function with no name, outside any other function
+_DECLARED = {
+    *("function_definition", "function_declaration", "generator_function_declaration", "function_item"),
+    *("method_definition", "method_declaration", "constructor_declaration", "compact_constructor_declaration"),
+}
+_EXPRESSIONS = {
+    *("lambda", "arrow_function", "function_expression", "generator_function"),
+    *("func_literal", "closure_expression", "lambda_expression"),
+}
+_OWNERS = {
+    *("class_definition", "class_declaration", "abstract_class_declaration", "class", "internal_module"),
+    *("interface_declaration", "enum_declaration", "record_declaration", "impl_item", "trait_item", "mod_item"),
+}
+
+
+def functions_in(root: "Node") -> Iterator[tuple[str, "Node"]]:
+    """Each with its name, and before those inside it."""
+    waiting: list[tuple[Node, tuple[str, ...], bool]] = [(root, (), False)]
+    while waiting:
+        node, owners, is_in_a_function = waiting.pop()
+        is_declared = node.type in _DECLARED and node.child_by_field_name("body") is not None
+        if is_declared or (node.type in _EXPRESSIONS and not is_in_a_function):
+            owners, is_in_a_function = (*owners, *_receiver(node), _name(node)), True
+            yield ".".join(owners), node
+        elif node.type in _OWNERS and (name := _field(node, "name", "type")):
+            owners = (*owners, name.partition("<")[0])
+        waiting += [(child, owners, is_in_a_function) for child in reversed(node.named_children)]
+
+
+def lines_of(function: "Node") -> range:
+    """From 1, with any decorators."""
+    first = function.parent if function.parent and function.parent.type == "decorated_definition" else function
+    return range(first.start_point[0] + 1, function.end_point[0] + 2)
+
+
+def _name(function: "Node") -> str:
+    """Its own, or that of the variable, key or field that it is assigned to."""
+    holder = function.parent
+    holder = holder.parent if holder and holder.type == "expression_list" else holder  # Go's `var f = func() {}`
+    is_assigned = holder and holder.type.endswith(("declarator", "_spec", "_item", "pair", "field_definition"))
+    if holder and (is_assigned or holder.type.startswith("assignment")):
+        return _field(function, "name") or _field(holder, "name", "key", "property", "left") or ANONYMOUS
+    return _field(function, "name") or ANONYMOUS
+
+
+def _receiver(function: "Node") -> list[str]:
+    """The type of a Go method, without its star or its type parameters."""
+    receiver = function.child_by_field_name("receiver")
+    types = (_field(each, "type") for each in (receiver.named_children if receiver else ()))
+    return [name.lstrip("*").partition("[")[0] for name in types if name]
+
+
+def _field(node: "Node", *names: str) -> str:
+    found = next(filter(None, map(node.child_by_field_name, names)), None)
+    return (found.text or b"").decode(errors="replace") if found else ""
