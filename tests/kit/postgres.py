@@ -22,8 +22,10 @@ class Postgres:
             shutil.chown(self.folder, self._user)
         self._run("initdb", "--no-sync", "-A", "trust", "-U", "tester", "-E", "UTF8", "data")
 
-    def start(self):
-        options = f"-c listen_addresses= -k {self.folder} -p 5432 -F"
+    def start(self, port=None):
+        """With a port, it also listens there on the loopback."""
+        self.port = port or 5432
+        options = f"-c listen_addresses={'127.0.0.1' if port else ''} -k {self.folder} -p {self.port} -F"
         self._run("pg_ctl", "start", "-w", "-t", "300", "-D", "data", "-l", "log", "-o", options)
 
     def stop(self):
@@ -34,7 +36,11 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def ask(self, query, database="postgres"):
-        return self._run("psql", "-XAt", "-h", self.folder, "-p", "5432", "-U", "tester", "-c", query, database).split()
+        return self._run(*self.client(self.folder), query, database).split()
+
+    def client(self, host):
+        """The command that runs a query, which follows."""
+        return [str(self._programs / "psql"), "-XAt", "-h", str(host), "-p", str(self.port), "-U", "tester", "-c"]
 
     def databases(self):
         return sorted(self.ask("select datname from pg_database where not datistemplate and datname <> 'postgres'"))

@@ -1,18 +1,8 @@
 """One prepared checkout serves many short runs, and a change knows its functions."""
 
-import os
-from contextlib import contextmanager
-
-import pytest
-
+from kit.engines import engine_on
 from kit.library import FINES, RED, TESTS, fix
-from truegreen.engine.engine import Engine
-from truegreen.engine.request import Context, Request
 from truegreen.engine.runs import Combination, RunSpec
-from truegreen.engine.suites import plan_suites
-from truegreen.git.repository import Repository
-from truegreen.git.trees import Tree, changes_between
-from truegreen.ledger.database import Ledger
 from truegreen.records.runs import Selection
 
 # It fails if an earlier run's litter is still there, and reports when a file that no run edits was written.
@@ -27,33 +17,11 @@ LITTERS = """
 """
 
 
-@pytest.fixture
-def open_engine(library, monkeypatch):
-    @contextmanager
-    def on_the_work():
-        commit = library.commit()
-        monkeypatch.setattr(os, "environ", library.env)
-        with Repository(library.path, library.home) as repository, Ledger(library.home) as ledger:
-            base, head = Tree(repository, library.base), Tree(repository, commit)
-            context = Context(
-                request=Request(),
-                repository=repository,
-                ledger=ledger,
-                head=head,
-                base=base,
-                changes=changes_between(base, head),
-                contract=None,
-            )
-            yield Engine(context, plan_suites(context)[0])
-
-    return on_the_work
-
-
-def test_each_run_of_a_prepared_checkout_has_its_own_edits_and_tests(library, open_engine):
+def test_each_run_of_a_prepared_checkout_has_its_own_edits_and_tests(library):
     fix(library)
     library.write_all({"tests/test_litter.py": LITTERS} | {f"data/{n}": str(n) for n in range(50)})
     fixed = library.read(FINES).encode()
-    with open_engine() as engine, engine.prepared_checkout() as checkout:
+    with engine_on(library) as engine, engine.prepared_checkout() as checkout:
         head = Combination("claim", engine.context.head, engine.context.head, engine.plan.command)
         whole = engine.run(RunSpec(head))  # it shares the open checkout, and does not wait for it
         (litters,) = whole.failures
@@ -73,10 +41,10 @@ def test_each_run_of_a_prepared_checkout_has_its_own_edits_and_tests(library, op
     assert not list(library.home.rglob("litter"))
 
 
-def test_a_change_lists_its_source_files_and_leaves_out_those_that_only_moved(library, open_engine):
+def test_a_change_lists_its_source_files_and_leaves_out_those_that_only_moved(library):
     fix(library)
     library.move(TESTS, "tests/test_moved.py")
     library.write("NOTES.md", "No source.\n")
-    with open_engine() as engine:
+    with engine_on(library) as engine:
         (file,) = engine.changed_files
     assert (file.path, file.added, [function.name for function in file.functions]) == (FINES, (range(2, 3),), ["fine"])

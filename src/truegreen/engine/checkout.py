@@ -12,6 +12,7 @@ One checkout serves any number of runs, and none sees what an earlier one left. 
 import dataclasses
 import os
 import shutil
+import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -40,12 +41,14 @@ from truegreen.process.slots import Slot
 from truegreen.records.codec import sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Listener, Progress, Status
-from truegreen.records.runs import Ending, Exited, NotStarted, Observation, Run, TestResult, count, describe_ending
+from truegreen.records.runs import Ending, Exited, Killed, NotStarted, Observation, Run, TestResult, count, describe_ending
 from truegreen.runners.containers import Containers
 from truegreen.runners.results import at_its_statements, naming_unavailable
 from truegreen.runners.scripts import uses_containers
 
 _NOTHING_LAUNCHED = NotStarted("the runner launched nothing")
+# A planted fault may cause any of these, so in an isolated run they end only that run.
+_EXHAUSTION = ("run.too_much_output", "system.no_room", "system.no_memory")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,9 +58,11 @@ class PreparedCheckout:
     environment_of: Callable[[Tree], ResolvedEnvironment]
     slot: Slot
     listener: Listener
+    isolates_every_run: bool = False  # for one that may work beside another
 
     def run(self, spec: RunSpec) -> Run:
         """Where Landlock denied head's code more than was meant, the run is made again with /tmp left open."""
+        spec = replace(spec, isolated=True) if self.isolates_every_run else spec
         attempt = _Attempt(self, spec)
         run = attempt.perform()
         if not self.context.request.outer_sandbox and attempt.denials.went_too_far(run):
@@ -99,17 +104,27 @@ class _Attempt:
         unavailable = kept_files.check_out(self._context.ancestry)
         self._add_what_git_lacks()
         memory_kills = disk_space.memory_kills()
-        run = self._record(self._observe(), unavailable)
+        try:
+            run = self._record(self._observe(), unavailable)
+            self._rule_out_the_machine(run, memory_kills)
+        except CannotMeasure as error:
+            if not self._spec.isolated or error.rule not in _EXHAUSTION:
+                raise
+            self._ending = Killed(signal.SIGKILL.value)
+            run = self._record(Observation(report="unfinished"), unavailable)
+        # A container may outlive the run, with the checkout mounted. A file's attributes could carry hidden tests.
+        if not self._containers and self._spec.leaves != "nothing":
+            kept_files.put_back()
+        return run
+
+    def _rule_out_the_machine(self, run: Run, memory_kills: int) -> None:
+        launcher, slot = self._launcher, self._slot
         if run.exit_code == 0 and (run.failures or not run.finished):  # `launch` saw no failure to look into
             disk_space.rule_out_full_disk(launcher.log, slot.folder, disk_space.temporary_folder(os.environ))
         is_green = run.finished and run.exit_code == 0 and not run.failures
         # The base's code may really need too much memory, which can be what the change fixes.
         if not is_green and self._spec.combination.role not in ("baseline", "control"):
             disk_space.rule_out_lack_of_memory(memory_kills)
-        # A container may outlive the run, with the checkout mounted. A file's attributes could carry hidden tests.
-        if not self._containers and self._spec.leaves != "nothing":
-            kept_files.put_back()
-        return run
 
     def _sandbox(self, *, opens_temporary_folders: bool) -> Sandbox | None:
         spec, terms = self._spec, self._plan.terms
@@ -118,9 +133,10 @@ class _Attempt:
             terms,
             writable=[self._slot.folder, self._cache],
             read_only=self._borrowed,
-            network=terms.network and not spec.isolated,
+            network=terms.network,
+            isolated=spec.isolated,
             leaves=spec.leaves,
-            protects_user_files=spec.protected or spec.isolated or spec.runs_other_code_than(self._context.head),
+            protects_user_files=spec.protected or spec.runs_other_code_than(self._context.head),
         )
         if sandbox and spec.private_temporary_folder:
             sandbox = sandbox.with_private_temporary_folders()
@@ -148,6 +164,9 @@ class _Attempt:
         )
         if uses_containers(job.project):
             self._containers = Containers(job.scratch, job.checkout, f"truegreen-{self._context.repository.id[:12]}")
+        is_watched = self._spec.isolated or self._spec.role == "reach"
+        if is_watched and not sandboxes.can_isolate(job.project):
+            job = replace(job, effects="refuse" if self._spec.isolated else "watch")
         try:
             with contained_queries(self._context, self._plan.terms, job.checkout, *self._borrowed):
                 seen = self._resolved.toolchain.execute(job)
@@ -186,7 +205,7 @@ class _Attempt:
         ending = self._launcher.launch(
             command,
             variables,
-            self._plan.terms.timeout,
+            self._seconds_left(),
             lambda: self._tell(progress() if progress else Progress()),
             output=output or (Path(os.devnull) if aside else None),
         )
@@ -199,6 +218,10 @@ class _Attempt:
                 with output.open("rb") as source, self._launcher.log.open("ab") as log:
                     shutil.copyfileobj(source, log)
         return ending
+
+    def _seconds_left(self) -> float:
+        usual, own = self._plan.terms.timeout, self._spec.timeout_seconds
+        return usual if own is None else min(usual, max(round(own - self._seconds, 3), 0))
 
     def _tell(self, progress: Progress) -> None:
         is_news = self._spec.role in ("claim", "pinned")  # other runs are expected to fail, or are held out

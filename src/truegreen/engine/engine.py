@@ -1,11 +1,13 @@
 """The engine of one suite: it makes or recalls runs, one at a time or two at once. `__init__.py` has an example."""
 
 import contextlib
+import dataclasses
 import functools
+import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from truegreen.engine.checkout import PreparedCheckout
 
 _TICK_SECONDS = 0.2
+Result = TypeVar("Result")
 
 
 class Engine:
@@ -63,8 +66,26 @@ class Engine:
 
     @property
     def can_isolate(self) -> bool:
-        """Whether this machine enforces `RunSpec.isolated`."""
-        return self.plan.terms.contain and sandbox.mechanism() == "bubblewrap"
+        """Whether this machine enforces `RunSpec.isolated`. Otherwise only a `reach` run's `harmless` tests are safe."""
+        from truegreen.engine.sandboxes import can_isolate
+
+        return can_isolate(self.plan.project(self.context.head))
+
+    def side_by_side(self, jobs: Sequence[Callable[["PreparedCheckout"], Result]]) -> list[Result]:
+        """Each job's result, in order. Every run that a job makes is isolated, and two jobs may work at once.
+
+        So a job uses only its checkout and trees, and never the ledger or this engine. If one raises, all end.
+        """
+        from truegreen.engine.side_by_side import SharedJobs
+
+        with self.prepared_checkout() as usual:
+            checkout = dataclasses.replace(usual, isolates_every_run=True)
+            is_worth_it = len(jobs) > 1 and (os.cpu_count() or 1) > 1
+            compiles = self.plan.runner.capabilities.compiles or self.plan.terms.build
+            if not is_worth_it or compiles or not (self.can_isolate or self.plan.terms.parallel):
+                return [job(checkout) for job in jobs]
+            self.environments.of(self.context.head)  # resolving it may use the ledger, which is this thread's
+            return SharedJobs(checkout, jobs).results()
 
     @property
     def may_overlap(self) -> bool:

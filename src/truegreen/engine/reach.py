@@ -64,7 +64,7 @@ class Reach:
                 self.shared.add(statement)
                 self.in_set_up.update([statement] if any(unnamed) else [])
         self.passed |= {test.id: test for test in run.tests if test.green and not test.whole_file}
-        self.harmless.update(getattr(run, "harmless", ()))
+        self.harmless.update(run.harmless)
         self.disturbed += [test for test in tests if not results.passes(test)]
         if not run.executed:
             self.failure = next((test.message for test in run.failures), "") or how_it_ended(run)

@@ -112,7 +112,8 @@ class RunCache:
         chosen = selection and (sorted(test.id for test in selection.tests), replace(selection, tests=()))
         laid = {path: sha256(f) if isinstance(f, bytes) else file_sha256(f) for path, f in spec.extra_files.items()}
         sandbox = (plan.terms.contain, plan.terms.network, plan.terms.credentials, plan.terms.writable, spec.protected)
-        setting = (plan.runner.name, plan.folder, sandbox, with_canary, self._scope)
+        setting: tuple[object, ...] = (plan.runner.name, plan.folder, sandbox, with_canary, self._scope)
+        setting = (*setting, "isolated", spec.timeout_seconds) if spec.isolated else setting
         steps = (plan.terms.build, plan.terms.report)
         resolved = self._environment_of(combination.code)
         environment = (resolved.digest, ascii(resolved.dotenv))  # those files decide what a stored run has masked

@@ -32,7 +32,8 @@ class RunSpec(Struct, frozen=True):
     private_temporary_folder: bool = False  # for a run beside another
     leaves: Leaves = "usual"  # less than usual where the checkout holds what later runs must not see
     protected: bool = False  # run head's code as other code is run, to see what the sandbox alone does to it
-    isolated: bool = False  # for planted faults and invented inputs: no network, and no socket outside the run
+    isolated: bool = False  # for planted faults and invented inputs: see `process/isolation.py`
+    timeout_seconds: float | None = None  # for its build and its tests together, where less than the contract's
     names_are_public: bool = False  # a data set lists its tests by id, so no id is masked for its shape
 
     @property

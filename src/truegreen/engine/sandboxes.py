@@ -15,12 +15,14 @@ from truegreen.engine.contracts import beside_the_contract
 from truegreen.engine.request import Context
 from truegreen.files.state_folder import private_folder
 from truegreen.git.trees import Tree
-from truegreen.process import confinement, credentials, user_folders
+from truegreen.process import confinement, credentials, isolation, user_folders
 from truegreen.process.sandbox import Leaves, Sandbox, mechanism, own_installation
 from truegreen.process.user_folders import places_of
 from truegreen.records.contract import Suite
 from truegreen.runners.go import modules
 from truegreen.runners.go.cache import copy_entries, link_entries
+from truegreen.runners.protocol import Project
+from truegreen.runners.scripts import uses_containers
 
 
 def sandbox_on(
@@ -33,12 +35,15 @@ def sandbox_on(
     protects_user_files: bool = False,
     hides_credentials: bool = True,
     leaves: Leaves = "usual",
+    isolated: bool = False,
 ) -> Sandbox | None:
     """None where head's code runs as it is: no mechanism works here, or the contract does without one."""
     contain = terms.contain or bool(context.request.outer_sandbox)
     outer = context.request.outer_sandbox or Sandbox()
     leaves = max(leaves, outer.leaves, key=get_args(Leaves).index)
-    protects_user_files |= leaves != "usual"
+    protects_user_files |= isolated or leaves != "usual"
+    is_cut_off = isolated and isolation.is_enforced_by(mechanism())  # `contain` speaks only of the user's own runs
+    contain |= is_cut_off
     if not protects_user_files and not (contain and mechanism()):
         return None
     repository = context.repository
@@ -52,19 +57,27 @@ def sandbox_on(
     # A store that a variable places inside the repository is a fixture, of which each checkout has a copy anyway.
     secrets = [path for _, places in stores for path in places if not any(map(path.is_relative_to, users))]
     history = context.ancestry.folders if context.ancestry else [repository.objects.parent]
+    unprotected = [*outer.unprotected, *(path for name in terms.writable for path in places_of(name, os.environ))]
     return Sandbox(
         forbidden=outer.forbidden,
         read_only=[*outer.read_only, *users, *contract, *lent, *history],
         hidden=[*outer.hidden, repository.home, *credentials.key_stores(terms.credentials), *secrets, *held_out],
-        writable=[*(outer.writable if leaves != "nothing" else ()), *writable],
-        network=network,
+        writable=[*(outer.writable if leaves != "nothing" and not isolated else ()), *writable],
+        network=network and not is_cut_off,
         protects_user_files=protects_user_files or outer.protects_user_files,
-        unprotected=[*outer.unprotected, *(path for name in terms.writable for path in places_of(name, os.environ))],
+        unprotected=() if isolated else unprotected,
         stand_ins=credentials.settings_without_secrets(terms.credentials, os.environ) if hides_credentials else {},
         spare_cache=cache_of(context) if cache_of(context) in writable else None,
         leaves=leaves,
+        isolated=is_cut_off,
+        bounded=isolated,
         enforced=contain,
     )
+
+
+def can_isolate(project: Project) -> bool:
+    """Tests in a container would be outside the sandbox."""
+    return isolation.is_enforced_by(mechanism()) and not uses_containers(project)
 
 
 def contained_queries(context: Context, terms: Suite, *shown: Path | None) -> AbstractContextManager[None]:

@@ -21,6 +21,7 @@ def prefix(
     devices: Sequence[str] = ("--dev-bind", "/dev", "/dev"),
     layers: Path | None = None,
     stand_ins: Mapping[Path, Path] | None = None,
+    lends_sockets: bool = True,
 ) -> list[str]:
     """The words to put before a command. `layers` takes what it writes to disposable folders."""
     is_open = access_to(ROOT, rules) == "write"
@@ -33,8 +34,8 @@ def prefix(
             words += ["--ro-bind", str(stand_ins[path]), str(path)]
         elif path not in (ROOT, Path("/dev"), Path("/proc")):
             words += _mount(path, access, layers)
-    if "disposable" in rules.values():  # a socket that is seen through an overlay refuses connections
-        for socket in (path for path in _sockets() if access_to(path, rules) == "disposable"):
+    if lends_sockets and "disposable" in rules.values():  # a socket seen through an overlay refuses connections
+        for socket in (path for path in sockets_in_use() if access_to(path, rules) == "disposable"):
             words += ["--ro-bind-try", str(socket), str(socket)]
     return [shutil.which("bwrap") or "bwrap", *words, "--chdir", str(folder), "--"]
 
@@ -64,7 +65,7 @@ def holds_a_mount(folder: Path) -> bool:
     return any(folder in Path(os.fsdecode(point.replace(b"\\040", b" "))).parents for point in points)
 
 
-def _sockets() -> set[Path]:
+def sockets_in_use() -> set[Path]:
     """Those that are in use on this machine and have a path."""
     try:
         lines = Path("/proc/net/unix").read_bytes().splitlines()

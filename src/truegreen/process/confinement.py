@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import assert_never
 
 from truegreen.files.state_folder import private_folder
-from truegreen.process import bubblewrap, cleanup, landlock, leftovers, seatbelt, user_folders
+from truegreen.process import bubblewrap, cleanup, isolation, landlock, leftovers, seatbelt, user_folders
 from truegreen.process.access import ROOT, Access, Rules, access_to
 from truegreen.process.sandbox import Sandbox, complaint_of, existing, temporary_folders
 from truegreen.process.throwaway_home import make_home
@@ -138,6 +138,11 @@ def rules_for(sandbox: Sandbox, variables: Mapping[str, str], disposable: Sequen
         if can_mount or sandbox.leaves == "nothing":  # closing /tmp stops a test that ignores TMPDIR
             added |= leftovers.temporary_rules(temporary, can_mount=can_mount)
         caches = leftovers.download_caches(variables) if sandbox.leaves == "downloads" else []
+    if sandbox.isolated and sandbox.mechanism == "bubblewrap":
+        bare = [folder for folder in temporary if not any(map(folder.is_relative_to, disposable))]
+        added |= leftovers.temporary_rules(bare, can_mount=True)
+    elif sandbox.isolated:
+        added |= isolation.closed_folders(temporary, sandbox.mechanism)
     added = {path: access for path, access in added.items() if not any(map(path.is_relative_to, disposable))}
     added |= dict.fromkeys(disposable, "disposable")
     added |= dict.fromkeys(existing([*caches, *sandbox.unprotected]), "write")
@@ -228,6 +233,10 @@ def _prefix(
     sandbox: Sandbox, rules: Rules, folder: Path, own: Path | None, stand_ins: Mapping[Path, Path]
 ) -> list[str]:
     match mechanism := sandbox.mechanism:
+        case "bubblewrap" if own and sandbox.isolated:
+            return isolation.bubblewrap_prefix(rules, folder, own, dict(stand_ins))
+        case "landlock" if sandbox.isolated:
+            return isolation.landlock_prefix(rules)
         case "bubblewrap" if own and sandbox.leaves != "usual":
             devices = leftovers.own_devices()
             return bubblewrap.prefix(
@@ -239,7 +248,7 @@ def _prefix(
             # Head's code must be able to make new names in /tmp, even if the repository lies there.
             return landlock.prefix(rules, () if ROOT in rules else temporary_folders(os.environ))
         case "sandbox-exec":
-            return seatbelt.prefix(rules)
+            return seatbelt.prefix(rules, isolated=sandbox.isolated)
         case None:
             return []
         case _:

@@ -26,11 +26,28 @@ _WRITE_FILE, _READ_FILE, _MOVE, _TRUNCATE = 1 << 1, 1 << 2, 1 << 13, 1 << 14
 _REMOVE_AND_MAKE = sum(1 << bit for bit in range(4, 13))
 _CANNOT_START = 126
 _ALWAYS_WRITABLE = "always-writable"
+KNOWS_TRUNCATION, KNOWS_SCOPES, KNOWS_SOCKET_PATHS = 3, 6, 9  # the versions of Linux 6.2, 6.12 and 7.1
+# Each of these closes only what lies outside the run.
+_REACH_A_SOCKET, _ABSTRACT_SOCKETS_AND_SIGNALS = 1 << 16, 0b11
+_SET_SECCOMP, _WITH_A_FILTER = 22, 2
 
 
-def prefix(rules: "Rules", always_writable: "Sequence[Path]" = ()) -> list[str]:
-    """The words to put before a command. Folders that are `always_writable` are never split for writing."""
-    words = [word for path, access in rules.items() for word in (access, str(path))]
+def version() -> int:
+    """Less than 1 where there is no Landlock."""
+    import ctypes
+
+    return int(ctypes.CDLL(None).syscall(*map(ctypes.c_long, (_CREATE_RULESET, 0, 0, _ASK_FOR_THE_VERSION))))
+
+
+def prefix(
+    rules: "Rules", always_writable: "Sequence[Path]" = (), *, isolated_as: int = 0, call_filter: bytes = b""
+) -> list[str]:
+    """The words to put before a command. Folders that are `always_writable` are never split for writing.
+
+    Outside sockets and processes are closed as far as the version `isolated_as` can. `seccomp.py` makes the filter.
+    """
+    words = [str(isolated_as), call_filter.hex()]
+    words += [word for path, access in rules.items() for word in (access, str(path))]
     words += [word for path in always_writable if path not in rules for word in (_ALWAYS_WRITABLE, str(path))]
     return [sys.executable, "-I", "-S", __file__, *words, "--"]
 
@@ -61,7 +78,7 @@ def _folders_above(path: str) -> "Iterator[str]":
         yield (path := os.path.dirname(path))
 
 
-def _restrict(rules: "Mapping[str, str]") -> None:
+def _restrict(rules: "Mapping[str, str]", isolated_as: int, call_filter: bytes) -> None:
     import ctypes
 
     library = ctypes.CDLL(None, use_errno=True)
@@ -74,8 +91,11 @@ def _restrict(rules: "Mapping[str, str]") -> None:
 
     if (version := call("syscall", _CREATE_RULESET, 0, 0, _ASK_FOR_THE_VERSION)) < _OLDEST_VERSION:
         raise OSError(0, "Landlock is too old")
-    write = _WRITE_FILE | _REMOVE_AND_MAKE | _MOVE | (_TRUNCATE if version > _OLDEST_VERSION else 0)
-    ruleset = call("syscall", _CREATE_RULESET, (write | _READ_FILE).to_bytes(8, sys.byteorder), 8, 0)
+    write = _WRITE_FILE | _REMOVE_AND_MAKE | _MOVE | (_TRUNCATE if version >= KNOWS_TRUNCATION else 0)
+    handled = write | _READ_FILE | (_REACH_A_SOCKET if isolated_as >= KNOWS_SOCKET_PATHS else 0)
+    scoped = _ABSTRACT_SOCKETS_AND_SIGNALS if isolated_as >= KNOWS_SCOPES else 0
+    attributes = b"".join(field.to_bytes(8, sys.byteorder) for field in (handled, 0, scoped))
+    ruleset = call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)  # an old kernel ignores fields of zero
     readable = {path: access != "hidden" for path, access in rules.items() if access != _ALWAYS_WRITABLE}
     writable = {path: access in ("write", _ALWAYS_WRITABLE) for path, access in rules.items()}
     whole = [path for path, access in rules.items() if access == _ALWAYS_WRITABLE]
@@ -91,11 +111,16 @@ def _restrict(rules: "Mapping[str, str]") -> None:
             os.close(opened)  # a rule that the kernel refused is one grant less, which is safe
     call("prctl", _SET_NO_NEW_PRIVILEGES, 1, 0, 0, 0)
     call("syscall", _RESTRICT_SELF, ruleset, 0)
+    if call_filter:
+        steps = ctypes.create_string_buffer(call_filter)
+        program = (len(call_filter) // 8, ctypes.addressof(steps))
+        call("prctl", _SET_SECCOMP, _WITH_A_FILTER, b"".join(field.to_bytes(8, sys.byteorder) for field in program))
 
 
 def _launch(words: list[str]) -> None:
     import signal
 
+    isolated_as, call_filter, *words = words
     end = words.index("--")
     command = words[end + 1 :]
     try:
@@ -105,7 +130,7 @@ def _launch(words: list[str]) -> None:
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
         os.get_exec_path()  # it imports a module, which may be out of reach afterwards
-        _restrict(dict(zip(words[1:end:2], words[:end:2], strict=True)))
+        _restrict(dict(zip(words[1:end:2], words[:end:2], strict=True)), int(isolated_as), bytes.fromhex(call_filter))
         os.execvpe(command[0], command, {name: value for name, _, value in pairs if name})
     except OSError as error:
         sys.stderr.write(f"{command[0]}: {error.strerror}\n")

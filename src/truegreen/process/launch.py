@@ -6,6 +6,7 @@ import functools
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -13,11 +14,11 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from truegreen.process import cleanup, disk_space
+from truegreen.process import cleanup, disk_space, runaway
 from truegreen.process.confinement import Confined, confine_run
 from truegreen.process.sandbox import Sandbox
 from truegreen.process.slots import Slot
-from truegreen.records.limits import OUTPUT
+from truegreen.records.limits import ISOLATED_FILE, OUTPUT
 from truegreen.records.runs import Ending, Exited, Killed, NotStarted, TimedOut
 
 _TICK_SECONDS = 0.2
@@ -43,6 +44,9 @@ def launch(
     if sandbox:
         confined = confine_run(sandbox, command, folder, variables, slot.folder, slot.run_id)
     has_own_processes = sandbox is not None and sandbox.mechanism == "bubblewrap"  # which all end with it
+    is_bounded = sandbox is not None and sandbox.bounded
+    limits = {} if has_own_processes else _mark(slot.run_id)
+    limits |= _bounds() if is_bounded else {}
     older = cleanup.running()
     with log.open("ab") as output, open(stdin or os.devnull, "rb") as given:
         try:
@@ -54,20 +58,30 @@ def launch(
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
-                preexec_fn=None if has_own_processes else _marker(slot.run_id),
+                preexec_fn=functools.partial(_set_limits, limits) if limits else None,
             )
         except OSError as error:
             if error.errno in _OUT_OF_RESOURCES:
                 raise
             return NotStarted(f"{command[0]}: {error.strerror}")
+
+    def look_in() -> None:
+        if is_bounded:
+            runaway.check(child.pid, older, log)
+        _look_in(log, command[0], tick)
+
     try:
         slot.watch(child.pid)
-        ended = _wait(child, timeout_seconds, functools.partial(_look_in, log, command[0], tick))
+        ended = _wait(child, timeout_seconds, look_in)
+    except runaway.Runaway:
+        return Killed(signal.SIGKILL.value)
     finally:
         cleanup.end_group(child.pid)
         child.wait()
         cleanup.end_marked(slot.run_id, older)
         slot.watch(0)
+        if is_bounded:
+            runaway.cut_short(log)
     if child.returncode:
         disk_space.rule_out_full_disk(log, slot.folder, disk_space.temporary_folder(variables))
     if not ended:
@@ -75,11 +89,22 @@ def launch(
     return Killed(-child.returncode) if child.returncode < 0 else Exited(child.returncode)
 
 
-def _marker(run_id: str) -> Callable[[], None] | None:
-    """It runs between fork and exec, so it is one system call and takes no lock."""
+def _mark(run_id: str) -> dict[int, tuple[int, int]]:
     can_mark = sys.platform == "linux" and resource.getrlimit(cleanup.MARKED_LIMIT)[1] == resource.RLIM_INFINITY
-    limits = (int(run_id, 16), resource.RLIM_INFINITY)
-    return functools.partial(resource.setrlimit, cleanup.MARKED_LIMIT, limits) if can_mark else None
+    return {cleanup.MARKED_LIMIT: (int(run_id, 16), resource.RLIM_INFINITY)} if can_mark else {}
+
+
+def _bounds() -> dict[int, tuple[int, int]]:
+    """A runner may collect a test's output in a file that we never see. A crash leaves no core file."""
+    usual, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    largest = ISOLATED_FILE.most if usual == resource.RLIM_INFINITY else min(usual, ISOLATED_FILE.most)
+    return {resource.RLIMIT_FSIZE: (largest, hard), resource.RLIMIT_CORE: (0, 0)}
+
+
+def _set_limits(limits: Mapping[int, tuple[int, int]]) -> None:
+    """It runs between fork and exec, so it makes only system calls and takes no lock."""
+    for kind, values in limits.items():
+        resource.setrlimit(kind, values)
 
 
 def _look_in(log: Path, program: str, tick: Callable[[], None]) -> None:

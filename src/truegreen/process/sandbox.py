@@ -42,6 +42,8 @@ class Sandbox:
     spare_cache: Path | None = None  # a writable folder for a cache that a throw-away home would lose
     opens_temporary_folders: bool = False  # no rule applies inside them, so that Landlock need not split them
     leaves: Leaves = "usual"  # any other value needs `protects_user_files`
+    isolated: bool = False  # nothing outside the run is within reach (`isolation.py`); needs `protects_user_files`
+    bounded: bool = False  # it is stopped if it takes memory or prints without end (`runaway.py`)
     enforced: bool = True  # False leaves only the throw-away home folder
 
     def forbids(self, path: Path) -> bool:

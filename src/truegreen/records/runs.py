@@ -198,6 +198,9 @@ class Observation(Struct, frozen=True, kw_only=True):
     opened: tuple[str, ...] = ()  # the checkout's data files that were read, where the runner can tell
     readers: dict[str, tuple[str, ...]] = {}  # the source files that opened each of them; "" is a framework
     support: tuple[str, ...] = ()  # files that the runner used as configuration or plugins
+    # In a `reach` run that no sandbox could isolate: the tests that were seen to write nothing outside the run, start
+    # no process and open no socket. It is empty where the runner cannot tell.
+    harmless: tuple[str, ...] = ()
 
 
 class Chosen(Struct, frozen=True, omit_defaults=True):

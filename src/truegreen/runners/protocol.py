@@ -72,6 +72,8 @@ class Job(Struct, frozen=True):
     canary: bool  # whether a canary is worth a launch of its own
     launch: Launch
     warm_cache: Path | None = None  # set where `cache` is thrown away: the kept one, to take dependencies from
+    # Where no sandbox isolates the run, a runner that can do so watches for effects outside it, or also refuses them.
+    effects: Literal["", "watch", "refuse"] = ""
 
     @property
     def folder(self) -> Path:
@@ -123,6 +125,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     sees_inside: bool = False
     has_own_channel: bool = False  # results come apart from what the tests print or can edit
     knows_loaded_files: bool = False
+    compiles: bool = False  # what it has built for a checkout in one place does not serve one in another
     runs_twice: bool = False  # a selection's order may be `twice`
     runs_in_reverse: bool = False  # it may be `reversed`
     labels_tests: bool = False  # it runs chosen tests, and tells probes in the code which one is running

@@ -23,7 +23,7 @@ class Maven(Runner):
     name = "maven"
     manifests, source_suffixes = JAVA
     lock_files = ()
-    capabilities = Capabilities(sees_inside=True)
+    capabilities = Capabilities(sees_inside=True, compiles=True)
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         has_tests = ("src/test/" in path or self.looks_like_a_test(path) for path in project.files)

@@ -76,9 +76,17 @@ def _observe(events: Mapping[str, list[Event]], checkout: Path, packages: Mappin
         foreign={n: str(file) for n, file in outside.items() if not originals[n]},
         loaded=tuple(sorted({str(path) for _, path in loaded} | set(filter(None, originals.values())))),
         opened=tuple(sorted({str(path) for event in events["support"] for path in event.get("readers", ())})),
+        harmless=_harmless(events, tests),
         readers=_readers(events["support"]),
         support=tuple(sorted({str(file) for event in events["support"] for file in event["files"]})),
     )
+
+
+def _harmless(events: Mapping[str, list[Event]], tests: tuple[TestResult, ...]) -> tuple[str, ...]:
+    """An effect with no test's id counts for them all."""
+    watched, blamed = ({event["id"] for event in events[kind]} for kind in ("watched", "effect"))
+    harmless = set() if "" in blamed else watched - blamed
+    return tuple(test.id for test in tests if test.green and test.id in harmless)
 
 
 def _results(events: Mapping[str, list[Event]]) -> tuple[TestResult, ...]:

@@ -141,6 +141,8 @@ class PythonToolchain(Toolchain):
             "ahead": sorted(set(self._roots_hidden_by_installed_copies(job, own))),
             "behind": self._roots_to_fall_back_on(job, own),
             "attach": self._attach,
+            "effects": job.effects,
+            "own_folders": [str(job.checkout.parents[1]), str(job.cache)],
             "builds": sorted(self._builds),
         }
         (probe / "settings").write_text(ascii(settings))

@@ -59,6 +59,10 @@ def pytest_configure(config: pytest.Config) -> None:
     config.option.continue_on_collection_errors = True
     if not any(getattr(config.option, name, False) for name in ("help", "version", "markers")):
         config.pluginmanager.register(_Recorder(config), "truegreen-recorder")
+    if channel.SETTINGS.get("effects"):
+        from .effects import PytestPlugin
+
+        config.pluginmanager.register(PytestPlugin(), "truegreen-effects")
     if selection:
         config.pluginmanager.register(_Selector(config, selection), "truegreen-selector")
     if selection and selection["labels_tests"]:

@@ -36,6 +36,8 @@ def start(in_overlay: bool) -> None:
     sys.path[:] = [_to_checkout(entry) for entry in sys.path]
     sys.path.extend(folder for folder in SETTINGS["behind"] if folder not in sys.path)
     _redirect_editable_finders()
+    if SETTINGS.get("effects"):
+        importlib.import_module(f"{__package__}.effects").watch()
     atexit.register(used_files.report_quietly)
     used_files.report_before_sudden_ends()
     if "/bin/" in (script := getattr(sys, "argv", [""])[0]):

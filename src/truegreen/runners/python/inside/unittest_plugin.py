@@ -15,7 +15,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import channel, labels, loops, observing, used_files
+from . import channel, effects, labels, loops, observing, used_files
 
 Call = Callable[..., Any]
 
@@ -157,6 +157,7 @@ class _Recorder:
     def _started(self, test: Any) -> None:
         self._said.clear()
         self._label(_identity(test)["id"])
+        effects.enter(_identity(test)["id"])
         channel.send("started", id=_identity(test)["id"])
 
     def _stopped(self, test: Any) -> None:
@@ -165,6 +166,7 @@ class _Recorder:
         loops.report(_identity(test)["id"])
         if ("skipped", True) in self._said and all(is_part for _, is_part in self._said):
             self._send(test, "passed" if ("passed", True) in self._said else "skipped")
+        effects.enter("")
 
     def _passed(self, test: Any) -> None:
         self.passed_in = type(test).__module__
