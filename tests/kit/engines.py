@@ -21,7 +21,7 @@ from truegreen.process import isolation, sandbox
 def engine_on(repo, **terms):
     """It finds the sandbox anew, by the repository's variables."""
     commit = repo.commit()
-    with pytest.MonkeyPatch.context() as patch, _trying_mechanisms_anew():
+    with pytest.MonkeyPatch.context() as patch, trying_mechanisms_anew():
         patch.setattr(os, "environ", repo.env)
         with Repository(repo.path, repo.home) as repository, Ledger(repo.home) as ledger:
             base, head = Tree(repository, repo.base), Tree(repository, commit)
@@ -44,7 +44,7 @@ def on_head(engine, purpose="fault", **options):
 
 
 @contextmanager
-def _trying_mechanisms_anew():
+def trying_mechanisms_anew():
     def forget():
         for remembered in (sandbox.mechanism, sandbox.why_unavailable, isolation.is_enforced_by):
             remembered.cache_clear()

@@ -16,13 +16,13 @@ import pytest
 
 from kit import compiled, javascript
 from kit.engines import engine_on, on_head
-from kit.environments import use_protection
-from kit.library import TESTS, fix
+from kit.environments import python_installing, use_protection
+from kit.library import FILES, TESTS, fix
 from kit.quick import matrix
 from truegreen.engine.runs import RunSpec
 from truegreen.process import isolation, landlock, seatbelt, seccomp
 from truegreen.records import limits
-from truegreen.records.runs import Killed, TimedOut
+from truegreen.records.runs import TimedOut
 
 REACHES_OUT = """
     import contextlib, os, signal, socket, pytest
@@ -182,21 +182,22 @@ def test_no_test_is_called_harmless_beside_compiled_code_that_cannot_be_watched(
 
 
 @pytest.mark.parametrize(
-    ("body", "timeout_seconds", "ending"),
+    ("body", "timeout_seconds"),
     [
-        ("time.sleep(3600)", 1, TimedOut(1)),
-        ("held = b'x' * (200 << 20); time.sleep(3600)", None, Killed(9)),
-        ("with capfd.disabled():\n        while True: print('x' * 1000); time.sleep(0.001)", None, Killed(9)),
+        ("time.sleep(3600)", 1),
+        ("held = b'x' * (200 << 20); time.sleep(3600)", None),
+        ("with capfd.disabled():\n        while True: print('x' * 1000); time.sleep(0.001)", None),
     ],
     ids=["time", "memory", "output"],
 )
-def test_a_run_without_end_is_only_an_unfinished_run(library, monkeypatch, body, timeout_seconds, ending):
+def test_a_run_without_end_is_only_an_unfinished_run(library, monkeypatch, body, timeout_seconds):
     monkeypatch.setattr(limits.ISOLATED_MEMORY, "most", 150 << 20)
     monkeypatch.setattr(limits.ISOLATED_OUTPUT, "most", 300_000)
     library.write(TESTS, f"import time\ndef test_it(capfd):\n    {body}\n")
     with engine_on(library) as engine:
         run = engine.run(on_head(engine, isolated=True, timeout_seconds=timeout_seconds))
-    assert (run.finished, run.ending, run.failures) == (False, ending, [])
+    assert (run.finished, type(run.ending), run.failures) == (False, TimedOut, [])
+    assert run.ending.seconds < engine.plan.terms.timeout
 
 
 def test_two_jobs_work_at_once_and_their_results_keep_their_order(library, monkeypatch):
@@ -243,19 +244,33 @@ def test_jobs_take_turns_where_a_second_checkout_would_be_built_anew(library):
         assert set(engine.side_by_side([lambda checkout: checkout.slot.folder.name] * 3)) == {"0"}
 
 
+def with_xdist(repo):
+    repo.use(python_installing("pytest", "pytest-xdist"))
+    repo.write_all(FILES)
+    repo.append("pyproject.toml", 'addopts = "-n2"\n')
+
+
+def with_jest_workers(repo):
+    javascript.library(repo, "jest", script="jest --maxWorkers=2 --no-cache")
+    repo.write(javascript.TESTS.replace(".test", "-too.test"), repo.read(javascript.TESTS))
+
+
+def with_vitest(repo):
+    javascript.library(repo, "vitest")
+
+
 @pytest.mark.parametrize(
-    "project",
-    [compiled.with_go, compiled.with_rust, compiled.with_maven, lambda repo: javascript.library(repo, "jest")],
-    ids=["go", "cargo", "maven", "jest"],
+    "project", [compiled.with_go, compiled.with_rust, compiled.with_maven, with_xdist, with_jest_workers, with_vitest]
 )
 def test_a_toolchain_works_under_the_strictest_isolation(repo, monkeypatch, project):
     project(repo)
+    repo.mark_base()
     use_protection(repo, "no bubblewrap")
     as_on_linux_6_1(monkeypatch)
     with engine_on(repo) as engine:
         usual, isolated = (engine.run(on_head(engine, isolated=is_isolated)) for is_isolated in (False, True))
     assert isolated.finished, isolated.log_tail
-    assert isolated.counts == usual.counts
+    assert (isolated.counts, bool(isolated.counts.passed)) == (usual.counts, True)
 
 
 def answer_of(program, architecture, *call):

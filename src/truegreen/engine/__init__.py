@@ -1,6 +1,6 @@
 """Run a project's tests on any tree. Verification, benches and grading all stand on this package.
 
-`suites.plan_suites` finds a repository's suites, and an `Engine` serves one of them. It offers three things:
+`suites.plan_suites` finds a repository's suites, and an `Engine` serves one of them. It offers four things:
 
     engine = Engine(context, plan)
     head = Combination("claim", context.head, context.head, plan.command)
@@ -16,6 +16,9 @@
     with engine.prepared_checkout() as checkout:
         for edits in ({"shop/tax.py": b"RATE = 0"}, {"shop/tax.py": None}):
             checkout.run(RunSpec(head.with_edits(edits), "retry", Selection(run.tests[:3])))
+
+    # The same as jobs, isolated, and two at once where that is safe and worth it.
+    runs = engine.side_by_side([lambda checkout, spec=spec: checkout.run(spec) for spec in specs])
 
 The engine reports what happened, with secrets masked, and `rules/` decides what that means.
 

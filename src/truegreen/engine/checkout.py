@@ -41,7 +41,17 @@ from truegreen.process.slots import Slot
 from truegreen.records.codec import sha256
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Listener, Progress, Status
-from truegreen.records.runs import Ending, Exited, Killed, NotStarted, Observation, Run, TestResult, count, describe_ending
+from truegreen.records.runs import (
+    Ending,
+    Exited,
+    Killed,
+    NotStarted,
+    Observation,
+    Run,
+    TestResult,
+    count,
+    describe_ending,
+)
 from truegreen.runners.containers import Containers
 from truegreen.runners.results import at_its_statements, naming_unavailable
 from truegreen.runners.scripts import uses_containers

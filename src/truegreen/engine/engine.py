@@ -66,7 +66,7 @@ class Engine:
 
     @property
     def can_isolate(self) -> bool:
-        """Whether this machine enforces `RunSpec.isolated`. Otherwise only a `reach` run's `harmless` tests are safe."""
+        """Whether this machine enforces `RunSpec.isolated`. If not, only `harmless` tests may meet a fault."""
         from truegreen.engine.sandboxes import can_isolate
 
         return can_isolate(self.plan.project(self.context.head))

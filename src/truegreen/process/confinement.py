@@ -210,8 +210,8 @@ def _spare_caches(variables: Mapping[str, str], spare: Path | None) -> dict[str,
 def _for_java(variables: Mapping[str, str], told: Mapping[str, str], spare: Path | None) -> dict[str, str]:
     """Java reads neither HOME nor TMPDIR."""
     properties = {"java.io.tmpdir": told["TMPDIR"]} if "TMPDIR" in told else {}
-    if "HOME" in told and (home := user_folders.homes(variables)[0]) == user_folders.passwd_home():
-        properties["user.home"] = told["HOME"]
+    if "HOME" in told and (home := user_folders.passwd_home()):
+        properties |= {"user.home": told["HOME"]} if home == user_folders.homes(variables)[0] else {}
         settings = home / ".m2/settings.xml"
         is_moved = os.access(settings, os.R_OK) and b"<localRepository>" in settings.read_bytes()
         usual = home / ".m2/repository"

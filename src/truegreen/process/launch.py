@@ -6,7 +6,6 @@ import functools
 import os
 import resource
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -47,7 +46,7 @@ def launch(
     is_bounded = sandbox is not None and sandbox.bounded
     limits = {} if has_own_processes else _mark(slot.run_id)
     limits |= _bounds() if is_bounded else {}
-    older = cleanup.running()
+    older, started = cleanup.running(), time.monotonic()
     with log.open("ab") as output, open(stdin or os.devnull, "rb") as given:
         try:
             child = subprocess.Popen(
@@ -73,8 +72,8 @@ def launch(
     try:
         slot.watch(child.pid)
         ended = _wait(child, timeout_seconds, look_in)
-    except runaway.Runaway:
-        return Killed(signal.SIGKILL.value)
+    except runaway.Runaway:  # it would never have ended, so it must not look like a crash
+        return TimedOut(round(time.monotonic() - started, 1))
     finally:
         cleanup.end_group(child.pid)
         child.wait()

@@ -1,6 +1,7 @@
 """The user's home folders, and what toolchains keep in them."""
 
 import contextlib
+import functools
 import os
 import pwd
 import re
@@ -82,8 +83,13 @@ def passwd_home() -> Path | None:
 
 def homes(variables: Mapping[str, str]) -> list[Path]:
     """The one that HOME names, and then the passwd entry's."""
-    named = Path(variables["HOME"]).resolve() if os.path.isabs(variables.get("HOME", "")) else None
-    return list(dict.fromkeys(filter(None, [named, passwd_home()]))) or [Path("/nonexistent")]
+    return list(_homes(variables.get("HOME", "")))
+
+
+@functools.lru_cache(maxsize=8)  # each run asks some two hundred times
+def _homes(variable: str) -> tuple[Path, ...]:
+    named = Path(variable).resolve() if os.path.isabs(variable) else None
+    return tuple(dict.fromkeys(filter(None, [named, passwd_home()]))) or (Path("/nonexistent"),)
 
 
 def places_of(pattern: str, variables: Mapping[str, str]) -> list[Path]:

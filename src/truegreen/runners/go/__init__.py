@@ -21,7 +21,9 @@ class GoTest(Runner):
     name = "go test"
     manifests, source_suffixes = GO
     lock_files = ("go.sum", "go.work.sum")
-    capabilities = Capabilities(sees_inside=True, has_own_channel=True, runs_twice=True, stops_at_first_failure=True, compiles=True)
+    capabilities = Capabilities(
+        sees_inside=True, has_own_channel=True, runs_twice=True, stops_at_first_failure=True, compiles=True
+    )
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         """`./...` stops at a module's border, so each module with tests is named."""

@@ -105,7 +105,8 @@ def _canaries(roots: list[str], name: str) -> Iterator[None]:
         yield
     finally:
         for root, status in before.items():
-            os.truncate(root, status.st_size)
+            with open(root, "r+b") as source:  # an isolated run may not truncate a file by its path
+                source.truncate(status.st_size)
             os.utime(root, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 

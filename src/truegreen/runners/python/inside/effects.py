@@ -27,7 +27,7 @@ _ON_A_NAME = {
     "os.link": [(0, 2), (1, 3)],
     "os.symlink": [(1, 2)],
 }
-_THROUGH_LINKS = {
+_THROUGH_LINKS: dict[str, tuple[tuple[int, int | None], ...]] = {
     **dict.fromkeys(("open", "os.truncate", "os.setxattr", "os.removexattr", "sqlite3.connect"), ((0, None),)),
     "os.chmod": ((0, 2),),
     "os.chown": ((0, 3),),
