@@ -178,7 +178,8 @@ def _constants(function: Function, statement: Statement) -> Found:
         text = text_of(part) if not part.child_count else ""
         if part.type in _INTEGERS and re.fullmatch(r"0|[1-9]\d{0,8}", text) and not _is_tuning(part):
             is_tuple_field = part.parent is not None and part.parent.type == "field_expression"
-            yield from [] if is_tuple_field else [("constant", [replacing(part, str(int(text) + 1))])]
+            if not is_tuple_field:
+                yield "constant", [replacing(part, str(int(text) + 1))]
         elif part.type in ("true", "false") and not _is_tuning(part) and not statement.node.type.startswith("while"):
             yield "constant", [replacing(part, language.false if part.type == "true" else language.true)]
 

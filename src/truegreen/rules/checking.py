@@ -152,7 +152,7 @@ def _idle_tests(tests: Sequence[IdleTest], functions: Sequence[ChangedFunction])
     return Finding(
         rule="checking.idle_test",
         severity="review",
-        summary=f"{'A new test proves' if len(tests) == 1 else f'{len(tests)} new tests prove'} nothing about {subject}",
+        summary=f"{plural(len(tests), 'new test')} {'proves' if len(tests) == 1 else 'prove'} nothing about {subject}",
         expected=f"{some(test.test for test in tests)} fails when that code is wrong",
         observed=observed,
         location=Location(first.path, first.line),
@@ -237,7 +237,7 @@ def _thin(functions: Sequence[ChangedFunction]) -> Iterator[Finding]:
             severity="advisory",
             summary=f"No test notices a fault in `{function.name}`",
             expected=f"some test fails when {in_words(fault, function.name)}",
-            observed=f"the {'one test that runs it passes' if fault.tests == 1 else f'{fault.tests} tests that run it pass'}",
+            observed=f"every test that runs it still passes ({plural(fault.tests, 'test')})",
             location=Location(function.path, fault.line),
             files=(function.path,),
         )

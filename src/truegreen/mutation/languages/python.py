@@ -39,7 +39,8 @@ builtins.__dict__.setdefault("_truegreen_hit", hit)
 """
 _EVALUATED_FIRST = {
     **dict.fromkeys(("if_statement", "elif_clause", "while_statement"), "condition"),
-    **{"for_statement": "right", "match_statement": "subject"},
+    "for_statement": "right",
+    "match_statement": "subject",
 }
 _IDLE = (
     *("import_statement", "import_from_statement", "pass_statement", "global_statement", "nonlocal_statement"),

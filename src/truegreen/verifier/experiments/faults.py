@@ -106,9 +106,15 @@ class _Experiment:
         yield from itertools.islice(small, _MOST_SMALL_FAULTS[self._kind] - planted)
 
     def _small(self, change: FunctionChange) -> list[Fault]:
-        """One for each statement."""
+        """One for each statement. A fault on something that the function did not have before comes first."""
+        old_words = {word for each in (change.old.statements if change.old else ()) for word in each.words}
+
+        def is_on_old_code(fault: Fault) -> bool:
+            start, end, _ = fault.edits[0]
+            return change.function.source.content[start:end].decode(errors="replace") in old_words
+
         found = (faults.small(change.function, each) for each in self._reached(change) if each in change.statements)
-        return sorted((each[0] for each in found if each), key=faults.rank)
+        return sorted((min(each, key=is_on_old_code) for each in found if each), key=faults.rank)
 
     def _last_tries(self) -> Iterator[tuple[FunctionChange, Fault]]:
         unchecked = [each for each, trials in self._trials.items() if not any(trial.noticed_by for trial in trials)]

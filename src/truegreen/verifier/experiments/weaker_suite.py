@@ -104,11 +104,12 @@ class _Comparison:
         """The likeliest functions, each with head's. The two differ where a file holds tests beside its code."""
         lost, named = words_in(self._removed), self._named_by_the_tests()
         ranked = sorted(functions, key=lambda each: (known_as(each) not in lost, known_as(each) not in named))
-        found = {}
+        found: dict[Function, Function] = {}
         for function in ranked[:_MOST_FUNCTIONS]:
             source = self._change.source(function.source.path)
             same = (each for each in (source.functions if source else ()) if each.name == function.name)
-            found |= {function: twin for twin in same if twin.node.text == function.node.text}
+            if twin := next((each for each in same if each.node.text == function.node.text), None):
+                found[function] = twin
         return found
 
     def _named_by_the_tests(self) -> set[str]:
