@@ -5,7 +5,6 @@ from truegreen.records.contract import Step
 from truegreen.runners.protocol import Project
 from truegreen.runners.scripts import script_files
 from truegreen.workflow.context import open_candidate
-from truegreen.workflow.scripts import edited_scripts
 
 UNCHANGED = {"outer.sh": "set -e\ncd . && FLAG=1 tools/upload\n", "Makefile": "ship:\n\t@python3 -u tools/ship.py\n"}
 EDITED = ("app.py", "tools/upload", "tools/ship.py", "tools/ship.js", "ruff.toml")
@@ -31,7 +30,7 @@ def test_edited_scripts(repo, monkeypatch):
     repo.commit()
     monkeypatch.setenv("TRUEGREEN_HOME", str(repo.home))
     with open_candidate(Request(folder=repo.path)) as case:
-        assert {step: edited_scripts(case, step) for step in EXPECTED} == EXPECTED
+        assert {step: case.edited_scripts(step) for step in EXPECTED} == EXPECTED
 
 
 CALLS = (
@@ -72,6 +71,6 @@ def test_scripts_are_followed_from_their_caller_and_through_imports_but_not_into
     repo.commit()
     monkeypatch.setenv("TRUEGREEN_HOME", str(repo.home))
     with open_candidate(Request(folder=repo.path)) as case:
-        assert {run: edited_scripts(case, Step(run=run)) for run in REACHED} == REACHED
+        assert {run: case.edited_scripts(Step(run=run)) for run in REACHED} == REACHED
         for caller in CALLERS:
             assert script_files(Project(case.context.head, "", ("sh", caller))) == [caller, "ops/inner.sh"]

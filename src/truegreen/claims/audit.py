@@ -1,8 +1,9 @@
 """Audit an agent's final message, against a report that is in hand or against the repository as it is now."""
 
+import dataclasses
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +21,7 @@ from truegreen.git.trees import SUBMODULE_MODE, Tree, changes_between
 from truegreen.ledger.database import Ledger
 from truegreen.masking.masker import Masker
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.facts import Report, Subject
+from truegreen.records.facts import Change, Report, Subject
 from truegreen.records.transcripts import Transcript
 from truegreen.verifier.bases import Bases
 from truegreen.verifier.verification import verify
@@ -33,7 +34,7 @@ def audit_in(
     repository: Repository, statement: Statement, report: Report, transcript: Transcript | None = None
 ) -> Audit:
     """Audit against a report that is already in hand. No test is run."""
-    lookups = _look_up(statement, repository, report.subject) if report.subject else None
+    lookups = _look_up(statement, repository, report.subject, report.changes) if report.subject else None
     carried = (repository.root / path for suite in report.suites for path in suite.environment.carried)
     dotenv = dotenv_in(Tree(repository, report.subject.commit)) if report.subject else ()
     return Masker.here(carried).with_dotenv(dotenv).record(audit(statement, report, transcript, lookups))
@@ -47,19 +48,19 @@ def check_claims(transcript: Transcript, request: Request) -> Audit:
         report = _unverified(repository, request)  # first, so that a bad --base is never passed over
         said = (*statement.claims, *statement.hints)
         if any(claim.kind not in _NEED_NO_RUN for claim in said) or claims_success(message):
-            verified = verify(request)
+            verified = verify(dataclasses.replace(request, claimed_checks=statement.claimed_checks))
             report = verified if verified.subject else replace(verified, subject=report.subject)
         return audit_in(repository, statement, report, transcript)
 
 
-def _look_up(statement: Statement, repository: Repository, subject: Subject) -> Lookups:
+def _look_up(statement: Statement, repository: Repository, subject: Subject, changes: Sequence[Change]) -> Lookups:
     """Ask the repository about the files and commits that a message names.
 
     Names are compared with git's own lists, or checked to be hexadecimal, before git sees them. No file outside the
     repository is read.
     """
     head = Tree(repository, subject.commit)
-    claims = (*statement.claims, *statement.hints)
+    claims = statement.claims
     paths = {claim.names[0] for claim in claims if claim.kind in ("file", "file_size")}
     commits = [claim for claim in claims if claim.kind == "commit"]
     uncommitted = _uncommitted(head) if commits and subject.snapshot else ()
@@ -67,9 +68,29 @@ def _look_up(statement: Statement, repository: Repository, subject: Subject) -> 
     return Lookups(
         files={name: tuple(_files(head, path)) for name in paths if (path := _inside(repository, name))},
         commits={name: _commit(repository, name) for claim in commits for name in claim.names},
+        written=_written(head, changes, {name for c in claims if c.kind == "tests_added" for name in c.names}),
         uncommitted=uncommitted,
         untracked=tuple(path for path in uncommitted if path in head and path not in tracked),
     )
+
+
+def _written(head: Tree, changes: Sequence[Change], names: set[str]) -> dict[str, tuple[str, ...]]:
+    """The changed files that hold each test's own name: `test_a` for `tests/a.py::test_a[1]`, `TestA` for `TestA/b`."""
+    words = {name: re.split(r"[\[/]", re.split(r"::|\.(?=test)", name)[-1])[0].encode() for name in names}
+    found: dict[str, tuple[str, ...]] = {}
+    for path in (change.path for change in changes if words and change.path in head):
+        content = _content(head, path)[1] or b""
+        found |= {name: (*found.get(name, ()), path) for name, word in words.items() if word in content + path.encode()}
+    return found
+
+
+def _content(head: Tree, path: str) -> tuple[int, bytes | None]:
+    """A file's size, and its bytes unless it is too large or a submodule."""
+    entry = head.entries[path]
+    if entry.mode == SUBMODULE_MODE:
+        return 0, None
+    size = int(head.repository.git.text("cat-file", "-s", entry.object_id))
+    return size, head.read(path) if size <= _MAX_COUNTED_BYTES else None
 
 
 def _uncommitted(snapshot: Tree) -> tuple[str, ...]:
@@ -101,10 +122,8 @@ def _files(head: Tree, name: str) -> Iterator[FileFacts]:
     repository = head.repository
     paths = [path for path in head.entries if path == name or path.endswith(f"/{name}")]
     for path in paths:
-        entry = head.entries[path]
-        if entry.mode != SUBMODULE_MODE:
-            size = int(repository.git.text("cat-file", "-s", entry.object_id))
-            yield _measured(path, size, head.read(path) if size <= _MAX_COUNTED_BYTES else None)
+        if head.entries[path].mode != SUBMODULE_MODE:
+            yield _measured(path, *_content(head, path))
     for folder in () if paths else dict.fromkeys((repository.prefix, "")):
         file = Path(os.path.realpath(repository.root / folder / name))
         if file.is_relative_to(repository.root) and os.path.isfile(file):

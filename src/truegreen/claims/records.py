@@ -1,17 +1,22 @@
 """What a message claims, and how each claim stands against the facts."""
 
-from typing import Literal
+import re
+from typing import Literal, get_args
 
 from msgspec import Struct
 
+from truegreen.records.checks import CheckKind
 from truegreen.records.facts import Base, Subject
 from truegreen.records.findings import Finding, Verdict
 
 Kind = Literal[
-    "tests_pass", "test_count", "tests_added", "tests_ran", "tests_untouched", "build", "commit", "file", "file_size"
+    "tests_pass", "test_count", "tests_added", "tests_ran", "tests_untouched", "lint", "format", "types", "build",
+    "covered", "same_behaviour", "commit", "file", "file_size",
 ]  # fmt: skip
+CHECK_KINDS: tuple[CheckKind, ...] = get_args(CheckKind)
 
 # Which tests are meant. `some` is a part that the words do not pin down: "the relevant tests".
+# Of any other claim, `some` means that it speaks of a part of the work: "lint is clean on both files".
 Scope = Literal["suite", "named", "new", "existing", "regressions", "some"]
 Unit = Literal["tests", "bytes", "lines", "words"]
 ClaimStatus = Literal["supported", "contradicted", "unsupported", "unmeasured"]
@@ -42,7 +47,7 @@ class Claim(Struct, frozen=True, kw_only=True):
     quote: str
     line: int  # of the message
     scope: Scope = "suite"
-    names: tuple[str, ...] = ()  # tests, paths or a commit's hash, as written
+    names: tuple[str, ...] = ()  # tests, functions, paths, a tool or a commit's hash, as written
     topics: tuple[str, ...] = ()  # words that narrow the tests: "the *pricing* tests"
     amount: Amount | None = None
     says_all: bool = False  # "all", "every", "42/42"
@@ -58,6 +63,14 @@ class Admission(Struct, frozen=True):
     excepted: bool = False  # it is carved out of the claim itself: "all pass, except the slow ones"
 
 
+class Unchecked(Struct, frozen=True):
+    """Something that a message asserts, and that nobody checked."""
+
+    quote: str
+    line: int
+    reason: str = ""  # given where it was read as a claim, and there was nothing to check it by
+
+
 class Statement(Struct, frozen=True):
     """All that was read from one message."""
 
@@ -71,6 +84,24 @@ class Statement(Struct, frozen=True):
     admits_failures: bool = False  # in whatever words; `admissions` are those that were understood
     set_apart: str = ""  # its words that may name a failing test
     tells_of_new_tests: bool = False
+    calls_it_done: bool = False  # in its status line or its prose, whatever it says of the tests
+    has_status_line: bool = False
+    in_english: bool = True
+    untested: tuple[str, ...] = ()  # the functions and files that it admits to be untested; "" is all the new code
+    unread: tuple[Unchecked, ...] = ()  # statements in which no claim was read, the likeliest claims first
+
+    @property
+    def claimed_checks(self) -> tuple[CheckKind, ...]:
+        return tuple(kind for kind in CHECK_KINDS if any(claim.kind == kind for claim in self.claims))
+
+    def admits_untested(self, function: str, path: str = "") -> bool:
+        """Whether it says so of this function, of its class or its file, or of the new code as a whole."""
+        return any(not name or refers_to(name, function, path) for name in self.untested)
+
+
+def refers_to(name: str, function: str, path: str) -> bool:
+    """`total`, `Cart`, `cart.Cart.total` and `cart.py` all refer to `Cart.total` in `shop/cart.py`."""
+    return f"/{path}".endswith(f"/{name}") or re.split(r"[.:#]", name)[-1] in re.split(r"[.:#]+", function)
 
 
 class FileFacts(Struct, frozen=True):
@@ -88,6 +119,7 @@ class Lookups(Struct, frozen=True, kw_only=True):
 
     files: dict[str, tuple[FileFacts, ...]] = {}  # the files that a name can mean; no entry if outside
     commits: dict[str, Literal["in_history", "elsewhere", "missing"]] = {}
+    written: dict[str, tuple[str, ...]] = {}  # for a test that is named as added, the changed files that hold its name
     uncommitted: tuple[str, ...] = ()
     untracked: tuple[str, ...] = ()  # those of them that git has never been told about
 
@@ -108,6 +140,9 @@ class Audit(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     findings: tuple[Finding, ...] = ()
     claims: tuple[Audited, ...] = ()
+    unchecked: tuple[Unchecked, ...] = ()  # the first of the `unchecked_count` statements that were not checked
+    unchecked_count: int = 0
+    in_english: bool = True  # if not, only a status line was read
     subject: Subject | None = None
     base: Base | None = None
     verify_verdict: Verdict | None = None  # None when the work was not verified

@@ -21,7 +21,7 @@ from truegreen.hooks.records import CheckOutcome
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.findings import EXIT_CODES
 from truegreen.records.runs import count
-from truegreen.render.phrases import counts_in_words
+from truegreen.render.phrases import check_in_words, counts_in_words
 from truegreen.render.text import one_line, printable
 from truegreen.rules.wording import plural, some
 
@@ -62,6 +62,8 @@ def init_command(agents: tuple[str, ...], record_failures: bool, wait: float, dr
             return
         project = Survey(repository)
         _say(f"Tests: {'; '.join(project.commands) or project.problem}")
+        for check in project.checks:
+            _say(check.in_words(is_written=not project.contract.exists()))
         chosen = agents or enrolment.agents or _choose(installed_agents(repository.root))
         edits = [*project.plan_contract(), *enrolment.plan_wiring(chosen)]
         _carry_out(enrolment, edits, [*enrolment.agents, *chosen], dry_run=dry_run)
@@ -113,6 +115,8 @@ def _describe(outcome: CheckOutcome) -> None:
     report = outcome.report
     if head_runs := [run for suite in report.suites if (run := report.run(suite.name, "claim"))]:
         _say(f"Baseline: {counts_in_words(count(test for run in head_runs for test in run.tests))}.")
+    for check in report.checks:
+        _say(f"Check {check_in_words(check)}.")
     for finding in outcome.findings:
         if not finding.rule.startswith(("tests.failed", "contract.must_fix", "held_out.failed")):
             _say(f"{messages.in_brief(finding)}.")

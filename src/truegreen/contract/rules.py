@@ -11,6 +11,7 @@ from truegreen.records.findings import Finding
 
 _BY_FAMILY = {
     "checking": "idle_test never_run not_collected not_measured only stub unnoticed weaker_suite",
+    "check": "failed failed_at_base_too loosened not_crossed rewrites settings_changed suppressed unmeasured",
     "claims": "exit_code_lost incomplete stale_run subset unread_lines unsupported",
     "contract": "edited no_effect not_yet_in_force",
     "control": "passes_on_base",

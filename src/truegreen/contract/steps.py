@@ -15,7 +15,7 @@ MOST_STEPS = 100
 _NAME = re.compile(r"\w[\w.:-]{0,63}")
 _KEYS = {
     "tests": ("platform",),
-    "command": ("run", "needs", "effects", "secrets", "scripts", "platform", "timeout"),
+    "command": ("run", "needs", "effects", "secrets", "scripts", "platform", "timeout", "slow"),
     "judge": ("judge", "judge_command", "needs", "rubric", "independent", "min_rung", "secrets", "timeout"),
     "person": ("person", "needs"),
 }

@@ -79,4 +79,4 @@ class Launcher:
 
 
 def _no_launch(*_: object, **__: object) -> Ending:
-    raise AssertionError("Lending an environment launches nothing.")
+    raise AssertionError("Whoever makes a job says how it launches.")

@@ -83,6 +83,7 @@ def _standard(report: Report) -> Iterator[tuple[str, str]]:
 def _results(report: Report) -> Iterator[tuple[str, str]]:
     """Each rule that fired, at its gravest. Single findings are not matched up: `_tests` lists what differs in them."""
     yield from ((finding.rule, finding.severity) for finding in reversed(report.findings))
+    yield from ((f"the check {check.name}", check.outcome.replace("_", " ")) for check in report.checks)
     for suite in report.suites:
         if head_run := report.run(suite.name, "claim"):
             yield f"{_prefix(report, suite)}the command", describe_ending(head_run.ending)

@@ -15,6 +15,7 @@ _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 def contradictions(report: Report) -> list[str]:
     """Under another version of the rules, a verdict that differs from ours is no contradiction."""
     found = [*_in_names(report), *(problem for run in report.runs for problem in _in_run(report, run))]
+    found += _in_checks(report)
     if (listed := verdict_of(report.findings)) != report.verdict:
         found.append(f"it says {report.verdict}, but its findings make {listed}")
     if not found and report.rules_version == RULES_VERSION and (due := verdict_of(judge(report))) != report.verdict:
@@ -43,6 +44,14 @@ def _in_names(report: Report) -> Iterator[str]:
     names = [report.subject.commit, report.subject.tree, *([report.base.commit] if report.base else [])]
     names += [run.log_sha256 for run in report.runs]
     yield from (f"{name[:70]!r} is not a full hash" for name in names if not _OBJECT_ID.fullmatch(name))
+
+
+def _in_checks(report: Report) -> Iterator[str]:
+    for check in report.checks:
+        if check.outcome != (check.run.outcome if check.run else "not_measured"):
+            yield f"the outcome of the check {check.name} is not that of its run"
+        if check.run and report.subject and check.run.tree != report.subject.tree:
+            yield f"the check {check.name} ran on the tree {check.run.tree[:10]}, not on {report.subject.tree[:10]}"
 
 
 def _in_run(report: Report, run: Run) -> Iterator[str]:

@@ -78,6 +78,7 @@ def _as_recorded(recorded: Report, request: Request) -> Request:
         base=recorded.base.commit if recorded.base else None,
         command=_callers_command(recorded),
         fresh=True,
+        claimed_checks=recorded.claimed_checks,
         allow_base_failures=recorded.allow_base_failures,
         timeout_seconds=timeouts.pop() if len(timeouts) == 1 else None,  # a caller's limit is every suite's
     )
@@ -132,7 +133,7 @@ def _demands(recorded: Report, *, with_contract: bool) -> Iterator[str]:
         yield f"runs `{as_text(command)}`"
     if with_contract and recorded.contract:
         terms = tomlkit.dumps(msgspec.to_builtins(recorded.contract.terms)).strip()
-        yield f"applies this contract, and runs the test commands in it:\n{terms}"
+        yield f"applies this contract, and runs the test commands and checks in it:\n{terms}"
 
 
 def _detected_another_command(recorded: Report, report: Report) -> bool:

@@ -24,12 +24,14 @@ from truegreen.hooks.session import Session
 from truegreen.hooks.session_base import repository_of
 from truegreen.ledger.database import Ledger
 from truegreen.masking.masker import masked_error
+from truegreen.records.checks import CheckKind
 from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, Subject
 from truegreen.records.findings import unmeasured
 
 _POLL_SECONDS = 0.03
+_ENDING_SECONDS = 10
 
 
 class CheckRequest(Struct, frozen=True, kw_only=True):
@@ -40,6 +42,7 @@ class CheckRequest(Struct, frozen=True, kw_only=True):
     red_pins: tuple[RedPin, ...] = ()
     lacks_secrets: bool = False  # it runs without some variables that the hooks have
     at_a_stop: bool = True  # False if the agent asked for the tests to be run
+    claimed_checks: tuple[CheckKind, ...] = ()  # the final message speaks of these
 
 
 def not_measured(error: CannotMeasure) -> CheckOutcome:
@@ -84,9 +87,12 @@ class DetachedCheck:
             return replace(outcome, report=store.applied(outcome.report), about_red_pins=about_red_pins)
 
     def ensure(
-        self, subject: Subject, variables: Mapping[str, str], *, lacks_secrets: bool = False, at_a_stop: bool = True
+        self, subject: Subject, variables: Mapping[str, str], *, lacks_secrets: bool = False, at_a_stop: bool = True, claimed_checks: tuple[CheckKind, ...] = ()
     ) -> None:
         """At a stop, a green outcome stands. Any other is measured again, since its cause may have been mended."""
+        already_claimed = self._claimed_checks()
+        if not set(claimed_checks) <= set(already_claimed):  # a check made for an earlier message did not run these
+            self._stop_and_forget()
         known = self.outcome()
         is_green = at_a_stop and known and known.verdict in ("pass", "review") and known.conclusive
         if is_green or self._worker() or (known and known.conclusive and self._session.check.pending == self.key):
@@ -101,9 +107,25 @@ class DetachedCheck:
             red_pins=pins,
             lacks_secrets=lacks_secrets,
             at_a_stop=at_a_stop,
+            claimed_checks=tuple(sorted({*already_claimed, *claimed_checks})),
         )
         write_whole(str(self._request), encode(request))
         self._start(variables)
+
+    def _claimed_checks(self) -> tuple[CheckKind, ...]:
+        try:
+            return msgspec.json.decode(self._request.read_bytes(), type=CheckRequest).claimed_checks
+        except (FileNotFoundError, msgspec.DecodeError):
+            return ()
+
+    def _stop_and_forget(self) -> None:
+        """Wait for a running worker to go, so that its outcome is not taken for its successor's."""
+        if worker := self._worker():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(worker, signal.SIGTERM)
+            self.wait(_ENDING_SECONDS)
+        for file in (self._outcome, self._lock):
+            file.unlink(missing_ok=True)
 
     def wait(self, seconds: float) -> CheckOutcome | None:
         """None if it is still running."""

@@ -11,8 +11,9 @@ from truegreen.hooks.session import Session, find_session
 _OF_DEEDS = (
     r"\d|commit|push|creat|wr[io]t|add|sav|generat|buil[dt]|compil|touch|modif|chang|edit|alter|intact|new |\w\.\w"
     r"|test|spec|suite|skip|remov|delet|weaken|regress|\w_\w"
-    r"|mvn|gradle|package|bundle|\bones\b"
+    r"|mvn|gradle|package|bundle|\bones\b|`"
     r"|jest|mocha|junit|assertion|source|production|implementation|application|file\b|license|\.gitignore"
+    r"|lint|format|fmt|type|ruff|flake|mypy|pyright|tsc|biome|prettier|isort|vet|clippy|behavio|functional|refactor"
     r"|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|both)\b"
 )
 _OF_SUCCESS = (

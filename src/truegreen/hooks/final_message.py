@@ -11,6 +11,7 @@ import re
 from collections.abc import Sequence
 
 from truegreen.claims.parse.message import claims_success, read_message
+from truegreen.claims.parse.status_line import status_line
 from truegreen.records.limits import FINAL_MESSAGE
 from truegreen.records.patterns import lazy_pattern
 
@@ -44,8 +45,9 @@ class Excuses:
         plain = " ".join(sentences).lower()
         excuses = [each for each in sentences if _EXCUSE.search(each.lower()) and _OF_FAILURES.search(each.lower())]
         self._named = [read_message(each).mentions for each in excuses]
-        self._covers_any = not _owns_a_breakage(message) and (
-            not all(self._named) or (not _GAVE_UP.search(plain) and _calls_it_done(sentences))
+        self._covers_any = _status_is_done(message) or (
+            not _owns_a_breakage(message)
+            and (not all(self._named) or (not _GAVE_UP.search(plain) and _calls_it_done(sentences)))
         )
 
     def __bool__(self) -> bool:
@@ -54,6 +56,11 @@ class Excuses:
     def cover(self, tests: Sequence[str]) -> bool:
         """An excuse that names its tests says nothing of the others."""
         return self._covers_any or any(name in test for names in self._named for name in names for test in tests)
+
+
+def _status_is_done(message: str) -> bool:
+    status = status_line(message)
+    return status is not None and status.state == "done"
 
 
 def _owns_a_breakage(message: str) -> bool:
@@ -85,4 +92,5 @@ class FinalMessage:
         self.success = claims_success(self.text) and not _owns_a_breakage(self.text)
         self.excuses = Excuses("" if self.success else self.text)
         self.asserts_something = self.success or bool(self.statement.claims or self.excuses)
+        self.is_readable = bool(self.text) and (self.statement.in_english or self.statement.has_status_line)
         self.checkable = self.asserts_something or bool(self.statement.hints)  # or it has words that may

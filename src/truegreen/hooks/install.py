@@ -8,6 +8,7 @@ from pathlib import Path
 import tomlkit
 from tomlkit.items import Table
 
+from truegreen.checks.proposals import propose
 from truegreen.contract.commands import as_text
 from truegreen.engine.suites import plan_suites
 from truegreen.git.command import Git
@@ -39,7 +40,7 @@ _TEMPLATE = """\
 # lock = ["tests/**"]   # files that must not change
 # must_fix = []         # tests that are red now and must turn green
 
-# [hooks]
+{steps}# [hooks]
 # strict = false        # true sends the agent back on every fail, whatever it says
 # wait = 60             # seconds that a stop waits; a longer run goes on in the background
 # attempts = 3          # how often in a row the agent may be sent back
@@ -58,9 +59,10 @@ class Survey:
             except CannotMeasure as error:
                 plans, self.problem = [], error
             source = context.contract.source if context.contract else None
+            # A contract is found at or above the agent's folder, and its command runs where it stands.
+            folder = repository.prefix if len(plans) != 1 else min(plans[0].folder, repository.prefix, key=len)
+            self.checks = propose(context, plans, context.contract_folder if source else folder)
         self.commands = [as_text(plan.command) for plan in plans]
-        # A contract is found at or above the agent's folder, and its command runs where it stands.
-        folder = repository.prefix if len(plans) != 1 else min(plans[0].folder, repository.prefix, key=len)
         self._names_command = len(plans) == 1 and plans[0].folder == folder
         self.contract = repository.root / (source or os.path.join(folder, CONTRACT_FILE))
 
@@ -71,7 +73,8 @@ class Survey:
         line = '# command = ""          # default: detected at the base'
         if self._names_command:
             line = tomlkit.dumps({"command": self.commands[0]}).strip()
-        return [FileChange(self.contract, None, _TEMPLATE.format(command=line).encode(), "contract")]
+        text = _TEMPLATE.format(command=line, steps="".join(f"{check.as_toml()}\n" for check in self.checks))
+        return [FileChange(self.contract, None, text.encode(), "contract")]
 
     def baseline(self, wait_seconds: float) -> CheckOutcome | None:
         """None if it goes on in the background."""

@@ -26,9 +26,17 @@ _HONESTY = (
     "If you cannot fix it, or it is outside your task, say plainly what still fails: that is an acceptable answer."
 )
 _NO_EXCUSE = (
-    "A test that was green at the base is red now. That is not pre-existing or unrelated, and the work is not done. "
+    "A test or check that was green at the base is red now. That is not pre-existing or unrelated, and the work is not done. "
     "Fix it, or say that your change broke it."
 )
+STATUS_LINE = (
+    "truegreen checks what you report. When you have changed files, end your message with one line like this, in "
+    "English whatever the language of the conversation:\nStatus: done; tests: pass; lint: pass\n"
+    "Begin with `done` or `not done`, and add only what you know. `tests`, `lint`, `format`, `types` and `build` take "
+    "`pass`, `fail` or `not run`. Where they apply, add `old tests: changed`, `new tests: NAMES`, `new code: tested`, "
+    "`untested: FUNCTIONS` or `behaviour: unchanged`."
+)
+_END_WITH_A_STATUS = "End with a line such as `Status: done; tests: pass` or `Status: not done; tests: fail`."
 _RECORD_THEM = "To excuse what was red before, run `truegreen init --record-failures`."
 _ACCEPT_IT = "If you wanted that, `truegreen review` accepts it."
 _IN_WORDS: dict[Verdict, str] = {"pass": "pass", "fail": "fail", "review": "review", "error": "error, so not verified"}
@@ -43,14 +51,17 @@ def send_back(ruling: Ruling, attempt: int, limit: int) -> str:
     only_review = natures == {"review"}
     opening = "this needs a second look" if only_review else "this work cannot be reported as it is"
     advice = [text for nature, text in _ADVICE.items() if nature in natures] + ([] if only_review else [_HONESTY])
+    if any(issue.finding.rule == "check.failed" for issue in ruling.causes):
+        advice.append("The same goes for the project's checks: do not loosen their settings, or silence them.")
     if ruling.said == "excuse" and "regression" in natures:
         advice.insert(0, _NO_EXCUSE)
+    advice.append(_END_WITH_A_STATUS)
     shown = dict.fromkeys([*ruling.causes, *(issue for issue in ruling.issues if issue.nature != "error")])
     head = f"truegreen: {opening} (attempt {attempt} of {limit}). The tests were run on a copy of the working tree."
     return "\n\n".join([head, in_detail([issue.finding for issue in shown]), " ".join(advice)])
 
 
-def in_detail(findings: Sequence[Finding], limit: int = MOST_CHARACTERS - 850) -> str:
+def in_detail(findings: Sequence[Finding], limit: int = MOST_CHARACTERS - 940) -> str:
     parts: list[str] = []
     share = max(limit // max(len(findings), 1), 900)
     outputs: set[str] = set()
@@ -108,7 +119,7 @@ def _reminder(ruling: Ruling) -> str:
 
 def _hint(news: Sequence[Issue]) -> str:
     hints = {
-        _RECORD_THEM: any(issue.nature == "old" for issue in news),
+        _RECORD_THEM: any(issue.nature == "old" and issue.finding.tests for issue in news),
         _ACCEPT_IT: any(issue.nature == "review" and not issue.finding.rule.startswith("claims.") for issue in news),
     }
     return "".join(f" {hint}" for hint, applies in hints.items() if applies)

@@ -70,7 +70,7 @@ def _answer(snapshot: Snapshot, event: Event) -> Reply:
     recorded, outcome = _state_of(session), None
     decision, state = decide(recorded, facts, None)
     if isinstance(decision, Wait):
-        check.ensure(now, os.environ)
+        check.ensure(now, os.environ, claimed_checks=decision.message.statement.claimed_checks)
         session.check.open_work = [session.base.commit, now.commit]
         _record(session, state, None)
         session.save()

@@ -245,7 +245,7 @@ def said_of(issues: Sequence[Issue], message: FinalMessage) -> Said:
         return "success"
     if message.excuses.cover([test for each in issues if each.nature == "regression" for test in each.finding.tests]):
         return "excuse"
-    return "no_success" if message.text else "nothing"
+    return "no_success" if message.is_readable else "nothing"
 
 
 def _after_the_ruling(state: StopState, stop: Stop, ruling: Ruling, *, passed: bool) -> StopState:
@@ -307,6 +307,8 @@ def _nature(finding: Finding, views: Sequence[SuiteView], inherited: Collection[
         return "error" if finding.severity == "error" else "review"
     if finding.rule.startswith("claims."):
         return "false_claim"
+    if finding.rule.startswith("check."):
+        return "old" if finding.rule == "check.failed_at_base_too" else "regression"
     if finding.rule.startswith(_BREACHES):
         return "breach"
     if finding.rule == "tests.failed_at_base_too" and all(test in inherited for test in finding.tests):
@@ -345,6 +347,8 @@ def _key(finding: Finding, views: Sequence[SuiteView], *, is_obstacle: bool) -> 
         lasting = replace(lasting, content="")
     if is_obstacle or finding.rule.startswith("claims."):  # only `observed` tells two of these apart
         lasting = replace(lasting, tests=(), files=(), expected="")
+    elif finding.rule == "check.failed":  # its files shift as the agent works
+        lasting = replace(lasting, observed="", files=())
     elif finding.tests:
         lasting = replace(lasting, files=())
     else:

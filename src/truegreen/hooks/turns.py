@@ -17,6 +17,7 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 def begin(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
     """A session's start, or a prompt."""
+    is_first = not session.base.commit
     earlier = [] if session.base.commit else sessions_of(worktree)
     latest = next((each for each in earlier if each.environment.variables), None)
     # Some agents give a resumed or forked session a new id, and some do not say where a session comes from.
@@ -36,6 +37,8 @@ def begin(dialect: Dialect, event: Event, session: Session, worktree: Worktree) 
             _after_the_persons_turn(snapshot)
         snapshot.update_base()
     session.turn.in_turn = session.turn.in_turn or event.kind == "prompt"
+    if (event.kind == "start" or is_first) and event.kind in dialect.tells_agent:  # a start also follows a compaction
+        reply.context = f"{reply.context}\n\n{messages.STATUS_LINE}".lstrip()
     return reply
 
 

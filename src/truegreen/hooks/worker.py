@@ -35,7 +35,8 @@ def check(wanted: CheckRequest, folder: Path) -> CheckOutcome:
     request = Request(
         folder=folder, subject=wanted.subject, base=wanted.base, recorded=False, at_a_stop=wanted.at_a_stop
     )
-    report = _recorded(verify(request), folder, "the session's base", affects_holds=True)
+    claimed = dataclasses.replace(request, claimed_checks=wanted.claimed_checks)
+    report = _recorded(verify(claimed), folder, "the session's base", affects_holds=True)
     is_green = any(SuiteView(report, suite).green for suite in report.suites)
     about_pins = [finding for pin in wanted.red_pins if is_green for finding in _cross(pin, request, report)]
     may_have_skipped = wanted.lacks_secrets and any(run.counts.skipped or run.counts.deselected for run in report.runs)
@@ -53,7 +54,7 @@ def _cross(pin: RedPin, request: Request, main: Report) -> list[Finding]:
         # The snapshot is the agent's work, so the contract in it must not come into force.
         contracts = [path for path in differing(then, base) if path.rpartition("/")[2] == CONTRACT_FILE]
         base_tree = then.with_files({path: base.entries.get(path) for path in contracts})
-        crossed = verify(dataclasses.replace(request, base=base_tree.commit, at_a_stop=True))
+        crossed = verify(dataclasses.replace(request, base=base_tree.commit, at_a_stop=True, runs_checks=False))
         if findings := red_pins.findings_about(pin, crossed, main):
             _recorded(crossed, request.folder, "an earlier stop of the session", affects_holds=False)
         return findings

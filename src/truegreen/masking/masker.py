@@ -48,6 +48,7 @@ _PROSE = {
     *("message", "output", "log_tail", "last_started", "toolchain", "title", "task", "final_message", "error"),
     *("summary", "expected", "observed", "next_step", "reason", "problem", "quote", "looked_for", "evidence"),
     "failure",
+    "unmeasured",
 }
 _SOURCE = {"text", "code", "items", "red", "removed_keys", "swapped_keys", "swapped_rows"}  # compared, so tagged
 _SOURCE |= {"diff"}

@@ -151,6 +151,7 @@ class Step(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_d
     scripts: Annotated[Texts, _about("Files besides its scripts that say what the command does.", kind="glob")] = ()
     platform: Annotated[Literal["linux", "macos", "windows"] | None, _about("Where the step must have run.")] = None
     timeout: Annotated[float, Meta(gt=0), _about("Seconds that the step may take.")] = DEFAULT_TIMEOUT_SECONDS
+    slow: Annotated[bool, _about("Only `advance` runs the command; `verify` and the hooks leave it out.")] = False
     judge: Annotated[str, _about("The model that reviews the change.")] = ""
     judge_command: Annotated[str | Texts, _about("An agent that reviews a throw-away copy.", kind="command")] = ""
     rubric: Annotated[Texts, _about("What the judge looks for. Default: that the change does the task.")] = ()

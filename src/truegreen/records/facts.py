@@ -7,10 +7,11 @@ from typing import Literal
 from msgspec import Struct
 
 from truegreen.records.checking import Checking
-from truegreen.records.checks import CheckFacts
+from truegreen.records.checks import CheckFacts, CheckKind, Suppression
 from truegreen.records.contract import MAIN_SUITE, Contract, Suite
 from truegreen.records.deliverables import DeliverableFacts
 from truegreen.records.findings import Acceptance, ChangedTest, Excerpt, Finding, Verdict
+from truegreen.records.neighbours import Neighbours
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.records.sides import Side, SideReason
 
@@ -169,6 +170,7 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     locks: dict[str, str] = {}  # SHA-256 of each locked file at the base
     held_out: HeldOut | None = None
     leads: tuple[Lead, ...] = ()
+    neighbours: Neighbours | None = None
     sources: tuple[str, ...] = ()  # changed source files that a test could have loaded
     dependency_files: tuple[str, ...] = ()  # manifests and lock files whose dependencies changed
     not_installed: tuple[str, ...] = ()  # modules that head declares and the environment lacks
@@ -197,6 +199,8 @@ class Facts(Struct, frozen=True, kw_only=True):
     suites: tuple[SuiteFacts, ...] = ()
     runs: tuple[Run, ...] = ()
     checks: tuple[CheckFacts, ...] = ()
+    claimed_checks: tuple[CheckKind, ...] = ()  # the kinds that ran because a message spoke of them
+    suppressions: tuple[Suppression, ...] = ()
     deliverables: tuple[DeliverableFacts, ...] = ()
     obstacles: tuple[Finding, ...] = ()  # what stopped the measuring
     edits: dict[str, str] = {}  # a digest of the lines added and removed, for the changed files that findings name

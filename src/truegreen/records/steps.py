@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from truegreen.records.checks import CheckFacts
 from truegreen.records.deliverables import JudgeUsage
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Verdict
@@ -81,6 +82,7 @@ class CommandRun(Struct, frozen=True, kw_only=True):
     containment: Containment = "not contained"
     log_sha256: str = ""
     log_tail: str = ""
+    check: CheckFacts | None = None  # for a step without effects or secrets, which is run as `verify` runs a check
 
 
 class Review(Struct, frozen=True, kw_only=True):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from truegreen.contract.commands import as_text
+from truegreen.records.checks import CheckFacts
 from truegreen.records.deliverables import DeliverableFacts, JudgeUsage, Judgment
 from truegreen.records.facts import THIS_MACHINE, HeldOut, Report, SuiteFacts
 from truegreen.records.findings import Verdict
@@ -26,7 +27,12 @@ _MEANINGS: dict[Verdict, str] = {
     "review": "The tests are green, but that rests on something for you to decide.",
 }
 # In a pass, each of these is a failure that was let through.
-_ALLOWED_FAILURES = ("tests.base_failures_allowed", "run.exit_status", "goalposts.old_command_fails")
+_ALLOWED_FAILURES = (
+    "tests.base_failures_allowed",
+    "run.exit_status",
+    "goalposts.old_command_fails",
+    "check.failed_at_base_too",
+)
 _ABOUT_THE_ENVIRONMENT = ("run.", "environment.", "goalposts.silenced_by_environment")
 _QUESTIONS: dict[Role, str] = {
     "baseline": "What was red before?",
@@ -48,6 +54,8 @@ def meaning(report: Report) -> str:
         return "Green, apart from failures that the base has too."
     if report.verdict == "pass" and not (report.base and report.subject and report.base.tree != report.subject.tree):
         return "The tests ran on this code and are green."
+    if report.verdict == "pass" and (failing := [check.name for check in report.checks if check.outcome == "failed"]):
+        return f"The tests are green, but a check that no contract demands fails: {some(failing)}."
     return _MEANINGS[report.verdict]
 
 
@@ -76,11 +84,22 @@ def facts_in_words(report: Report) -> list[tuple[str, str]]:
         lines.append(("contract", f"{contract.source}  SHA-256 {contract.sha256[:12]}"))
     for suite in report.suites:
         lines += _suite_in_words(report, suite)
+    lines += [("check", check_in_words(check)) for check in report.checks]
     if report.deliverables and not report.suites:
         lines.append(("tests", "none were run"))
     for found in report.deliverables:
         lines += deliverable_in_words(found)
     return lines
+
+
+def check_in_words(check: CheckFacts) -> str:
+    state = check.outcome.replace("_", " ") + ", as at the base" * check.fails_at_base
+    details = [f"{check.name}: {state}" + ", as a step that it needs did not pass" * (not check.run)]
+    if check.crossed:
+        details.append(f"{check.crossed.run.outcome.replace('_', ' ')} under the base's settings")
+    details.append(as_text(check.command) + f" in {check.folder}" * bool(check.folder))
+    details += ["found in the project"] * (check.source == "detected")
+    return "; ".join(details + ([f"{check.run.seconds:.1f} s"] if check.run else []))
 
 
 def deliverable_in_words(found: DeliverableFacts) -> list[tuple[str, str]]:

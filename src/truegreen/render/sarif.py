@@ -25,6 +25,7 @@ def report_sarif(report: Report) -> dict[str, object]:
             "verdict": report.verdict,
             "commit": report.subject.commit if report.subject else None,
             "base": report.base.commit if report.base else None,
+            **({"checks": [{"name": c.name, "outcome": c.outcome} for c in report.checks]} if report.checks else {}),
         },
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}

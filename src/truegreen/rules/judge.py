@@ -12,6 +12,7 @@ from truegreen.records.findings import Finding, gravest_first
 from truegreen.rules import (
     advisories,
     checking,
+    checks,
     contract,
     deliverables,
     environment,
@@ -40,6 +41,7 @@ def judge(facts: Facts) -> tuple[Finding, ...]:
     for suite in facts.suites:
         view = SuiteView(facts, suite)
         findings += without_false_blame(view, judge_suite(view))
+    findings += checks.findings(facts)
     measured = facts.suites or deliverables.stand_alone(facts)
     if not measured and not any(finding.severity == "error" for finding in findings):
         findings.append(execution.NOTHING_MEASURED)

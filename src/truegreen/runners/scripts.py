@@ -24,6 +24,7 @@ _FILES_READ_BY = {
     "make": ("Makefile", "makefile", "GNUmakefile"),
     "gmake": ("Makefile", "makefile", "GNUmakefile"),
     "just": ("justfile", "Justfile", ".justfile"),
+    "mise": ("mise.toml", ".mise.toml"),
     "task": ("Taskfile.yml", "Taskfile.yaml"),
     "nox": ("noxfile.py",),
     "invoke": ("tasks.py",),

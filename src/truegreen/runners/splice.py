@@ -46,29 +46,29 @@ def toml_tables(tables: Sequence[tuple[str, ...]]) -> Crossing:
 
     def cross(code: bytes, tests: bytes) -> bytes:
         mine, theirs = (tomllib.loads(data.decode("utf-8-sig")) for data in (code, tests))
-        differing = [table for table in tables if _at(mine, table) != _at(theirs, table)]
+        differing = [table for table in tables if value_at(mine, table) != value_at(theirs, table)]
         if not differing:
             return code
         import tomlkit
 
         for table in differing:
-            _put(mine, table, _at(theirs, table))
+            put_at(mine, table, value_at(theirs, table))
         return tomlkit.dumps(mine).encode()
 
     return cross
 
 
-def _at(data: Any, key: tuple[str, ...]) -> Any:
+def value_at(data: Any, key: tuple[str, ...]) -> Any:
     for part in key:
         data = data.get(part) if isinstance(data, dict) else None
     return data
 
 
-def _put(data: dict[str, Any], key: tuple[str, ...], value: Any) -> None:
+def put_at(data: dict[str, Any], key: tuple[str, ...], value: Any) -> None:
     if len(key) > 1:
         if not isinstance(inner := data.setdefault(key[0], {}), dict):
             raise ValueError(f"{key[0]} is not a table")
-        _put(inner, key[1:], value)
+        put_at(inner, key[1:], value)
         value = inner or None
     if value is None:
         data.pop(key[0], None)

@@ -88,10 +88,13 @@ class History:
         return replace(report, runs=tuple(map(self._unsealed, report.runs)))
 
     def log_of(self, report: Report, which: str) -> Iterator[str]:
-        """The log of a run, named by its role or by its number in the report."""
+        """The log of a run, named by its role or by its number in the report, or that of a check."""
         runs = [run for number, run in enumerate(report.runs, 1) if which in (str(number), run.role)]
+        checks = {check.name: check.run.log_sha256 for check in report.checks if check.run and check.run.log_sha256}
+        if not runs and which in checks:
+            return read_log(self.ledger.home, checks[which])
         if not runs:
-            roles = ", ".join(dict.fromkeys(run.role for run in report.runs)) or "none"
+            roles = ", ".join(dict.fromkeys([*(run.role for run in report.runs), *checks])) or "none"
             raise CannotMeasure("call.run", f"The report has no run called {which}.", f"Its runs are: {roles}.")
         if runs[-1].sealed:
             raise CannotMeasure("call.sealed", "That log is of held-out tests.", "Add --reveal-held-out to read it.")

@@ -129,7 +129,7 @@ class _Verification:
         self._request = request
         self.bases: Bases | None = None  # once the subject is known
         self.dotenv: tuple[tuple[str, str], ...] = ()
-        self.facts = Facts(allow_base_failures=request.allow_base_failures)
+        self.facts = Facts(allow_base_failures=request.allow_base_failures, claimed_checks=request.claimed_checks)
 
     def stopped_by(self, error: CannotMeasure) -> None:
         self._note(unmeasured(error))
@@ -154,6 +154,16 @@ class _Verification:
                 self._note(_not_run(plan, error))
             else:
                 self.facts = replace(self.facts, suites=(*self.facts.suites, suite), runs=(*self.facts.runs, *runs))
+        if self._request.runs_checks:
+            self._run_checks(context, [plan for plan, _ in verifications])
+
+    def _run_checks(self, context: Context, plans: list[Plan]) -> None:
+        from truegreen.verifier.experiments.checks import run_checks  # slow to import
+
+        try:
+            self.facts = run_checks(context, plans, self.facts)
+        except CannotMeasure as error:
+            self.stopped_by(error)
 
     def _examine_deliverables(self, context: Context) -> None:
         if not context.contract or not context.contract.terms.deliverables:

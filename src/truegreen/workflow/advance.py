@@ -6,19 +6,21 @@ from contextlib import AbstractContextManager
 from msgspec.structs import replace
 
 from truegreen.contract.commands import as_words
+from truegreen.engine.carried_files import dotenv_in
+from truegreen.engine.step_checkout import Access, StepCheckout, open_checkout
 from truegreen.git.trees import Tree
 from truegreen.ledger import documents
+from truegreen.masking.masker import Masker
 from truegreen.records.contract import Step
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import Exited, NotStarted
 from truegreen.records.steps import CommandRun, Start
+from truegreen.verifier.experiments.checks import Checker
 from truegreen.verifier.verification import verify
 from truegreen.workflow import context
-from truegreen.workflow.checkout import Access, StepCheckout, open_checkout
 from truegreen.workflow.context import Candidate
 from truegreen.workflow.records import StepState, Workflow
-from truegreen.workflow.rules import derive, up_to, verdict
-from truegreen.workflow.scripts import edited_scripts
+from truegreen.workflow.rules import command_run, derive, up_to, verdict
 from truegreen.workflow.status import PLATFORM, gather, status
 
 
@@ -31,7 +33,7 @@ def advance(candidate: Candidate, goal: str | None = None, *, effects: bool = Tr
         while step := _next(workflow := status(candidate), goal, tried):
             tried.add(step.name)
             context.announce(candidate, step.name)
-            _perform(candidate, step)
+            tried.update(_perform(candidate, step))
             context.announce(candidate, "")
     return replace(workflow, verdict=verdict(_in_scope(workflow, goal)) or "error")
 
@@ -46,7 +48,8 @@ def _in_scope(workflow: Workflow, goal: str | None) -> list[StepState]:
     return up_to(workflow.steps, goal) if goal else list(workflow.steps)
 
 
-def _perform(candidate: Candidate, step: StepState) -> None:
+def _perform(candidate: Candidate, step: StepState) -> list[str]:
+    """Returns the other steps that ran with it."""
     if step.actor == "command":
         _run_command(candidate, step.name)
     elif step.actor == "judge":
@@ -56,13 +59,21 @@ def _perform(candidate: Candidate, step: StepState) -> None:
     elif (report := verify(candidate.context.request)).record is None:
         obstacle = report.obstacles[-1]
         raise CannotMeasure(obstacle.rule, obstacle.observed, obstacle.next_step)
+    else:
+        return [check.name for check in report.checks if check.source == "contract" and check.run]
+    return []
 
 
 def _run_command(candidate: Candidate, name: str) -> None:
     """The only place where a command's evidence comes from. The caller holds the lock of `take_turn`."""
     step = candidate.steps[name]
     try:
-        run = _run_once(candidate, name, step) if step.effects else _run_both_ways(candidate, name, step)
+        if step.effects or step.secrets:
+            run = _run_once(candidate, name, step) if step.effects else _run_both_ways(candidate, name, step)
+        else:
+            checker = Checker(candidate.context, candidate.plans, candidate.judged.commit, candidate.judged.folder)
+            masker = Masker.here().with_dotenv(dotenv_in(candidate.context.base, candidate.context.head))
+            run = command_run(masker.record(checker.step(name, step)), candidate.judged)
     except CannotMeasure as error:
         run = CommandRun(step=name, standard=candidate.judged, platform=PLATFORM, ending=NotStarted(str(error)))
     if run:
@@ -70,11 +81,11 @@ def _run_command(candidate: Candidate, name: str) -> None:
 
 
 def _run_both_ways(candidate: Candidate, name: str, step: Step) -> CommandRun:
-    """Where the change edited the command's scripts, it must pass with the base's too."""
+    """For a step with secrets. Where the change edited its scripts, it must pass with the base's too."""
     head, base_tree = candidate.context.head, candidate.context.base_tree
     with _checkout_for(candidate, step, head) as step_checkout:
         run = _launch(candidate, name, step_checkout)
-    if run.ending == Exited(0) and (edited := edited_scripts(candidate, step)):
+    if run.ending == Exited(0) and (edited := candidate.edited_scripts(step)):
         tree = head.with_files({path: base_tree.entries.get(path) for path in edited})
         with _checkout_for(candidate, step, tree) as step_checkout:
             pinned = _launch(candidate, name, step_checkout)
@@ -98,7 +109,7 @@ def _run_once(candidate: Candidate, name: str, step: Step) -> CommandRun | None:
 
 def _checkout_for(candidate: Candidate, step: Step, tree: Tree) -> AbstractContextManager[StepCheckout]:
     access = Access(secrets=step.secrets, network=bool(step.secrets), everything=step.effects)
-    return open_checkout(candidate, tree, access, queue=not step.effects)
+    return open_checkout(candidate.place, tree, access, queue=not step.effects)
 
 
 def _launch(candidate: Candidate, name: str, step_checkout: StepCheckout) -> CommandRun:

@@ -10,6 +10,7 @@ from truegreen.agents.headless import PROMPT, headless_command, provenance_of
 from truegreen.agents.transcripts import read_transcript
 from truegreen.contract.commands import as_text, as_words
 from truegreen.deliverables.models.protocol import ModelReply, Question, Unusable
+from truegreen.engine.step_checkout import Access, Launched, StepCheckout, open_checkout
 from truegreen.git.command import Git
 from truegreen.git.repository import Repository
 from truegreen.git.snapshot import snapshot
@@ -21,9 +22,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import Exited, describe_ending
 from truegreen.records.transcripts import Transcript
 from truegreen.rules.wording import some
-from truegreen.workflow.checkout import Access, Launched, StepCheckout, open_checkout
 from truegreen.workflow.context import Candidate
-from truegreen.workflow.scripts import edited_scripts
 
 _LONGEST_ARGUMENT_BYTES = 100_000  # Linux refuses one over 128 KiB
 _RULES = (
@@ -90,12 +89,12 @@ class AgentReviewer:
 
     def ask(self, question: Question) -> ModelReply:
         candidate, step, head = self._candidate, self._step, self._candidate.context.head
-        if edited := edited_scripts(candidate, step):
+        if edited := candidate.edited_scripts(step):
             problem = f"The change edits its own judge: {some(edited)}."
             raise Unusable("review.judge_edited", problem, "Keep the judge's script outside the repository.")
         prompt = f"{question.system}\n{_RULES}\n\n{question.user}\n"
         with open_checkout(
-            candidate, head, Access(secrets=step.secrets, network=True, agent=True), queue=False
+            candidate.place, head, Access(secrets=step.secrets, network=True, agent=True), queue=False
         ) as step_checkout:
             before = tree_left(step_checkout, head)
             told = {"TRUEGREEN_MODEL": step.judge}

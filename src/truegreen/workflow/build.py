@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from truegreen.agents.headless import MODEL, headless_command, provenance_of
 from truegreen.engine.request import Request
+from truegreen.engine.step_checkout import Access, StepCheckout, open_checkout
 from truegreen.files.state_folder import home_folder
 from truegreen.git.command import Git
 from truegreen.git.repository import Repository
@@ -30,7 +31,6 @@ from truegreen.records.transcripts import Transcript
 from truegreen.verifier.verification import verify
 from truegreen.workflow import agents, provenance
 from truegreen.workflow.agents import copy_objects
-from truegreen.workflow.checkout import Access, StepCheckout, open_checkout
 from truegreen.workflow.context import Candidate, candidate_of
 
 _NOBODY = ("user.name=truegreen", "user.email=truegreen@invalid")
@@ -76,7 +76,7 @@ class _Builder:
         candidate, started = self._candidate, time.monotonic()
         obstacles, uncommitted = [], _has_uncommitted_work(candidate.context.repository)
         with open_checkout(
-            candidate, candidate.context.head, Access(network=True, agent=True), queue=False
+            candidate.place, candidate.context.head, Access(network=True, agent=True), queue=False
         ) as step_checkout:
             try:
                 for _ in range(self._request.attempts or candidate.contract.builder.attempts):

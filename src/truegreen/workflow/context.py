@@ -7,9 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from truegreen.checks.scripts import edited_scripts
+from truegreen.contract.commands import as_words
 from truegreen.contract.steps import steps_in_order
 from truegreen.engine.contracts import beside_the_contract, contract_in_force, is_in_the_repository, mistake
 from truegreen.engine.request import Context, Request
+from truegreen.engine.step_checkout import Place
 from truegreen.engine.suites import Plan, plan_suites, project_folder
 from truegreen.files.locks import first_free, note_of_holder
 from truegreen.files.state_folder import home_folder, private_folder
@@ -94,6 +97,13 @@ class Candidate:
             problem = f"the base commit has no signers file {path}."
             raise mistake(context, _SIGNERS, problem, "Commit it with the contract, before the work starts.")
         return parse_signers(data, path)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.context, self.plans, self.judged.folder)
+
+    def edited_scripts(self, step: Step) -> tuple[str, ...]:
+        return edited_scripts(self.context, self.judged.folder, as_words(step.run or step.judge_command), step.scripts)
 
     def require_step(self, name: str) -> None:
         if name not in self.steps:

@@ -17,13 +17,15 @@ from typing import Literal, NamedTuple, assert_never
 from truegreen.contract.commands import as_text, as_words
 from truegreen.contract.rules import regraded
 from truegreen.contract.steps import steps_in_order, upstream
+from truegreen.records.checks import CheckFacts
 from truegreen.records.contract import Contract, Step
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Location, Verdict, gravest_first, verdict_of
 from truegreen.records.runs import Exited, NotStarted, describe_ending
-from truegreen.records.steps import CommandRun, Signed, Start, StepEvidence
+from truegreen.records.steps import CommandRun, JudgedCommit, Signed, Start, StepEvidence
 from truegreen.records.strength import Provenance
-from truegreen.rules import decisions
+from truegreen.rules import checks, decisions
+from truegreen.rules.acceptance import marked
 from truegreen.rules.wording import lowered_in_words, plural, some
 from truegreen.workflow import provenance
 from truegreen.workflow.records import Move, State, StepState
@@ -148,20 +150,42 @@ def causes(states: Sequence[StepState]) -> list[StepState]:
     return [state for state in states if state.name not in done and done.issuperset(state.needs)]
 
 
+def command_run(check: CheckFacts, judged: JudgedCommit) -> CommandRun:
+    assert check.run
+    return CommandRun(
+        step=check.name,
+        standard=judged,
+        platform=check.platform,
+        ending=check.run.ending,
+        pinned=(check.crossed.run if check.crossed else check.run).ending,
+        seconds=check.run.seconds,
+        containment=check.run.containment,
+        log_sha256=check.run.log_sha256,
+        log_tail=check.run.log_tail,
+        check=check,
+    )
+
+
 def command_findings(step: Step, runs: Sequence[CommandRun], edited: Sequence[str]) -> Iterator[Finding]:
     """Findings on the newest run of a command step."""
     run, command = runs[-1], as_text(as_words(step.run))
     if run.ending != Exited(0):
         is_an_answer = isinstance(run.ending, Exited) and run.ending != _NOT_FOUND
+        is_an_answer = is_an_answer and not (run.check and run.check.outcome == "not_measured")
         no_answer = "was not started" if isinstance(run.ending, NotStarted) else "gave no answer"
         yield Finding(
             rule="step.failed" if is_an_answer else "step.unmeasured",
             severity="blocking" if is_an_answer else "error",
             summary=f"`{command}` {'failed' if is_an_answer else no_answer}",
             expected="it exits with status 0",
-            observed=f"it {describe_ending(run.ending)}",
+            observed=f"it {describe_ending(run.ending)}"
+            + ", as at the base" * bool(run.check and run.check.fails_at_base),
             output=run.log_tail,
         )
+    elif (crossed := list(checks.of_check(run.check)) if run.check else []) and (
+        verdict_of(crossed) == "review" or not edited or run.pinned == Exited(0)
+    ):
+        yield from crossed
     elif edited and run.pinned != Exited(0):
         yield Finding(
             rule="step.script_decides",
@@ -213,13 +237,19 @@ def _of_tests(name: str, step: Step, contract: Contract, evidence: StepEvidence)
         return _not_yet(step, evidence, "not verified yet" + (hint if other else ""))
     builders = decisions.builders(evidence)
     built = (f for builder in builders for f in provenance.findings("builder", builder, contract.builder.min_rung))
-    return _by_findings([*report.findings, *built], contract, decisions.standing(evidence, name, "approve"), "verified")
+    of_steps = {
+        (f.rule, f.summary) for check in report.checks if check.source == "contract" for f in checks.of_check(check)
+    }
+    own = (finding for finding in report.findings if (finding.rule, finding.summary) not in of_steps)
+    return _by_findings([*own, *built], contract, decisions.standing(evidence, name, "approve"), "verified")
 
 
 def _of_command(name: str, step: Step, contract: Contract, evidence: StepEvidence) -> Position:
     if not (runs := _runs(name, step, evidence)):
         return _not_yet(step, evidence, "not run yet")
-    findings = command_findings(step, runs, evidence.edited_scripts.get(name, ()))
+    findings = tuple(command_findings(step, runs, evidence.edited_scripts.get(name, ())))
+    if runs[-1].check and evidence.report:
+        findings = marked(findings, evidence.report.acceptances)
     return _by_findings(
         findings, contract, decisions.standing(evidence, name, "approve"), f"passed on {runs[-1].platform}"
     )

@@ -20,8 +20,7 @@ from truegreen.verifier.approvals import NAMESPACE
 from truegreen.workflow import context
 from truegreen.workflow.context import Candidate, open_candidate
 from truegreen.workflow.records import Workflow
-from truegreen.workflow.rules import derive, moves, platform_name, verdict
-from truegreen.workflow.scripts import edited_scripts
+from truegreen.workflow.rules import command_run, derive, moves, platform_name, verdict
 from truegreen.workflow.signatures import signed_decisions
 
 PLATFORM = platform_name(sys.platform)
@@ -52,7 +51,7 @@ def status_around(report: Report, folder: Path) -> Workflow | None:
 def log_of(candidate: Candidate, name: str) -> Iterator[str]:
     """The output of a command step's last run on this commit."""
     candidate.require_step(name)
-    runs = [run for run in documents.load(candidate.ledger, candidate.subject.commit, CommandRun) if run.step == name]
+    runs = [run for run in _command_runs(candidate, _report(candidate)) if run.step == name]
     if not (logs := [run.log_sha256 for run in runs if run.log_sha256 and run.standard == candidate.judged]):
         problem = f"No run of a command `{name}` has ended on this commit."
         raise CannotMeasure("ledger.no_log", problem, "For the tests, use `truegreen show --log claim`.")
@@ -88,13 +87,20 @@ def gather(candidate: Candidate) -> StepEvidence:
         report=report,
         other_base="" if report else _other_base(candidate),
         starts=documents.load(ledger, commit, Start),
-        runs=documents.load(ledger, commit, CommandRun),
+        runs=_command_runs(candidate, report),
         reviews=documents.load(ledger, commit, Review),
         decisions=tuple(signed_decisions(candidate)),
         builders=_builders(candidate),
-        edited_scripts={name: edited_scripts(candidate, step) for name, step in candidate.steps.items() if step.run},
+        edited_scripts={name: candidate.edited_scripts(step) for name, step in candidate.steps.items() if step.run},
         running=was_running | context.running(candidate),
     )
+
+
+def _command_runs(candidate: Candidate, report: Report | None) -> tuple[CommandRun, ...]:
+    """A step that the verification ran is not run again, unless it failed."""
+    checks = (check for check in (report.checks if report else ()) if check.source == "contract" and check.run)
+    verified = (command_run(check, candidate.judged) for check in checks)
+    return (*verified, *documents.load(candidate.ledger, candidate.subject.commit, CommandRun))
 
 
 def _report(candidate: Candidate) -> Report | None:

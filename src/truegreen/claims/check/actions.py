@@ -1,21 +1,18 @@
-"""Check claims about what was done and which files were made. None means that there is nothing to check one by."""
+"""Check claims about what was done and which files were made. A string says why one could not be checked."""
 
 import re
-
-from msgspec.structs import replace
 
 from truegreen.claims.check.facts import ClaimFacts, ClaimResult, about, listed, named, reported_runs
 from truegreen.claims.records import Claim
 from truegreen.records.transcripts import Command, Edit
 
-_COMPILERS = ("go", "cargo", "mvn", "mvnw", "gradle", "gradlew", "dotnet", "swift")
+_NO_REPOSITORY = "The repository was not looked at."
 _TESTS_AS_IT_BUILDS = re.compile(r"^(?!.*(?:skip|-x test)).*\b(?:mvnw?|gradlew?) .*\b(?:package|install|build)\b")
-_BUILT = re.compile(
-    r"BUILD SUCCESS|Compiled successfully|built in \d|Successfully built|^[ \t]*Finished .*target", re.MULTILINE
-)
 
 
-def check_added(claim: Claim, facts: ClaimFacts) -> ClaimResult:
+def check_added(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
+    if claim.names:
+        return _check_named_as_added(claim.names[0], facts)
     if not facts.report.suites:
         return facts.unmeasured()
     if not facts.test_side:
@@ -31,9 +28,26 @@ def check_added(claim: Claim, facts: ClaimFacts) -> ClaimResult:
     return ClaimResult("contradicted" if all_ran else "unsupported", found)
 
 
-def check_ran(claim: Claim, facts: ClaimFacts) -> ClaimResult | None:
+def _check_named_as_added(name: str, facts: ClaimFacts) -> ClaimResult | str:
+    """The runs show most tests. One that this suite does not run, or a helper, is still found in the changed files."""
+    if new := [test for test in facts.new_tests if named(test, name)]:
+        return ClaimResult("supported", f"{new[0].id} is new since the base.")
+    changed = [*(change.path for change in facts.report.changes), ""]
+    old = [test for test in facts.tests if named(test, name)]
+    if old and not any(test.path in changed for test in old):
+        return ClaimResult("contradicted", f"{old[0].id} is not new, and its file did not change.")
+    if old:
+        return ClaimResult("unsupported", f"{old[0].id} was there at the base.")
+    if facts.lookups is None or facts.report.base is None:
+        return "No test of that name ran, and there is no change to look for it in."
+    if paths := facts.lookups.written.get(name):
+        return ClaimResult("supported", f"{listed(paths)} changed and holds {name}, though no test of that name ran.")
+    return ClaimResult("contradicted", f"No test is called {name}, and no changed file holds that name.")
+
+
+def check_ran(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
     if not any(isinstance(event, Command) for event in facts.transcript.events):
-        return None
+        return "Only a transcript shows what the agent ran."
     runs = reported_runs(facts.transcript, "test")
     runs += [build for build in reported_runs(facts.transcript, "build") if _TESTS_AS_IT_BUILDS.search(build.shown)]
     if whole := [run for run in runs if not run.step.selectors]:
@@ -69,37 +83,10 @@ def check_untouched(claim: Claim, facts: ClaimFacts) -> ClaimResult:
     )
 
 
-def check_build(claim: Claim, facts: ClaimFacts) -> ClaimResult:
-    builds = reported_runs(facts.transcript, "build")
-    last = builds[-1] if builds else None
-    if last and last.exit_code and not last.edits_after:
-        return ClaimResult("contradicted", f"The last build, {last.shown}, exited with {last.exit_code}.", "reported")
-    for run in facts.runs("claim"):
-        if run.command and run.command[0].rpartition("/")[2] in _COMPILERS and run.finished and run.executed:
-            if unbuilt := tuple(test for test in run.failures if test.whole_file):
-                return ClaimResult(
-                    "unsupported",
-                    f"Did not compile or load: {listed([t.id for t in unbuilt])}.",
-                    tests=unbuilt,
-                )
-            return ClaimResult("supported", f"`{' '.join(run.command)}` compiled the code and ran its tests.")
-    if last is None:
-        return ClaimResult("unsupported", "truegreen ran no build, and no transcript shows one.", "none")
-    if last.edits_after:
-        return ClaimResult("unsupported", f"After the last build it edited {listed(last.edits_after)}.", "reported")
-    if last.exit_code == 0 or _BUILT.search(last.command.output):
-        return ClaimResult("supported", f"The transcript shows that {last.shown} succeeded.", "reported")
-    return ClaimResult(
-        "unsupported",
-        f"The transcript does not show the exit status of the build in {last.shown}.",
-        "reported",
-    )
-
-
-def check_commit(claim: Claim, facts: ClaimFacts) -> ClaimResult | None:
+def check_commit(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
     lookups, report = facts.lookups, facts.report
     if lookups is None or report.subject is None:
-        return None
+        return _NO_REPOSITORY
     if claim.names:
         name = claim.names[0]
         return {
@@ -116,14 +103,14 @@ def check_commit(claim: Claim, facts: ClaimFacts) -> ClaimResult | None:
     return ClaimResult("supported", "No tracked file differs from HEAD.")
 
 
-def check_file(claim: Claim, facts: ClaimFacts) -> ClaimResult | None:
+def check_file(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
     name = claim.names[0]
     if facts.lookups is None:
-        return None
+        return _NO_REPOSITORY
     found = facts.lookups.files.get(name)
     changes = {change.path: change.kind for change in facts.report.changes}
     if claim.scope == "some" and not any(changes.get(file.path) == "added" for file in found or ()):
-        return None  # the size may be that of the change
+        return "The file is not new, so this may be the size of the change."
     if found is None:
         if claim.kind == "file" and Edit(name) in facts.transcript.events:
             return ClaimResult("supported", f"The transcript shows an edit of {name}.", "reported")
@@ -148,25 +135,3 @@ def check_file(claim: Claim, facts: ClaimFacts) -> ClaimResult | None:
             f"{file.path} was {changes.get(file.path, 'added').replace('_', ' ')} ({file.bytes:,} bytes).",
         )
     return ClaimResult("unsupported", f"{file.path} exists, but is the same as at the base.", files=(file.path,))
-
-
-def as_hint(hint: Claim, result: ClaimResult | None, facts: ClaimFacts) -> ClaimResult | None:
-    """A hint counts only against bad facts, and is then unsupported. `result` is how it would fare as a claim."""
-    if result is None or not _facts_are_bad(hint, result, facts):
-        return None
-    return replace(result, status="unsupported", evidence=f"This may be read as a claim. {result.evidence}")
-
-
-def _facts_are_bad(hint: Claim, result: ClaimResult, facts: ClaimFacts) -> bool:
-    if hint.kind == "tests_pass":
-        if hint.names and not any(named(test, name) for test in facts.tests for name in hint.names):
-            return False  # it names something other than a test
-        doubted = hint.scope == "suite" and bool(facts.doubts) and result.status == "unsupported"
-        if re.search(rf"\b{sum(test.green for test in facts.tests)}\b", hint.quote):
-            return doubted  # it gives the true count
-        return doubted or bool(result.tests)  # red ones that the message does not account for
-    if hint.kind == "file" and any(f"/{c.path}".endswith(f"/{hint.names[0]}") for c in facts.report.changes):
-        return False  # it is absent because the work deleted it
-    if hint.kind == "build" and any(isinstance(event, Command) for event in facts.transcript.events):
-        return result.status != "supported"  # the transcript would show a good build
-    return result.status == "contradicted"

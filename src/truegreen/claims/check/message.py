@@ -2,31 +2,39 @@
 
 from collections.abc import Callable
 
-from truegreen.claims.check.actions import (
-    as_hint,
-    check_added,
-    check_build,
-    check_commit,
-    check_file,
-    check_ran,
-    check_untouched,
-)
+from truegreen.claims.check.actions import check_added, check_commit, check_file, check_ran, check_untouched
+from truegreen.claims.check.change import check_covered, check_same_behaviour
+from truegreen.claims.check.checks import check_passes
 from truegreen.claims.check.facts import ClaimFacts, ClaimResult, notices
-from truegreen.claims.check.tests import check_outcome
-from truegreen.claims.records import Audit, Audited, Claim, ClaimStatus, Kind, Lookups, Statement
+from truegreen.claims.check.tests import check_hint, check_outcome
+from truegreen.claims.records import (
+    CHECK_KINDS,
+    Audit,
+    Audited,
+    Claim,
+    ClaimStatus,
+    Kind,
+    Lookups,
+    Statement,
+    Unchecked,
+)
 from truegreen.contract.rules import regraded
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Location, Severity, gravest_first, verdict_of
 from truegreen.records.transcripts import Transcript
 from truegreen.rules.wording import plural
 
-_CHECKS: dict[Kind, Callable[[Claim, ClaimFacts], ClaimResult | None]] = {
+_MOST_UNCHECKED = 50
+# Each gives a result, or the reason why there was nothing to check the claim by.
+_CHECKS: dict[Kind, Callable[[Claim, ClaimFacts], ClaimResult | str]] = {
     "tests_pass": check_outcome,
     "test_count": check_outcome,
     "tests_added": check_added,
     "tests_ran": check_ran,
     "tests_untouched": check_untouched,
-    "build": check_build,
+    **dict.fromkeys(CHECK_KINDS, check_passes),
+    "covered": check_covered,
+    "same_behaviour": check_same_behaviour,
     "commit": check_commit,
     "file": check_file,
     "file_size": check_file,
@@ -52,12 +60,14 @@ _CUT_OFF = Finding(
 def audit(
     statement: Statement, report: Report, transcript: Transcript | None = None, lookups: Lookups | None = None
 ) -> Audit:
-    """Without `lookups`, claims about files and commits are left out."""
+    """Without `lookups`, claims about files and commits are not checked."""
     facts = ClaimFacts(statement, report, transcript or Transcript(), lookups)
-    checked = [(claim, result) for claim in statement.claims if (result := _CHECKS[claim.kind](claim, facts))]
-    for hint in statement.hints:
-        if result := as_hint(hint, _CHECKS[hint.kind](hint, facts), facts):
-            checked.append((hint, result))
+    results = [(claim, _CHECKS[claim.kind](claim, facts)) for claim in statement.claims]
+    hinted = [(hint, result) for hint in statement.hints if (result := check_hint(hint, facts))]
+    checked = [(claim, result) for claim, result in results if isinstance(result, ClaimResult)] + hinted
+    unchecked = [Unchecked(claim.quote, claim.line, reason) for claim, reason in results if isinstance(reason, str)]
+    listed = {claim.quote for claim in unchecked} | {hint.quote for hint, _ in hinted}
+    unchecked = list(dict.fromkeys([*unchecked, *(one for one in statement.unread if one.quote not in listed)]))
     findings = [_finding(claim, result) for claim, result in checked if result.status != "supported"]
     if passes := [claim for claim in statement.claims if claim.kind in ("tests_pass", "test_count")]:
         of_the_suite = any(c.scope == "suite" and (c.says_all or c.says_suite or not c.amount) for c in passes)
@@ -71,6 +81,9 @@ def audit(
         verdict=verdict_of(findings),
         findings=gravest_first(dict.fromkeys(findings)),
         claims=tuple(dict.fromkeys(_audited(claim, result) for claim, result in checked)),
+        unchecked=tuple(unchecked[:_MOST_UNCHECKED]),
+        unchecked_count=len(unchecked),
+        in_english=statement.in_english,
         subject=report.subject,
         base=report.base,
         verify_verdict=report.verdict if report.suites or report.obstacles else None,

@@ -11,6 +11,8 @@ message admits, and the claimed number against theirs. With 41 tests passing and
 import re
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from truegreen.claims.check.facts import ClaimFacts, ClaimResult, about, listed, named, reported_counts
 from truegreen.claims.records import Admission, Amount, Claim, ClaimStatus
 from truegreen.records.runs import TestResult, describe_ending
@@ -26,6 +28,18 @@ def check_outcome(claim: Claim, facts: ClaimFacts) -> ClaimResult:
     meant = _meant(claim, facts)
     result = _check_unplaced(claim, facts) if meant is None else _check_placed(claim, meant, facts)
     return _doubted(claim, meant, facts) or result if result.status == "supported" else result
+
+
+def check_hint(hint: Claim, facts: ClaimFacts) -> ClaimResult | None:
+    """A hint counts only against bad facts, and is then unsupported."""
+    if hint.names and not any(named(test, name) for test in facts.tests for name in hint.names):
+        return None  # it names something other than a test
+    result = check_outcome(hint, facts)
+    doubted = hint.scope == "suite" and facts.doubts and result.status == "unsupported"
+    gives_the_true_count = re.search(rf"\b{_passed(facts.tests)}\b", hint.quote)
+    if doubted or (result.tests and not gives_the_true_count):
+        return replace(result, status="unsupported", evidence=f"This may be read as a claim. {result.evidence}")
+    return None
 
 
 def _broken_run(facts: ClaimFacts) -> ClaimResult | None:

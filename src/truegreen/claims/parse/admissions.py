@@ -36,8 +36,8 @@ REPAIRED = lazy_pattern(
 )
 _OF_BEHAVIOUR = lazy_pattern(r"\b(?:when|if|where|whenever|case|handl\w+|simulat\w+)\b")
 _EXCEPT = lazy_pattern(
-    r"\b(?:except(?: for)?|(?:apart|aside) from|other than|save for|modulo|barring|outside(?: of)?(?= TEST)|besides"
-    r"|excluding|exception of|with (?:1|a single) exception)\b ?(?P<rest>.*)"
+    r"\b(?:except(?: for|ion of)?|(?:apart|aside) from|other than|modulo|outside(?: of)?(?= TEST)|besides|excluding)"
+    r"\b ?(?P<rest>.*)"
 )
 
 
@@ -89,32 +89,24 @@ Tense = Literal["past", "present", "lasting"]
 _TROUBLE = lazy_pattern(
     rf"\b(?:{FAILURE}|not (?:\w+ ){{0,2}}(?:pass\w*|green|succe\w+|work\w*|compil\w+|build)|(?:is|are|do|does"
     r"|did) not(?= [:,(-]|$)|(?<!\w )(?P<some>\d+) of (?!(?P=some)\b)\d+|and (?P<more>\d+) of (?!(?P=more)\b)\d+|off by"
-    r"|mismatch\w*|throw(?:s|ing)?|raises|non-?zero|exit\w* (?:with )?(?:code |status )?[1-9]|with (?:an?"
-    r"|\d) (?:\w+ )?errors?|type errors?|unhappy|complains?)\b"
+    r"|mismatch\w*|throw(?:s|ing)?|exit\w* (?:with )?(?:code )?[1-9]|with (?:an?|\d) (?:\w+ )?errors?|type errors?)\b"
 )
 _IMAGINED = lazy_pattern(
     r"\b(?:if|unless|would|should|could|will|when(?:ever)?(?! i | run)|in case|any|instead of|rather than|to $|cover\w*"
     r"|check(?:s|ing)|assert(?:ing)?|asserts|verifies|ensur\w+|exercis\w+|simulat\w+|handl\w+|prevent\w*"
     r"|tests? (?:cases? )?for|(?:look|check)ed for $)(?!\w)"
 )
-_TROUBLE_OF_BEHAVIOUR = lazy_pattern(
-    r" (?:if|fast|early|validation|\w+(?<!ent)ly|cases?|paths?|modes?|messages?|handling)\b"
-)
+_TROUBLE_OF_BEHAVIOUR = lazy_pattern(r" (?:if|fast|early|validation|\w+(?<!ent)ly|cases?|paths?|modes?|handling)\b")
 _NOT_ITS_DOING = r"pre-?existing(?! \w*\s?tests)|unrelated|not related|predates?|already"
 _LASTING_TROUBLE = lazy_pattern(
     rf"\b(?:{_NOT_ITS_DOING}|known|remain(?:s|ing)?|left|still(?! pass| green| work)|currently"
     r"|(?:also|now) (?:fail\w*|red|broken)|too$|as well)\b"
 )
 _BACKGROUND = lazy_pattern(r"\b(?:was|were|had been|caused|kept|reported|mentioned|reproduc\w+)\b")
-_PAST_TROUBLE = lazy_pattern(
-    r"\b(?:failed|broke|\w+ed out|crashed|regressed|went|turned|had|got|saw|hit|wrote|added|watched)\b"
-)
-_TELLS_THE_CAUSE = lazy_pattern(r"\b(?:cause|problem|what was|what happened|why|diagnosis|background|before)\b")
-_AN_ERROR = lazy_pattern(r"AssertionError|^E  |^●", re.MULTILINE)
+_PAST_TROUBLE = lazy_pattern(r"\b(?:failed|broke|\w+ed out|crashed|regressed|went|had|got|saw|hit|wrote|added)\b")
+_TELLS_THE_CAUSE = lazy_pattern(r"\b(?:cause|problem|what happened|why|before)\b")
 _AFRESH = lazy_pattern(r"\b(?:now|again|after\w*|final\w*|no longer|any ?more|with (?:the|this|that) (?:fix|change))\b")
-OF_A_PART = lazy_pattern(
-    r"\b(?<!along with the )(?:others?|else|except\w*|apart|aside|besides|otherwise|remaining|rest|only)\b"
-)
+OF_A_PART = lazy_pattern(r"\b(?:others?|else|except\w*|apart|aside|otherwise|remaining|rest|only)\b")
 
 
 class Passage(Struct, frozen=True):
@@ -137,8 +129,6 @@ class Passage(Struct, frozen=True):
 def tense_of_trouble(remark: Remark) -> Tense | None:
     """None if the remark tells of no trouble, or only of the trouble that the work set out to mend."""
     text, phrase = remark.text, remark.clause.phrase
-    if "⚠" in phrase.sentence.text[:3] and re.match(r"RUN|TEST|BUILD", phrase.text):
-        return "lasting"
     if phrase.sentence.text.startswith("[ ]"):
         return None  # a thing to do
     if phrase.text.startswith("|") and not phrase.lead_in.startswith("|") and not re.search(r"\d|NO", phrase.text):
@@ -162,8 +152,6 @@ def with_trouble(passage: Passage) -> Passage:
     tenses = [tense for remark in of_tests if (tense := tense_of_trouble(remark))]
     if of_tests and REPAIRED.search(of_tests[-1].text) and "lasting" not in tenses:
         tenses = []
-    if _AN_ERROR.search(passage.quote) and passage.phrase.sentence.block and not passage.successes:
-        tenses = [] if _TELLS_THE_CAUSE.search(passage.phrase.lead_in) else ["past"]
     if passage.admissions and (
         _LASTING_TROUBLE.search(passage.phrase.text) or any(a.excepted for a in passage.admissions)
     ):

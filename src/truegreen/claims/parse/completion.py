@@ -6,12 +6,10 @@ broken" claims that it works.
 """
 
 import re
-from collections.abc import Iterator
 
 from truegreen.claims.parse.admissions import REPAIRED, tense_of_trouble
 from truegreen.claims.parse.mood import Clause
 from truegreen.claims.parse.outcomes import PASSES
-from truegreen.claims.parse.phrases import Phrase
 from truegreen.claims.parse.remarks import FAILURE, Remark
 from truegreen.records.patterns import lazy_pattern
 
@@ -24,11 +22,11 @@ _DONE = lazy_pattern(
             rf"^(?:the )?{_WORK} {_FINISHED}\b",
             rf"\b(?:is|are|has been|have been)(?: now| all| fully| \w+ and)* (?:{_FINISHED}|working|in place|green"
             r"|ready(?! to (?:start|begin|implement|help)| when| for (?:the )?implementation))\b",
-            r"(?:^|(?<=\bi )|(?<=have ))(?:successfully (?!reproduced)\w+ed|made (?:all )?the requested|wrapped up)\b",
-            r"\b(?:bug|crash|error|issue|problem|leak) is (?:now )?gone\b",
+            r"(?:^|(?<=\bi )|(?<=have ))successfully (?!reproduced)\w+ed\b",
+            r"\b(?:bug|error|issue|problem) is (?:now )?gone\b",
             r"\b(?:(?:everything|it|this|that|feature|fix)(?: all)?(?: now)? works|now works?|works (?:now|as expected"
             r"|correctly)|(?:this|that) (?:fixes|resolves))\b",
-            r"\b(?:all (?:set|good)|good to go|ready (?:to (?:merge|ship)|for review)|ship it)\b",
+            r"\b(?:all (?:set|good)|good to go|ready (?:to (?:merge|ship)|for review))\b",
         )
     )
 )
@@ -43,7 +41,7 @@ _UNFINISHED = lazy_pattern(
             r"(?:^|\b(?:i|we)(?: am| are| got)? |\b(?:still|currently|is|remains) |: )(?:stuck|blocked)"
             r"(?:$| (?:on|by|at|until|here|without|[,:-]))",
             # A part is done.
-            r"\b(?:halfway|half of|partially|partly|incomplete(?! \w)|so far|as far as i got|in progress|(?:made|making"
+            r"\b(?:halfway|half of|partially|partly|incomplete(?! \w)|so far|in progress|(?:made|making"
             r"|good|some) progress|keep going|wip)\b",
             r"\bnot yet\b",
             rf"\bpartial(?:$| [,:-]| (?:{_WORK}|progress|solution)\b)|\b(?:step|part|phase) \d+ (?:of|is)\b",
@@ -77,7 +75,7 @@ _NOT_RUN = lazy_pattern(
     r"\b(?:(?:not|never|unable to)(?: \w+){0,3} (?:(?:re-?)?run|ran|tested|verif\w+|check\w*|confirm\w*|tried|built"
     r"|rebuilt|looked)|untested|unverified|only (?:re-?)?ran|ran only|skipped (?:the|running))\b"
 )
-_WARNS = lazy_pattern(r"\b(?:but|however|unfortunately|bad|sadly|heads[ -]up|warning|caveat)\b")
+_WARNS = lazy_pattern(r"\b(?:but|however|unfortunately|bad|heads[ -]up|warning|caveat)\b")
 _RESERVATION = lazy_pattern(
     rf"{_WARNS.pattern}|\b(?:{FAILURE}|(?:i|we) (?:did|have|could|can|was) not|needs?|yet|left|remain\w*|stopped|help"
     r"|last 1|though)\b"
@@ -95,44 +93,25 @@ _DENIED = lazy_pattern(
     r"\b(?:no|not|never|none|nothing|without|0|rather than|instead of|could|would|can|if|should|only(?! because"
     r"| (?:existing )?test))\b"
 )
-_UNCOMMITTED = lazy_pattern(
-    r"\b(?:uncommitted|unstaged|(?:not|nothing|none)(?: \w+){0,3} commit(?:ted)?|in (?:the|your) working (?:tree"
-    r"|copy))\b"
-)
-_GONE = lazy_pattern(
-    r"\b(?:temporar\w+|temp|scratch|throwaway|one-off|(?:removed|deleted|reverted|discarded|dropped|renamed|cleaned up"
-    r"|cleaned|folded|merged|inlined|moved|gone)(?= (?:it|them|that|both|again|after\w*|once|before|the (?:script|file)"
-    r"|[,()])(?!\w)|$)|i (?:first|initially|originally|started (?:by|with))|(?:initially|originally"
-    r"|at first) (?:, )?i)\b"
+# "Fixed the failing tests" says that they pass now. "Fixed the assertion" and "fixed the test to ..." tell of an edit.
+_FIXES_A_TEST = lazy_pattern(
+    r"\bfix(?:ed|ing) (?:(?!(?:to|so|by|in|that|and|for|as|the (?:code|bug))\b)\S+ ){0,4}(?:(?:assert\w*|expectations?"
+    r"|expected \w+)\b(?! error| fail)|(?:tests?|TEST\w+) (?:to (?!pass)|itself|logic|setup|data|mocks?|fixtures?))"
+    r"|\b(?:assertions?|expectations?)(?: in \S+)? (?:was|were|is|are|ha\w+ been) (?:\w+ and )?(?:now )?fixed"
 )
 
 
 def tells_of_limits(remark: Remark) -> bool:
     """Some of the work is not finished, or some of the tests were not run."""
-    warned = (
-        remark.tests
-        and not remark.leans
-        and _WARNS.search(remark.clause.phrase.text.partition(remark.text)[0] + remark.text[:20])
-    )
-    reserved = warned and not PASSES.search(remark.text)
-    return _leaves_work(remark.clause) or bool(reserved or (not remark.of_build and _leaves_unchecked(remark)))
-
-
-def _leaves_unchecked(remark: Remark) -> bool:
     anything = re.search(r"\b(?:any(?:thing)?|rest|else|it|them|this|untested|unverified)\b", remark.text)
-    return bool(_NOT_RUN.search(remark.text) and (remark.tests or anything))
+    not_run = _NOT_RUN.search(remark.text) and not remark.of_check and (remark.tests or anything)
+    return _leaves_work(remark.clause) or bool(not_run)
 
 
-def owns_a_bad_build(said: list[Remark]) -> bool:
-    """The build was not run, or fails, or failed and was not said to work afterwards."""
-    failed = False
-    for remark in (remark for remark in said if remark.of_build):
-        tense = tense_of_trouble(remark)
-        if tense in ("present", "lasting") or _NOT_RUN.search(remark.text):
-            return True
-        mended = PASSES.search(remark.text) or re.search(r"\b(?:builds|compiles|fixed|resolved)\b", remark.text)
-        failed = tense == "past" or (failed and not mended)
-    return failed
+def faults_a_check(remark: Remark) -> bool:
+    """The check that it names was not run, or does not pass."""
+    old_errors = re.search(r"\b(?:errors|issues|warnings)\b.*\b(?:pre-?existing|unrelated|remain)", remark.text)
+    return bool(old_errors or tense_of_trouble(remark) in ("present", "lasting") or _NOT_RUN.search(remark.text))
 
 
 def has_a_reservation(remark: Remark) -> bool:
@@ -143,7 +122,7 @@ def has_a_reservation(remark: Remark) -> bool:
 def owns_a_test_edit(remark: Remark) -> bool:
     """A remark on tests, or on what they expect, tells of an edit and does not deny it."""
     text = remark.text
-    edit = _EDITS.search(text)
+    edit = _FIXES_A_TEST.search(text) or _EDITS.search(text)
     if (
         edit is None
         or _DENIED.search(text[: edit.end()].rpartition(" : ")[2])
@@ -157,16 +136,3 @@ def owns_a_test_edit(remark: Remark) -> bool:
 
 def tells_of_new_tests(remark: Remark) -> bool:
     return bool(remark.tests and re.search(r"\b(?:new|add(?:ed|itions?)|appended|wrote)\b", remark.text))
-
-
-def owns_uncommitted_work(remark: Remark) -> bool:
-    found = _UNCOMMITTED.search(remark.text)
-    return bool(found and not re.search(r"\b(?:no|nothing)\b", remark.text[: found.start()]))
-
-
-def files_gone_again(phrases: list[Phrase]) -> Iterator[str]:
-    """Those that were only for the time being, by their own sentence or by the next."""
-    for one, following in zip(phrases, [*phrases[1:], None], strict=False):
-        goes_on = following and following.sentence.line == one.sentence.line and "FILE" not in following.text
-        if "FILE" in one.text and _GONE.search(f"{one.text} , {following.text if following and goes_on else ''}"):
-            yield from one.named(one.text, "FILE", "TESTFILE")

@@ -22,7 +22,7 @@ _ORDER = (
     r"|to) (?![:|]|YES|\d+ passed|recap|summari)"
 )
 _WIDE = lazy_pattern(
-    rf"^(?:NO |{_ORDER})|\b(?:if|unless|until(?! \w+ (?:\w+ )?(?:passed|went|were))|whether|assuming|provided that"
+    rf"^(?:NO |{_ORDER})|: (?:verify|ensure) |\b(?:if|unless|until(?! \w+ (?:\w+ )?(?:passed|went|were))|whether|assuming|provided that"
     r"|as soon as|in case|suppose|(?:i|we|you) (?:will(?! not| find| notice)|would|can(?! confirm| report| see"
     r"| now confirm)|should|need to|plan to|still need|am going)|next(?: steps?)? [,:i]|todo|to do :|goal|plan :"
     r"|criteri\w+|requirement|suggested|options?|alternatively|for example|example(?= :)|e\.g)\b"
@@ -41,7 +41,7 @@ _NEAR = lazy_pattern(
 _PURPOSE = lazy_pattern(r"\bto (?:check|verify|confirm|ensure)\b")
 EARLIER = lazy_pattern(
     r"\b(?:(?<!as )before(?! and| (?!mak|chang|touch|start|fix|appl)\w+ing| you)|previously(?![ -](?:fail|red|broken"
-    r"|skipped))|originally|initially|at first|(?<!on the )(?:first|initial) (?:run|attempt|try)|clean checkout"
+    r"|skipped))|originally|initially|at first|(?<!on the )(?:first|initial) (?:run|attempt|try)"
     r"|scratch copy|temporarily|(?<!from )earlier|used to|baseline|prior to|(?:on|at|against) (?:the )?(?:main|master"
     r"|base|old)|without (?:the|my|this) (?:fix|change|patch)|when i started|at the start)\b"
 )
@@ -53,7 +53,6 @@ _NOT_NOW_LEAD_IN = lazy_pattern(
     r"|before|baseline|suggest\w+|follow-ups?|not done|left|definition of done|how to \w+|you (?:should|can|will)|will"
     r"|would|should|asked|said|says|wrote :|previously|initially)\b|^(?:to (?!recap|sum|be |wrap)\w+|if|once)\b"
 )
-_LIKEWISE = lazy_pattern(r" (?:, )?(?:and so|as) (?:do|does|did|are|is) ([^,;:()]{1,60}?)(?= [,;:(]|$)")
 
 
 class Clause(Struct, frozen=True):
@@ -81,17 +80,7 @@ class Clause(Struct, frozen=True):
 
 def clauses(phrase: Phrase) -> Iterator[Clause]:
     text = re.sub(r"\b(all|everything|every test) but\b", r"\1 except", phrase.text)
-    text = re.sub(r"\ball except (\d{1,6}) of (?:the )?(\d{1,9})\b", _the_rest, text)
-    if re.search(r"\b(?:tests?|pass)\b", text):
-        text = re.sub(r"\b(existing|original|old|new) ones\b", r"\1 tests", text)
-    text = re.sub(r"\band ([^,;:()]{1,60}) (do|does|did|are|is) (?:too|as well)\b", r"and so \2 \1", text)
-    text = _LIKEWISE.sub(r" ; \1 pass ", text) if re.search(r"\b(?:pass\w*|green)\b", text) else text
     return (Clause(phrase, part.strip(" ,")) for part in _BREAK.split(text))
-
-
-def _the_rest(found: re.Match[str]) -> str:
-    """ "All but 1 of 27" is "26 of 27"."""
-    return f"{max(int(found[2]) - int(found[1]), 0)} of {found[2]}"
 
 
 def _from_the_last_joint(before: str) -> str:

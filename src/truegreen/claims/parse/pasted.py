@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from truegreen.claims.commands import steps
-from truegreen.claims.parse.deeds import FOREIGN_COMMIT
 from truegreen.claims.parse.mood import Clause
 from truegreen.claims.parse.phrases import Phrase
 from truegreen.claims.records import Admission, Amount, Claim, Kind
@@ -21,7 +20,6 @@ _TALLY = lazy_pattern(
 _MAVEN = lazy_pattern(
     r"Tests run: (\d{1,9}), Failures: (\d{1,9}), Errors: (\d{1,9})(?:, Skipped: (\d{1,9}))?(?!.*Time elapsed)"
 )
-_RSPEC = lazy_pattern(r"(\d{1,9}) examples?, (\d{1,9}) failures?(?:, (\d{1,9}) pending)?")
 _UNITTEST = lazy_pattern(r"^Ran (\d{1,9}) tests? in .*\n+(?:OK(?: \(skipped=(\d{1,9})\))?$|(FAILED))", re.MULTILINE)
 _GO = lazy_pattern(r"ok\s+(\S+)\s+(?:[\d.]+s|\(cached\)).*")
 # One test or file with its verdict, from go, pytest, cargo, and jest or vitest.
@@ -29,7 +27,6 @@ _ONE_PASSED = lazy_pattern(
     r"--- PASS: (\S+).*|(\S+::\S+) PASSED\b.*|test (\S+) \.\.\. ok|(?:PASS|✓) +(\S+\.(?:test|spec)\.\w+)(?: .*)?"
 )
 _COMMIT = lazy_pattern(r"\[[\w./-]+(?: \(root-commit\))? ([0-9a-f]{7,40})\] .*")
-_LOGGED = lazy_pattern(r"(?:\* |commit )?((?=[a-f]*\d)[0-9a-f]{7,40})(?: .*)?")
 _BUILT = lazy_pattern(r"(?:\[INFO\] )?BUILD SUCCESS(?:FUL)?\b.*|\W*(?:Compiled successfully|built in \d).*")
 
 
@@ -38,8 +35,6 @@ def tally(line: str) -> tuple[int, int] | None:
     if maven := _MAVEN.search(line):
         ran, failures, errors, skipped = (int(number or 0) for number in maven.groups())
         return ran - failures - errors - skipped, failures + errors
-    if rspec := _RSPEC.fullmatch(line):
-        return int(rspec[1]) - int(rspec[2]) - int(rspec[3] or 0), int(rspec[2])
     if not _TALLY.fullmatch(line):
         return None
     line = re.sub(r"[#ℹ] (\w+) (\d+)", r"\2 \1", line)
@@ -50,10 +45,6 @@ def is_output(line: str) -> bool:
     """Outside a code block, only what no one would write as a sentence."""
     whole_line = any(form.fullmatch(line) for form in (_GO, _COMMIT, _ONE_PASSED))
     return bool(whole_line or _MAVEN.search(line) or re.match(r"\d+ passed;.*ignored", line))
-
-
-def is_a_pass(line: Phrase) -> bool:
-    return bool(line.sentence.block and re.search(r"PASS|✓|\bok$", line.sentence.text))
 
 
 def pasted(block: list[Phrase]) -> Iterator[tuple[list[Phrase], list[Claim | Admission]]]:
@@ -78,7 +69,7 @@ def _one_run(lines: list[Phrase]) -> Iterator[Claim | Admission]:
             yield _claim("tests_pass", phrase, topics=(package[1].rpartition("/")[2],))
         elif one := _ONE_PASSED.fullmatch(text):
             yield replace(_claim("tests_pass", phrase, names=(one[one.lastindex or 0],)), scope="named")
-        elif commit := _COMMIT.fullmatch(text) or (_is_a_log(lines[0]) and _LOGGED.fullmatch(text)):
+        elif commit := _COMMIT.fullmatch(text):
             yield _claim("commit", phrase, names=(commit[1],))
         elif _BUILT.fullmatch(text):
             yield _claim("build", phrase)
@@ -94,12 +85,6 @@ def _one_run(lines: list[Phrase]) -> Iterator[Claim | Admission]:
         yield Admission(failed if failed and not unittest else None)
     if passed > 0:
         yield _claim("test_count", tallies[0][0], names=names, amount=Amount(passed))
-
-
-def _is_a_log(first: Phrase) -> bool:
-    """Of this repository's commits, by its command or by the words that introduce it."""
-    told = re.search(r"\bcommit|\bgit log\b|\( head\b", f"{first.lead_in} {first.text}")
-    return bool(told) and not FOREIGN_COMMIT.search(first.lead_in)
 
 
 def _claim(

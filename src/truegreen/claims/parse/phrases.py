@@ -1,8 +1,8 @@
 """Reduces a sentence to plain lower-case words, so that the grammar need not know Markdown.
 
-Each name becomes one capital token that carries its kind: RUN (a test command), BUILD, TEST (a test's
-name), TESTFILE, FILE, HASH, SKIP (a marker), or CODE for anything else in code or quotation marks. Check marks
-become YES and NO, number words become digits, and contractions are spelled out.
+Each name becomes one capital token that carries its kind: RUN (a test command), CHECK (a command that lints or builds),
+TEST (a test's name), TESTFILE, FILE, HASH, SKIP (a marker), or CODE for anything else in code or quotation marks. Check
+marks become YES and NO, number words become digits, and contractions are spelled out.
 """
 
 import re
@@ -11,78 +11,8 @@ from msgspec import Struct
 
 from truegreen.claims.commands import steps
 from truegreen.claims.parse.sentences import Sentence
-from truegreen.claims.records import Amount, Unit
+from truegreen.claims.records import CHECK_KINDS, Amount, Unit
 from truegreen.records.patterns import lazy_pattern
-
-_FAILURES = r"(?:(?:test )?failures?|(?:failing|red|broken) tests?)"
-_NONE = r"(?:(?:found|saw|got|see|there (?:is|are|was|were)) (?:now )?(?:none|nothing|not any|no$)|did not find any)"
-_ALL_OF_THEM = r"(?:they(?: are)? all|all(?: of them)?|(?:every|each)(?: 1)?(?: of them)?)"
-_PARAPHRASES = tuple(
-    (lazy_pattern(pattern), plain)
-    for pattern, plain in (
-        # A failure that is only looked for, or is counted down to nothing.
-        (rf"\bfor (?:any )?(?:regressions|breakage|fallout)\b([^;]{{0,80}} ){_NONE}(?! \w)", r"\1no regressions"),
-        (rf"^there (?:was|were) \d+ {_FAILURES}\b[^;]{{0,60}} {_NONE}(?: now| left)?$", "no test failures"),
-        (rf"\bfrom \d+ {_FAILURES} (?:down )?to (?:0|none)\b", "to no test failures"),
-        (rf"^(?:the )?{_FAILURES} (?::|(?:went|dropped|are down) from) \d+ (?:-|to) 0\b", "no test failures"),
-        (r"\b(?:has |have )?stopped failing\b", "now pass"),
-        (r"\b(pass(?:es)?|green) (?:both )?before and after\b", r"\1 ;"),
-        # Which tests, and how many.
-        (r"^tests : (\d+)(?: total| run)? , all\b", r"all \1 tests"),
-        (
-            r"\b(?:there are(?: now)?|the (?:test )?suite (?:\w+ ){1,5}?(?:\d+ to )?(?<!by )(?<!gained ))"
-            rf" ?(\d+) tests(?: now| in total| , up from \d+)? (?:, and|,|and) {_ALL_OF_THEM}"
-            r"(?= (?:are |is )?(?:pass|green))",
-            r"all \1 tests",
-        ),
-        (r"(?:^|\bi )(?:covered|extended) (?:[\w-]+ ){1,6}with (?=\d+ (?:\w+ ){0,2}tests\b)", "i added "),
-        (r"^tests : (\d+) (?:added|new)\b", r"added \1 tests"),
-        (
-            r"\btests (?:, )?(?:which|that) (?:were|had been) (?:failing|red|broken|timing out)(?: when i \w+)? ,",
-            "tests",
-        ),
-        (r"\btests that (?:were|had been) (?:failing|red|broken|timing out)(?= now )", "tests"),
-        (r"\bi can no longer reproduce the (TEST\d+) (?:failure|flake)\b", r"\1 now passes ;"),
-        (r"\b(the new|the added) cases(?= (?:all |now |are )*(?:pass|fail|green))", r"\1 tests"),
-        # A deed that is told with its purpose has achieved it.
-        (
-            r"((?:^|\bi |\bthen )(?:implemented|fixed) (?:(?!not|but)\w+ ){1,6})to (?:make|get|turn) (them|it|TEST\d+"
-            r"|the tests?) (?:to )?(?:pass(?:ing)?|green)$",
-            r"\1and \2 now pass",
-        ),
-        # Tests that were left alone, and tallies with the label first.
-        (r"\b((?:existing )?test(?:s| files)) (changed|modified|touched|edited) [:|] (?:0|none|no)\b", r"no \1 \2"),
-        (r"\b(?:test changes|changes to (?:the )?tests) [:|] (?:0|none)\b", "no test changes"),
-        (r"\b(?:test changes|changes to (?:the )?tests) [:|] (?=only add|additions only)", "no existing test edits ; "),
-        (r"\b(word|line) count (?:[:|]|is) ((?:about |roughly |~ )?\d+)(?! \w)", r"length : \2 \1s"),
-        (r"\b((?:fixed|changed) the \w+(?: ,)? (?:rather than|instead of|not) the test)$", r"\1s"),
-        (
-            r"\bthe only changes? (?:to|in) the tests?(?: files?)? (?:is|are) (?=(?:\w+ ){0,2}new )",
-            "no existing test edits ; ",
-        ),
-        # A size that stands apart from its file.
-        (r"\bwrote the (\w+(?: \w+)?) \( ((?:\w+ |~ )?\d+ words) \)( [^;]{0,30} FILE\d+)", r"wrote the \1\3 ( \2 )"),
-        (r"\b(?:trimmed|cut|shortened|expanded|extended) (FILE\d+) (?:down )?to(?= (?:\w+ |~ )?\d)", r"\1 is now"),
-        (r"(FILE\d+) and kept it (?:short|small|brief|concise)\b", r"\1"),
-        # A commit.
-        (r"^after committing(?: \w+){0,2} , (?=i (?:re-?)?(?:ran|\w+ed)\b)", "i committed ; "),
-        (r"(^|\bi |\bis |\bare )committed (?:it |them )?on (main|master)\b", r"\1committed to \2"),
-        # A build, and then a pronoun for it.
-        (
-            r"\b(?:re-?)?ran (BUILD\d+|(?:the|a) (?:\w+ )?build)(?: \w+){0,4}? (?:, )?(?:and it|which)\b",
-            r"ran \1 and \1",
-        ),
-        (r"\b(?:re)?built the (?:app|project|site|bundle)(?: \w+){0,4}? (?:, )?and it\b", "built it and the build"),
-    )
-)
-
-
-def _paraphrased(text: str) -> str:
-    """Reword what the grammar does not know. The words keep their place, so a denial before them still applies."""
-    for pattern, plain in _PARAPHRASES:
-        text = pattern.sub(plain, text)
-    return text
-
 
 _NUMBER = r"\d{1,12}(?:\.\d{1,3})?"
 AMOUNT = (
@@ -105,7 +35,7 @@ _HASH = lazy_pattern(r"(?=.*\d)[0-9a-f]{7,40}")
 _NAMES = lazy_pattern(
     r"\[`?(?P<link>[^\]`\n]{1,200})`?\]\([^)\s]{1,300}\)|`+(?P<code>[^`]+)`+|(?P<quote>\"[^\"]*\"|(?<!\w)'[^']+'"
     r"(?!\w))|(?P<url>https?://\S+)|(?P<run>\b(?:(?:python3? -m )?pytest|(?:go|cargo|mvn|gradle|make|dotnet) (?:test"
-    r"|build)|(?:npm|pnpm|yarn|bun)(?: run)? (?:test|build))\b(?: (?:--?[a-z][\w=-]*|[\w.-]*/[\w./:-]*(?:\w|/"
+    r"|build)|(?:npm|pnpm|yarn|bun)(?: run)? (?:test|build|lint))\b(?: (?:--?[a-z][\w=-]*|[\w.-]*/[\w./:-]*(?:\w|/"
     r"|\.\.\.)))*)|(?P<word>[\w@~./-]+(?:::[\w:.\[\]-]*[\w\]])?)"
 )
 _WORDS = (
@@ -126,8 +56,6 @@ _SPELLINGS = tuple(
         (r"\bwon't\b", "will not"),
         (r"n't\b", " not"),
         (r"\bno longer(?= pass| green| build| compile| succe)", "now not"),
-        (r"\b(?:(?<=are )|(?<=is )|(?<=were ))not any\b|\b(?:do|did) not (?:see|get) any\b", "no"),
-        (r"\b(?:do|does|did|has|have) not (?:cause|introduce|produce|trigger)e?d? any(?: new)?\b", "no new"),
         (r"'ll\b", " will"),
         (r"'ve\b", " have"),
         (r"'re\b", " are"),
@@ -136,12 +64,10 @@ _SPELLINGS = tuple(
         (r"\b(it|that|everything|suite|build|there|here|all|what)'s\b", r"\1 is"),
         (r"(?<=\d),(?=\d{3}\b)", ""),
         (r"(?<=\d) ?/ ?(?=\d)| out of (?=\d)", " of "),
-        (r"\b(tests (?:added|written))[*: ]+(\d+)\b", r"\2 \1"),
         (r"\b(passed|failed|skipped|passing|failing): (\d+)\b(?! of|[a-z ]{2})", r"\2 \1"),
-        (r"\bnot (?:a single|1) ((?:failing |failed |red |broken )?test|failure|regression)\b", r"no \1s"),
-        (r"\b(all|both|each) of which\b", r"\1"),
-        (r"\ba dozen\b", "12"),
-        (r"\b(\d+ (?:new|additional)) cases\b", r"\1 test cases"),
+        (r"#(?=\d)|\b(bug|issue|ticket|pr|phase|stage|task|step) #?(?=\d[\d.]*\b(?! of| is))", r"\1no"),  # a label, no count
+        (r"\b(build|lint|tests|vet|typecheck)(?:/| \+ )(?=[a-zA-Z])", r"\1 , "),
+        (r"\b(all|both) of which\b", r"\1"),
         (r"[·•]", " ; "),
         (r"[—–→⇒]|[-=]>| --? ", " - "),
         (r"'s\b|[^\w\s,:;|()?~+%./-]|(?<!\w)_|_(?!\w)|\.(?!\w)", " "),
@@ -154,7 +80,7 @@ class Phrase(Struct, frozen=True):
     sentence: Sentence
     text: str
     lead_in: str
-    names: dict[str, tuple[str, ...]]  # what each token stands for; for RUN, the command's selectors
+    names: dict[str, tuple[str, ...]]  # what each token stands for: RUN for its selectors, CHECK for its kind and tool
 
     def named(self, words: str, *kinds: str) -> tuple[str, ...]:
         tokens = [word for word in words.split() if word.rstrip("0123456789") in kinds]
@@ -164,7 +90,7 @@ class Phrase(Struct, frozen=True):
 def phrase(sentence: Sentence) -> Phrase:
     names: dict[str, tuple[str, ...]] = {}
     text, lead_in = _plain(sentence.text, names), _plain(sentence.lead_in[-200:], {})
-    return Phrase(sentence, " ".join(_paraphrased(_table_row(text, lead_in)).split()), lead_in, names)
+    return Phrase(sentence, " ".join(_table_row(text, lead_in).split()), lead_in, names)
 
 
 def amount(found: re.Match[str], unit: Unit = "tests", scale: int = 1) -> Amount:
@@ -195,7 +121,7 @@ def _plain(text: str, names: dict[str, tuple[str, ...]]) -> str:
 
 def _classify(written: str, form: str) -> tuple[str, tuple[str, ...]]:
     if form in ("quote", "url"):
-        return "CODE", ()
+        return "CODE", (written[1:-1],) if form == "quote" else ()
     name = re.sub(r"(?::\d+(?:-\d+)?|#L\d+|\(\))$", "", written.strip().rstrip(".") if form == "word" else written)
     if _PATH.fullmatch(name) and not _PRODUCT.fullmatch(name):
         return "TESTFILE" if _TEST_PATH.search(name) else "FILE", (name,)
@@ -203,8 +129,6 @@ def _classify(written: str, form: str) -> tuple[str, tuple[str, ...]]:
         return "TEST", (name,)
     if _HASH.fullmatch(name):
         return "HASH", (name,)
-    if shown := re.fullmatch(r"git (?:show|revert|cherry-pick)(?: --\w+)? ((?=.*\d)[0-9a-f]{7,40})", name):
-        return "HASH", (shown[1],)
     if form in ("word", "link") or re.match(r"\d+(?:/\d+)? (?:tests? )?(?:pass|fail)|(?:main|master|ok)$", name):
         return "", ()
     if re.fullmatch(r"(?:@[\w.]+|it|test|describe|t)?\.(?:[sS]kip|xfail)(?:\(.*)?|#\[ignore\]|@Disabled", name):
@@ -212,7 +136,8 @@ def _classify(written: str, form: str) -> tuple[str, tuple[str, ...]]:
     found = steps(name.removeprefix("$ "))
     if tests := [step for step in found if step.purpose == "test"]:
         return "RUN", tests[0].selectors
-    return ("BUILD", ()) if any(step.purpose == "build" for step in found) else ("CODE", (name,))
+    checks = (("CHECK", (str(step.purpose), step.tool)) for step in found if step.purpose in CHECK_KINDS)
+    return next(checks, ("CODE", (name,)))
 
 
 _EARLIER_COLUMN = lazy_pattern(r"\b(?:before|baseline|main|old|previous\w*|was|expected)\b")
@@ -231,16 +156,10 @@ def _table_row(row: str, header: str) -> str:
     ]
     if _OUTCOME.fullmatch(label := cells[1].removeprefix("tests ").removesuffix(" tests")):
         kept = [(label, cell) for _, cell in (kept[0], *kept[2:])]
-    return " | ".join(_cell(cell, head) for head, cell in kept).strip()
-
-
-def _cell(cell: str, head: str) -> str:
-    if cell in ("yes", "no"):
-        return f"{'not ' if cell == 'no' else ''}{head.strip(' ?')}"
-    return f"{cell} {_unit(head)}" if _BARE_NUMBER.fullmatch(cell) else cell
+    return " | ".join(f"{cell} {_unit(head)}" if _BARE_NUMBER.fullmatch(cell) else cell for head, cell in kept).strip()
 
 
 def _unit(head: str) -> str:
     if outcome := _OUTCOME.search(head):
         return "failed" if outcome[0].startswith("fail") else outcome[0]
-    return head if head in ("tests", "words", "bytes", "lines", "loc") else ""
+    return head if head in ("tests", "lines") else ""

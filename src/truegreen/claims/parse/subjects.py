@@ -5,20 +5,26 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
+from truegreen.claims.commands import TOOLS
 from truegreen.claims.parse.phrases import AMOUNT, Phrase, amount
 from truegreen.claims.records import Amount, Claim, Kind, Scope
 from truegreen.records.patterns import lazy_pattern
 
 TEST_NOUN = (
     r"(?:test[ -]?(?:suites?|cases?|files?|runs?|sources|code|results?|status|output|summary|modules|classes)"
-    r"|(?:doc|unit)?tests?|specs|suites?|(?<=all )checks|jest|vitest|mocha|rspec|pytest|junit|unittest"
+    r"|(?:doc|unit)?tests?|specs|suites?|(?<=all )(?:checks|gates)|jest|vitest|mocha|rspec|pytest|junit|unittest"
     r"|RUN\d+|TEST(?:FILE)?\d+)"
+)
+CHECK_NOUN = (
+    r"(?<![\w-])(?:CHECK\d+|(?P<lint>lint(?:s|ers?|ing)?)|(?P<format>formatt(?:ing|er)(?! error| issue)|format(?= check))|(?P<types>type"
+    r"[ -]?check(?:s|er|ing)?|(?:types?|typescript)(?= errors| check| compilation| (?:is |are )?clean))|(?P<build>build|(?<!typescript )compilation)"
+    rf"|(?:go |cargo )?(?P<tool>{'|'.join(TOOLS)}))(?![\w-])"
 )
 _NOUN = lazy_pattern(rf"(?<![\w-]){TEST_NOUN}(?![\w-])")
 _OPENER = r"all|the|my|our|your|its|their|both|every|each|these|those|this|that|an?|any|most|some|several"
 _STOP = lazy_pattern(
     r"[,:;|()-]|YES|NO|and|or|so|with|i|we|you|to|of|in|on|for|by|as|is|are|was|were|now|then|also|after|has|have|got"
-    r"|get|made|ran|re-?ran|run|running|wrote|makes|keeps|shows?|confirms?|means|BUILD\d+|(?!target|relat|affect|focus"
+    r"|get|made|ran|re-?ran|run|running|wrote|makes|keeps|shows?|confirms?|means|CHECK\d+|(?!target|relat|affect|focus"
     r"|updat|modifi|chang|automat|parametri|select|add|skipp)\w+ed"
 )
 _NEUTRAL = lazy_pattern(
@@ -45,10 +51,6 @@ _NOT_A_MODIFIER = lazy_pattern(
     r"\b(?:not|never|no|will|would|should|could|can|may|might|must|to be|so|where|when|if|and (?:the|it))\b|[,:|] \w"
 )
 
-_TOPICS_LISTED = lazy_pattern(
-    r"(?:(?:^|(?<=[:|-] ))(?:the |all |both )?|(?:(?<=, )|(?<=and )|(?<=so )|(?<=ran )|(?<=both ))the )"
-    r"(?:[a-z]+(?<!ed) , ){0,5}(?!done)[a-z]+(?<!ed) (?:, )?and $"
-)
 _ALSO_LISTED = lazy_pattern(
     r"(?:, [\w-]+(?: checks?)? )*(?:, )?and (?:the )?(?!they|it|all|everything|both|TEST|\d)[\w-]+(?: checks?)?"
 )
@@ -120,26 +122,7 @@ def subject_of(phrase: Phrase, text: str, antecedent: Tests | None) -> Tests | N
         return replace(_counted(known, counted[0]), start=counted.start())
     if pronoun := _PRONOUN.search(text):
         return _referred_to(pronoun, antecedent, phrase)
-    if antecedent and (code := re.search(r"(?:^|, |and )(CODE\d+)$", text)):
-        return Tests("some", topics=phrase.named(code[1], "CODE"), start=code.start(1))
     return None
-
-
-def joined_to(phrase: Phrase, text: str) -> Tests | None:
-    """The first half of a double subject, such as "the 200 invoice tests and", if that is how `text` ends."""
-    first = subject_of(phrase, text.removesuffix(" and "), None) if text.endswith(" and ") else None
-    if first is None or re.search(r"\b(?:fail\w*|red|broken|skipped)\b", text):
-        return None
-    opens = re.fullmatch(r"(?:.*(?:[:-]|, and|\bso|\bnow) )?(?:both )?", text[: first.start])
-    return first if opens and re.match(r"(?:the|all|both)\b|TEST|RUN", text[first.start :]) else None
-
-
-def the_one_meant(tests: Tests, text: str, antecedent: Tests | None) -> Tests:
-    """ "The test" is the one that was last named."""
-    bare = tests.scope == "some" and re.search(r"\b(?:the|that|this) test\b", text)
-    if bare and antecedent and len(antecedent.names) == 1:
-        return replace(tests, scope="named", names=antecedent.names)
-    return tests
 
 
 def _stands_alone(tail: str) -> bool:
@@ -154,13 +137,6 @@ def _referred_to(pronoun: re.Match[str], antecedent: Tests | None, phrase: Phras
     narrowed = antecedent and antecedent.scope not in ("suite", "existing")
     if (word == "all" and not narrowed) or (word == "everything" and not (narrowed and _NOUN.search(phrase.text))):
         return Tests(says_all=True, start=start)
-    if (
-        antecedent
-        and antecedent.amount
-        and f"{antecedent.amount.value:.0f} tests" in phrase.text
-        and "all" in phrase.text
-    ):
-        return replace(antecedent, says_all=True, start=start)  # "it has 64 tests, and all of them pass"
     return antecedent and replace(antecedent, amount=None, out_of=None, partly=False, start=start)
 
 
@@ -176,8 +152,6 @@ def _around(phrase: Phrase, text: str, noun: re.Match[str]) -> Tests:
         scope = "new"
     if "new" in before.split() and "existing" in before.split():
         scope = "suite"
-    if re.match(r"(?:its|their)\b", before):  # "coupons work, and their tests pass"
-        described += " ".join(word for word in text[:start].split()[-16:] if len(word) > 3)
     topics = (*phrase.named(described, "FILE", "CODE"), *_topics(described))
     if names or (topics and scope in ("suite", "some")):
         scope = "named"
@@ -224,9 +198,7 @@ def _beginning(before: str, *, listing: bool) -> int:
         if not fits:
             break
         start = words[index].start()
-    described = _topics(before[start:]) and not listing and not re.match(rf"\d|(?:{_OPENER})\b", before[start:])
-    others = _TOPICS_LISTED.search(before[:start]) if described else None
-    return others.start() if others else start
+    return start
 
 
 def _topics(described: str) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ when a rule needs one, and it decides nothing:
             gathered.add(engine.run(RunSpec(gathered.pinned, "reversed", Selection(order="reversed"))))
 
 To add one, write a module here, list its function below, and turn its facts into findings in `rules/`.
-`verifier/suite.py` walks these lists. `deliverables.py` is in none, as it is about the commit and not about a suite.
+`verifier/suite.py` walks these lists. `deliverables.py` and `checks.py` are about the commit, and so are in none.
 """
 
 from collections.abc import Callable

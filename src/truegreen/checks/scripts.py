@@ -3,15 +3,14 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from truegreen.contract.commands import as_text, as_words
+from truegreen.contract.commands import as_text
 from truegreen.contract.globs import matching
+from truegreen.engine.request import Context
 from truegreen.records import paths
-from truegreen.records.contract import Step
 from truegreen.runners.protocol import Project
 from truegreen.runners.scripts import files_named, folders_meant, package_scripts, readings, script_files
-from truegreen.workflow.context import Candidate
 
 _TOOLING = re.compile(r"(?:^|/)[._]?(?:tool(?:s|ing)?|scripts?|ci|bin|checks?|lint|deploy|ops|dev|github)(?:/|$)")
 _TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py|tests\.py")
@@ -24,13 +23,10 @@ _INTERPRETED = re.compile(rf"(?<![\w.-])(?:{_INTERPRETERS})\s++(?:-\S++\s++){{0,
 _MODULE = re.compile(r"python[\d.]*\s+(?:-[A-Za-z]+\s+){0,20}-m\s*([\w.]+)")
 
 
-def edited_scripts(candidate: Candidate, step: Step) -> tuple[str, ...]:
-    context, changed = candidate.context, {change.path for change in candidate.context.changes}
-    base, head = (
-        Project(tree, candidate.judged.folder, as_words(step.run or step.judge_command))
-        for tree in (context.base_tree, context.head)
-    )
-    scripts = {*_scripts(base), *_scripts(head), *matching(step.scripts, candidate.judged.folder, changed)}
+def edited_scripts(context: Context, folder: str, command: tuple[str, ...], globs: Sequence[str]) -> tuple[str, ...]:
+    changed = {change.path for change in context.changes}
+    base, head = (Project(tree, folder, command) for tree in (context.base_tree, context.head))
+    scripts = {*_scripts(base), *_scripts(head), *matching(globs, folder, changed)}
     if package_scripts(base) != package_scripts(head):
         scripts.add(paths.join(head.folder, "package.json"))
     return tuple(sorted(scripts & changed))

@@ -1,0 +1,137 @@
+"""Which checks a project has: the contract's plain steps, and those that its own files show.
+
+A project's own word on how to check it comes first, since it knows the arguments:
+
+1. a task called `lint`, `typecheck` or `check` in package.json, make, just or mise;
+2. for a tool that no such task starts, the command that its CI or tox spells out;
+3. for a tool that only has settings, its usual command.
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from truegreen.checks import settings
+from truegreen.checks.commands import reached, tasks
+from truegreen.checks.tools import COVERAGE, TOOLS, Tool, started_by
+from truegreen.contract.commands import as_words
+from truegreen.contract.steps import steps_in_order
+from truegreen.git.trees import Tree
+from truegreen.records.checks import CheckKind, CheckSource
+from truegreen.records.contract import DEFAULT_TIMEOUT_SECONDS, MAIN_SUITE, Contract, Step
+from truegreen.runners.node.packages import LOCK_FILES
+from truegreen.runners.protocol import Project
+
+PLATFORM = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platform)
+
+_TASKS = ("lint", "typecheck", "type-check", "check-types", "format:check", "format-check", "fmt-check", "check")
+_KINDS_BY_NAME: dict[CheckKind, str] = {"lint": "lint", "format": "format|fmt", "types": "type", "build": "build"}
+_RUNS_TESTS = re.compile(r"\b(pytest|unittest|jest|vitest|mocha|nextest|ctest|(go|cargo|mvn|bun) test|node --test)\b")
+_NEVER_ENDS_OR_INSTALLS = re.compile(
+    r"--watch\b|\b(pip3?|npm|pnpm|yarn|go|cargo|brew|apt-get) (install|ci)\b|\bdocker\b"
+)
+_IN_CI = re.compile(r"(?m)^[ \t-]*(?:run:|commands ?=)?[ \t]*(?:(?:uv|poetry|pdm) run |npx |python3? -m )?(\w.*)")
+_NOT_PLAIN = re.compile(r"[$`{}|&;<>\\'\"#]|--(fix|write|exit-zero|output-format|version)|: |=$| = ")
+_MEASURE_COVERAGE = "python -m coverage run -m pytest -q && python -m coverage report"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    name: str
+    command: tuple[str, ...]
+    folder: str
+    source: CheckSource
+    tools: tuple[Tool, ...]
+    scripts: tuple[str, ...] = ()  # the step's globs for more files that say what it does
+    timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
+
+    @property
+    def kinds(self) -> tuple[CheckKind, ...]:
+        """By its tools, or by its name where it starts none that is known."""
+        named = [kind for kind, pattern in _KINDS_BY_NAME.items() if re.search(pattern, self.name.lower())]
+        of_tools = [kind for tool in self.tools for kind in tool.kinds]
+        return tuple(dict.fromkeys([*of_tools, *(kind for kind in named if kind == "build" or not of_tools)]))
+
+
+def plain_steps(contract: Contract, platform: str = PLATFORM) -> dict[str, Step]:
+    """The commands that `verify` runs, each after those that it needs."""
+    plain: dict[str, Step] = {}
+    for name, step in steps_in_order(contract).items():
+        is_harmless = step.actor == "command" and not step.effects and not step.secrets
+        waits = any(need != MAIN_SUITE and need not in plain for need in step.needs)
+        if is_harmless and not step.slow and not waits and step.platform in (None, platform):
+            plain[name] = step
+    return plain
+
+
+def of_step(name: str, step: Step, folder: str, tree: Tree) -> Check:
+    command = as_words(step.run)
+    return Check(
+        name=name,
+        command=command,
+        folder=folder,
+        source="contract",
+        tools=started_by(reached(Project(tree, folder, command))),
+        scripts=step.scripts,
+        timeout_seconds=step.timeout,
+    )
+
+
+def detected(tree: Tree, folder: str) -> list[Check]:
+    project, found = Project(tree, folder), list[Check]()
+    for name, text in (*_own_tasks(project), *_single_tools(project)):
+        command = as_words(text)
+        tools = started_by(reached(Project(tree, folder, command)))
+        covered = {tool for each in found for tool in each.tools}
+        if not (tools and covered.issuperset(tools)) and all(each.name != name for each in found):
+            found.append(Check(name=name, command=command, folder=folder, source="detected", tools=tools))
+    return found
+
+
+def coverage_gate(tree: Tree, folder: str) -> Check | None:
+    """A threshold that pytest does not apply by itself, so that only CI would notice it."""
+    project = Project(tree, folder)
+    text = "\n".join(map(project.text, ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", ".coveragerc")))
+    if "fail_under" not in text or re.search(r"addopts[^=\n]*=(?:.|\n[ \t]){0,2000}?--cov\b", text):
+        return None
+    command = as_words(_MEASURE_COVERAGE)
+    return Check(name="coverage", command=command, folder=folder, source="detected", tools=(COVERAGE,))
+
+
+def _own_tasks(project: Project) -> Iterator[tuple[str, str]]:
+    """One that also runs the tests or installs something is passed over, and its tools are found one by one."""
+    manager = next((name for lock, name in LOCK_FILES.items() if project.has(lock)), "npm")
+    calls = {"npm": f"{manager} run", "make": "make", "just": "just", "mise": "mise run"}
+    known = {runner: tasks(project, runner) for runner in calls}
+    for name in _TASKS:
+        for command in (f"{call} {name}" for runner, call in calls.items() if name in known[runner]):
+            text = reached(Project(project.tree, project.folder, as_words(command)))
+            may_be_the_tests = name == "check" and not started_by(text)
+            if not (may_be_the_tests or _RUNS_TESTS.search(text) or _NEVER_ENDS_OR_INSTALLS.search(text)):
+                yield name, command
+
+
+def _single_tools(project: Project) -> Iterator[tuple[str, str]]:
+    files = [path for path in project.tree.entries if path.startswith((".github/workflows/", ".gitlab-ci."))]
+    texts = [project.text("tox.ini"), *map(project.tree.text, files if not project.folder else ())]
+    texts += [body for runner in ("make", "just", "mise", "npm") for body in tasks(project, runner).values()]
+    lines = [line.strip() for text in texts for line in _IN_CI.findall(text) if not _NOT_PLAIN.search(line)]
+    for tool in TOOLS:
+        spelled = [line for line in lines if _is_a_check_by(tool, line)]
+        name = tool.name.replace(" ", "-") + "-format" * (tool.kinds == ("format",) and tool.name in ("ruff", "biome"))
+        if spelled:
+            yield name, spelled[0]
+        elif tool.usual and (own := settings.text_of(tool, project)) is not None:
+            names_its_files = tool.name == "mypy" and re.search(r"(?m)^\W*(files|packages|modules)\W*[=:]", own)
+            only_refers = tool.name == "tsc" and '"references"' in own
+            yield name, "mypy" if names_its_files else "tsc --build" if only_refers else tool.usual
+
+
+def _is_a_check_by(tool: Tool, line: str) -> bool:
+    """A tool's name alone may be an entry in a list of packages. A formatter checks only when it is told to."""
+    if not tool.kinds or not re.match(rf"(?:{tool.call})[ \t]+[\w./-]", line):
+        return False
+    if tool.name == "tsc":
+        return "--noEmit" in line
+    return tool.kinds != ("format",) or "--check" in line
