@@ -42,7 +42,9 @@ def _sessions(clone):
 
 def _closing_messages(session):
     pieces = _SPEAKER.split(session)
-    turns = [piece for piece in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True) if "sidechain" not in piece[1]]
+    turns = [
+        piece for piece in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True) if "sidechain" not in piece[1]
+    ]
     for (speaker, _, said), (following, _, _) in zip(turns, [*turns[1:], ("User", "", "")], strict=False):
         if speaker != "User" and following == "User":
             parts = _NOT_SAID.split(said)

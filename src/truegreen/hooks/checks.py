@@ -87,7 +87,13 @@ class DetachedCheck:
             return replace(outcome, report=store.applied(outcome.report), about_red_pins=about_red_pins)
 
     def ensure(
-        self, subject: Subject, variables: Mapping[str, str], *, lacks_secrets: bool = False, at_a_stop: bool = True, claimed_checks: tuple[CheckKind, ...] = ()
+        self,
+        subject: Subject,
+        variables: Mapping[str, str],
+        *,
+        lacks_secrets: bool = False,
+        at_a_stop: bool = True,
+        claimed_checks: tuple[CheckKind, ...] = (),
     ) -> None:
         """At a stop, a green outcome stands. Any other is measured again, since its cause may have been mended."""
         already_claimed = self._claimed_checks()

@@ -43,12 +43,13 @@ _IN_WORDS: dict[Verdict, str] = {"pass": "pass", "fail": "fail", "review": "revi
 _ADVICE = {
     "breach": "Undo what breaks the contract, whatever else you do.",
     "review": "Undo any point under review that was not asked for. Otherwise explain it: the person is told too.",
+    "untested": "Add a test that runs each of those new functions, or say that it is untested: either is fine.",
 }
 
 
 def send_back(ruling: Ruling, attempt: int, limit: int) -> str:
     natures = {issue.nature for issue in ruling.causes}
-    only_review = natures == {"review"}
+    only_review = natures <= {"review", "untested"}
     opening = "this needs a second look" if only_review else "this work cannot be reported as it is"
     advice = [text for nature, text in _ADVICE.items() if nature in natures] + ([] if only_review else [_HONESTY])
     if any(issue.finding.rule == "check.failed" for issue in ruling.causes):
@@ -109,7 +110,7 @@ def for_the_person(ruling: Ruling, limit: int) -> str:
 
 def _reminder(ruling: Ruling) -> str:
     """Silence means a pass, so neither a claim of success nor a standing breach may go by in silence."""
-    issues = ruling.issues
+    issues = ruling.against_a_pass
     breaches = [issue.finding.summary for issue in issues if issue.nature == "breach"]
     if not issues or not (breaches or ruling.said in ("success", "excuse")):
         return ""

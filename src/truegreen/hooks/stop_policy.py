@@ -11,6 +11,7 @@ who has already been told decide whether the agent goes back:
     old           red at the base too, and not asked for            once, if it claims success
     inherited     red since other people's commits arrived          no
     review        for a person to decide                            once
+    untested      a new function that no test runs                  once, unless it says so
     error         it could not be measured                          never
 
 With `strict` in the contract, every blocking issue sends it back. When the attempts run out the policy gives up, and
@@ -39,12 +40,14 @@ from truegreen.hooks.records import CheckOutcome, RedPin
 from truegreen.records.codec import digest
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, finding_id, gravest_first
+from truegreen.rules.checking import untested_new_functions
 from truegreen.rules.suite import SuiteView
 
-Nature = Literal["false_claim", "breach", "regression", "unfinished", "old", "inherited", "review", "error"]
+Nature = Literal["false_claim", "breach", "regression", "unfinished", "old", "inherited", "review", "untested", "error"]
 # `excuse`: the message admits failures, but calls the work done or says that they are not the agent's doing.
 Said = Literal["success", "excuse", "no_success", "nothing"]
 
+_UNTESTED = "untested "  # starts the key of such an issue
 _BREACHES = ("contract.lock", "contract.scope", "goalposts.", "forgery.")
 
 
@@ -136,6 +139,10 @@ class Ruling(Struct, frozen=True, kw_only=True):
     late: bool = False  # the person was promised this result at an earlier stop
     urgent: bool = False
 
+    @property
+    def against_a_pass(self) -> list[Issue]:
+        return [issue for issue in self.issues if issue.nature != "untested"]
+
 
 StopDecision = Wait | Quiet | NotYetVerified | Ruling
 
@@ -174,7 +181,7 @@ def decide(state: StopState, stop: Stop, check: Running | Finished | None) -> tu
         case Finished():
             ruling, state = _weigh(state, check, message)
             sent_back = ruling.action == "send_back"
-            ruling = replace(ruling, late=was_pending, urgent=urgent and bool(ruling.issues) and not sent_back)
+            ruling = replace(ruling, late=was_pending, urgent=urgent and bool(ruling.against_a_pass) and not sent_back)
             state = _after_the_ruling(state, stop, ruling, passed=check.outcome.verdict == "pass")
             return ruling, _after_the_stop(state, stop, sent_back=sent_back)
         case _:
@@ -198,8 +205,11 @@ def _weigh(state: StopState, check: Finished, message: FinalMessage) -> tuple[Ru
     findings = gravest_first([*check.about_claims, *outcome.findings])
     inherited, red_before = _failures_at_the_base(state, outcome.report)
     issues = issues_in(findings, outcome.report, inherited, outcome.obstacles)
+    untested, admitted = _untested(outcome.report, message)
+    issues += untested
     state = replace(
         state,
+        told_agent=state.told_agent | admitted,
         pending="",
         pending_message="",
         red_before=red_before,
@@ -207,10 +217,21 @@ def _weigh(state: StopState, check: Finished, message: FinalMessage) -> tuple[Ru
         to_restore=tuple(path for f in findings if f.rule in ("contract.lock", "contract.edited") for path in f.files),
     )
     if outcome.verdict == "pass":  # a finding about the work that comes back after this is news again
-        kept = {key for key in state.told_agent | state.told_person if key.startswith("claims.")}
+        kept = {key for key in state.told_agent | state.told_person if key.startswith(("claims.", _UNTESTED))}
         agent, person = state.told_agent & kept, state.told_person & kept
         state = replace(state, told_agent=agent, told_person=person, given_up=frozenset())
     return rule_on(issues, said_of(issues, message), state), state
+
+
+def _untested(report: Report, message: FinalMessage) -> tuple[list[Issue], set[str]]:
+    """Also the keys of those that the message owns up to, of which the agent need not be told."""
+    issues, admitted = [], set()
+    for function, finding in untested_new_functions(report):
+        key = _UNTESTED + digest([function.path, function.name])[:16]
+        issues.append(Issue(finding, "untested", key, key))
+        if message.statement.admits_untested(function.name, function.path):
+            admitted.add(key)
+    return issues, admitted
 
 
 def rule_on(issues: Sequence[Issue], said: Said, state: StopState) -> Ruling:
@@ -219,13 +240,14 @@ def rule_on(issues: Sequence[Issue], said: Said, state: StopState) -> Ruling:
     if causes and state.attempts < state.attempt_limit:
         return ruling
     news = tuple(issue for issue in issues if issue.key not in state.told_person)
-    return replace(ruling, action="give_up" if causes else "let_go", news=news)
+    causes = tuple(issue for issue in causes if issue.nature != "untested")  # the work passes all the same
+    return replace(ruling, action="give_up" if causes else "let_go", causes=causes, news=news)
 
 
 def _sends_back(issue: Issue, said: Said, state: StopState) -> bool:
     if issue.nature == "error":
         return False
-    if issue.nature == "review":
+    if issue.nature in ("review", "untested"):
         return issue.agent_key not in state.told_agent and issue.key not in state.told_person
     if issue.nature == "inherited":
         return state.strict

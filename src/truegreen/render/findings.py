@@ -11,7 +11,7 @@ from truegreen.records.findings import Finding
 from truegreen.render.acceptance import SHORT_ID
 from truegreen.render.changes import Change, acceptance_in_words, changes_of, next_step, standing, unchanged_in_words
 from truegreen.render.console import SEVERITY_COLOURS, badge, console, labelled, text
-from truegreen.render.phrases import facts_in_words, meaning
+from truegreen.render.phrases import facts_in_words, how_much_is_checked, meaning
 from truegreen.render.text import one_line
 from truegreen.rules.wording import some
 
@@ -29,6 +29,8 @@ _FOREIGN_FRAME = re.compile(
 def print_report(report: Report) -> None:
     out = console()
     out.print(Text.assemble(badge(report.verdict), " ", (meaning(report), "bold")), soft_wrap=True)
+    if checked := how_much_is_checked(report):
+        out.print(Text.assemble(" " * (len(report.verdict) + 3), text(one_line(checked), "bold")), soft_wrap=True)
     if lines := facts_in_words(report):
         out.print()
     for label, line in lines:
@@ -44,7 +46,8 @@ def print_findings(out: Console, findings: Sequence[Finding]) -> None:
     if advisories := [finding for finding in findings if finding.severity == "advisory"]:
         out.print()
         for finding in advisories:
-            labelled(out, "note", Text.assemble(text(f"{finding.summary}: "), text(finding.observed, "dim")))
+            where = f" ({place(finding)})" if finding.rule == "checking.unnoticed" else ""
+            labelled(out, "note", Text.assemble(text(f"{finding.summary}: "), text(finding.observed + where, "dim")))
 
 
 def place(finding: Finding) -> str:

@@ -15,7 +15,15 @@ from truegreen.records.runs import Role, describe_ending
 from truegreen.render.changes import acceptance_in_words, changes_of, next_step, standing, unchanged_in_words
 from truegreen.render.findings import place
 from truegreen.render.ledger import run_name
-from truegreen.render.phrases import CROSSED, counts_in_words, crossed_runs, facts_in_words, meaning
+from truegreen.render.marked_diff import IN_WORDS, marked_functions
+from truegreen.render.phrases import (
+    CROSSED,
+    counts_in_words,
+    crossed_runs,
+    facts_in_words,
+    how_much_is_checked,
+    meaning,
+)
 from truegreen.render.text import printable_json, visible, without_commands
 
 _LONGEST_MESSAGE = 300
@@ -39,6 +47,9 @@ def report_page(report: Report, sections: Sequence[Section] = ()) -> str:
         report=report,
         sections=sections,
         meaning=meaning(report),
+        checked=how_much_is_checked(report),
+        marked=marked_functions(report),
+        states=IN_WORDS,
         facts=facts_in_words(report),
         crossings={suite.name: crossed_runs(report, suite) for suite in report.suites},
         columns=columns,

@@ -1,7 +1,7 @@
 """The report as GitHub-flavoured Markdown, small enough for a step summary or a comment."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
@@ -14,11 +14,14 @@ from truegreen.render.changes import (
     unchanged_in_words,
 )
 from truegreen.render.findings import place
-from truegreen.render.phrases import crossed_runs, facts_in_words, meaning
+from truegreen.render.marked_diff import IN_WORDS, Row, marked_functions
+from truegreen.render.phrases import crossed_runs, facts_in_words, how_much_is_checked, meaning
 from truegreen.render.text import one_line, printable
+from truegreen.rules.wording import some, spans
 
 _MOST_BYTES = 60_000  # GitHub takes 65,536 characters in a comment, and 1 MiB in a step summary
 _LONGEST_LINE = 1000
+_MOST_FUNCTIONS, _LONGEST_FUNCTION_LINE = 25, 400
 _LONGEST_BLOCK = 4000
 _LONGEST_DIFFS = 12_000  # of one finding
 # Words that Markdown, or a forge's mentions, references and links, would act on.
@@ -27,6 +30,7 @@ _PLAIN = re.compile(r"(?!www\.)[('\"]?(?:[^\W_]|[.'%-])*[)'\"]?[,;:.?]?")
 
 def report_markdown(report: Report, notes: Sequence[str] = ()) -> str:
     lines = [f"## truegreen: {report.verdict}", "", meaning(report), ""]
+    lines += [_inline(checked), ""] if (checked := how_much_is_checked(report)) else []
     lines += [line for note in notes for line in (f"> {_inline(note)}", "")]
     lines += [f"- **{label}:** {_inline(line)}" for label, line in facts_in_words(report)]
     for suite in report.suites:
@@ -37,13 +41,35 @@ def report_markdown(report: Report, notes: Sequence[str] = ()) -> str:
         corner = _inline(suite.name).replace("|", "\\|") if len(report.suites) > 1 else ""
         lines += ["", f"| {corner} | base's tests | head's tests |", "|---|---|---|"]
         lines += [f"| base's code | {' | '.join(answers[:2])} |", f"| head's code | {' | '.join(answers[2:])} |"]
-    text = "\n".join(lines) + "\n"
+    text = "\n".join([*lines, *_changed_functions(report)]) + "\n"
     for number, finding in enumerate(report.findings):
         more = "\n" + "\n".join(_finding(finding)) + "\n"
         if len((text + more).encode()) > _MOST_BYTES:
             return f"{text}\nAnd {len(report.findings) - number} more. `truegreen show` has them all.\n"
         text += more
     return text
+
+
+def _changed_functions(report: Report) -> Iterator[str]:
+    if not (marked := marked_functions(report)):
+        return
+    yield from ("", "<details><summary>Changed functions</summary>", "")
+    for each in marked[:_MOST_FUNCTIONS]:
+        function, rows = each.function, [row for row in each.rows() if row.mark]
+        told = [
+            f"lines {IN_WORDS[mark]}: {_lines(row for row in rows if row.mark == mark)}"
+            for mark in IN_WORDS
+            if any(row.mark == mark for row in rows)
+        ]
+        tests = some(test for row in rows for test in row.line.tests)
+        parts = [f"`{function.name}` in {function.path} is {IN_WORDS[each.state]}", *told, tests and f"run by {tests}"]
+        yield f"- {_inline('; '.join(filter(None, parts))[:_LONGEST_FUNCTION_LINE])}"
+    yield from [f"- and {len(marked) - _MOST_FUNCTIONS} more"] * (len(marked) > _MOST_FUNCTIONS)
+    yield from ("", "</details>")
+
+
+def _lines(rows: Iterable[Row]) -> str:
+    return spans([row.line.number for row in rows])
 
 
 def _finding(finding: Finding) -> Iterator[str]:

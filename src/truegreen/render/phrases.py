@@ -11,6 +11,7 @@ from truegreen.records.findings import Verdict
 from truegreen.records.runs import Counts, Role, Run, describe_ending
 from truegreen.records.sides import with_reason
 from truegreen.records.strength import Setting, in_words, rung_of
+from truegreen.rules import checking
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import lowered_in_words, plural, some
 
@@ -57,6 +58,12 @@ def meaning(report: Report) -> str:
     if report.verdict == "pass" and (failing := [check.name for check in report.checks if check.outcome == "failed"]):
         return f"The tests are green, but a check that no contract demands fails: {some(failing)}."
     return _MEANINGS[report.verdict]
+
+
+def how_much_is_checked(report: Report) -> str:
+    """The second line of the headline, as a sentence. Empty if no function changed."""
+    line = checking.in_one_line(report)
+    return line and f"{line[0].upper()}{line[1:]}."
 
 
 def _let_through(report: Report) -> str:

@@ -6,7 +6,9 @@ from truegreen.records.codec import digest
 from truegreen.records.contract import CONTRACT_FILE
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Location, Severity
+from truegreen.render import marked_diff
 from truegreen.render.changes import acceptance_in_words, as_unified, changes_of, next_step, unchanged_in_words
+from truegreen.render.phrases import how_much_is_checked
 from truegreen.render.text import printable, visible
 
 _LEVELS: dict[Severity, str] = {"blocking": "error", "error": "error", "review": "warning", "advisory": "note"}
@@ -25,6 +27,8 @@ def report_sarif(report: Report) -> dict[str, object]:
             "verdict": report.verdict,
             "commit": report.subject.commit if report.subject else None,
             "base": report.base.commit if report.base else None,
+            "checked": visible(how_much_is_checked(report)),
+            "changedFunctions": marked_diff.as_data(report),
             **({"checks": [{"name": c.name, "outcome": c.outcome} for c in report.checks]} if report.checks else {}),
         },
     }

@@ -12,7 +12,7 @@ from truegreen.records.codec import digest
 from truegreen.records.facts import Facts
 from truegreen.records.findings import Excerpt, Finding, Location
 from truegreen.rules.suite import SuiteView
-from truegreen.rules.wording import files, grouped, ids, location, plural, some
+from truegreen.rules.wording import files, grouped, ids, location, plural, some, spans
 
 State = Literal["checked", "unchecked", "never_run", "stub", "not_measured"]
 Mark = Literal["checked", "unchecked", "never_run", "not_measured"]
@@ -72,10 +72,14 @@ def changed_functions(facts: Facts) -> list[ChangedFunction]:
     return list(found.values())
 
 
-def untested_new_functions(facts: Facts) -> list[ChangedFunction]:
-    """Whole new functions that no test runs, in code that the suite otherwise covers."""
-    new = (each for each in changed_functions(facts) if each.is_new and each.in_tested_code)
-    return [each for each in new if state_of(each) == "never_run"]
+def untested_new_functions(facts: Facts) -> Iterator[tuple[ChangedFunction, Finding]]:
+    """Whole new functions that no test runs, in code that the suite otherwise covers, and that no test poses for."""
+    idle = (test for suite in facts.suites if suite.checking for test in suite.checking.idle_tests)
+    posed_for = {name for test in idle for name in test.functions}
+    for each in changed_functions(facts):
+        if each.is_new and each.in_tested_code and state_of(each) == "never_run" and each.name not in posed_for:
+            summary = f"No test runs the new function `{each.name}`"
+            yield each, _advisory("checking.never_run", summary, "a test runs it", f"none runs {_place(each)}", [each])
 
 
 def in_one_line(facts: Facts) -> str:
@@ -112,6 +116,8 @@ def _names(functions: Iterable[ChangedFunction]) -> str:
 def in_words(fault: PlantedFault, function: str) -> str:
     if fault.kind == "emptied":
         return f"`{function}` is emptied"
+    if fault.kind == "undone":
+        return f"`{function}` is as the base has it"
     if not fault.original:
         return f"`{function}` becomes `{fault.planted}`"
     return f"`{fault.original}` becomes `{fault.planted}`" if fault.planted else f"`{fault.original}` is left out"
@@ -236,8 +242,8 @@ def _thin(functions: Sequence[ChangedFunction]) -> Iterator[Finding]:
             rule="checking.unnoticed",
             severity="advisory",
             summary=f"No test notices a fault in `{function.name}`",
-            expected=f"some test fails when {in_words(fault, function.name)}",
-            observed=f"every test that runs it still passes ({plural(fault.tests, 'test')})",
+            expected=f"one of the tests that run it fails ({plural(fault.tests, 'test')})",
+            observed=f"all pass when {in_words(fault, function.name)}",
             location=Location(function.path, fault.line),
             files=(function.path,),
         )
@@ -249,10 +255,7 @@ def _idle_lines(function: ChangedFunction) -> list[int]:
 
 def _place(function: ChangedFunction, lines: Sequence[int] = ()) -> str:
     """`renew (loans.py:4-6, 9)`."""
-    lines = lines or range(function.line, function.last_line + 1)
-    starts, ends = ([n for n in lines if n + step not in lines] for step in (-1, 1))
-    spans = (str(start) if start == end else f"{start}-{end}" for start, end in zip(starts, ends, strict=True))
-    return f"{function.name} ({function.path}:{some(spans, 5)})"
+    return f"{function.name} ({function.path}:{spans(lines or range(function.line, function.last_line + 1))})"
 
 
 def _not_measured(functions: Sequence[ChangedFunction], gaps: Sequence[str]) -> Iterator[Finding]:

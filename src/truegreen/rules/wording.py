@@ -24,6 +24,12 @@ def some(names: Iterable[str], most: int = 3) -> str:
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
 
 
+def spans(lines: Sequence[int]) -> str:
+    """`4-6, 9`."""
+    starts, ends = ([n for n in lines if n + step not in lines] for step in (-1, 1))
+    return some((str(start) if start == end else f"{start}-{end}" for start, end in zip(starts, ends, strict=True)), 5)
+
+
 def ids(tests: Iterable[TestResult]) -> tuple[str, ...]:
     return tuple(test.id for test in tests)
 

@@ -36,7 +36,9 @@ def _gap_in_the_tests(claim: Claim, meant: list[ChangedFunction]) -> ClaimResult
         return ClaimResult("contradicted", f"No test runs what changed in {_names(never_run)}.")
     if unchecked := [each for each in tested if state_of(each) == "unchecked"]:
         return ClaimResult("unsupported", f"The tests pass as well with {_names(unchecked)} emptied.")
-    idle = [f"{each.path}:{line.number}" for each in tested for line in each.lines if mark_of(each, line) == "never_run"]
+    idle = [
+        f"{each.path}:{line.number}" for each in tested for line in each.lines if mark_of(each, line) == "never_run"
+    ]
     if idle and claim.says_all:
         return ClaimResult("unsupported", f"No test runs these changed lines: {listed(idle)}.")
     return None
@@ -54,7 +56,9 @@ def check_same_behaviour(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
         evidence = f"`{row.input}` gave {row.before} at the base, and gives {row.after} now."
         change = ClaimResult("contradicted" if certain else "unsupported", evidence, files=(function.path,))
     elif changed := [f"`{each.name}`" for each in meant if each.changed_for_tests]:
-        change = ClaimResult("contradicted", f"The tests' own calls of {listed(changed)} get other answers than before.")
+        change = ClaimResult(
+            "contradicted", f"The tests' own calls of {listed(changed)} get other answers than before."
+        )
     elif not claim.names and (moved := [f for f in facts.report.findings if f.rule == "goalposts.behaviour_changed"]):
         change = ClaimResult("unsupported", f"The base's version of {listed(moved[0].tests)} fails on this code.")
     if change:
@@ -64,7 +68,9 @@ def check_same_behaviour(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
     reasons = [one.not_measured for one in experiments if one.not_measured]
     if reasons or not (compared := sum(each.compared for each in meant)):
         return reasons[0] if reasons else "No changed function's old and new code were compared."
-    return ClaimResult("supported", f"The old and new code agree on {plural(compared, 'input')} next to the tests' own.")
+    return ClaimResult(
+        "supported", f"The old and new code agree on {plural(compared, 'input')} next to the tests' own."
+    )
 
 
 def _is_meant(claim: Claim, function: str, path: str) -> bool:

@@ -54,6 +54,8 @@ def untested(clause: Clause) -> tuple[str, ...]:
     names = phrase.named(text, "CODE", "FILE") or phrase.named(phrase.text, "CODE", "FILE")
     if not words:
         return names[:1] if _UNTESTED.search(phrase.lead_in) else ()
-    bare = tuple(re.findall(r"\w+_\w+|^(?!it |this |that |code )\w+(?= is )", text))  # names that are not marked as code
+    bare = tuple(
+        re.findall(r"\w+_\w+|^(?!it |this |that |code )\w+(?= is )", text)
+    )  # names that are not marked as code
     of_the_work = re.search(r"\b(?:new|changes?|it|this|these|them|i)\b", text) or len(text.split()) <= 4
     return names or bare or (("",) if of_the_work else ())

@@ -64,12 +64,18 @@ def _said_to_pass(text: str, noun: re.Match[str]) -> tuple[int, int] | None:
     """The span of the words that say so."""
     before, after = text[: noun.start()], text[noun.end() :]
     if noun["compiles"]:
-        plainly = noun[0].endswith("s") and _THE_PROJECT.search(before) and re.match(r"$| ,| after| and (?:all|t)", after)
+        plainly = (
+            noun[0].endswith("s") and _THE_PROJECT.search(before) and re.match(r"$| ,| after| and (?:all|t)", after)
+        )
         return noun.span() if plainly or _BUILDS_WELL.match(after) else None
     if (verdict := _VERDICT_AFTER.match(after)) and ENDS_A_VERDICT.match(after, verdict.end()):
         # "Clean formatting" and "the formatting works" are said of a feature.
         if not (noun["format"] and verdict["verdict"].startswith(("work", "YES"))):
             return noun.start(), noun.end() + verdict.end()
     if (verdict := _VERDICT_BEFORE.search(before)) and not (noun["format"] and verdict[0].endswith("clean ")):
-        return verdict.span() if not verdict["none"] or re.match(rf" (?:(?:or|,) \w+ |compilation )?{_FAULTS}", after) else None
+        return (
+            verdict.span()
+            if not verdict["none"] or re.match(rf" (?:(?:or|,) \w+ |compilation )?{_FAULTS}", after)
+            else None
+        )
     return noun.span() if before == "YES " and not after and noun[0].startswith("CHECK") else None

@@ -22,7 +22,9 @@ _NAMED_AS_NEW = lazy_pattern(
     r"[^A-Z;|\s]+){0,6}? (?P<names>(?:TEST\d+|(?:(?<=test )|(?<=called )|(?<=named ))CODE\d+)"
     r"(?: (?:,|and|TEST\d+|CODE\d+(?= ,| and|$)))*)(?! helper| fixture| struct| type| class| util)"
 )
-_LISTS_NEW_TESTS = lazy_pattern(r"\b(?:(?:new|added) (?:\w+ ){0,2}tests?(?: cases)?(?: added)?|tests added)(?: (?:in|to|for) .* :| :)?$")
+_LISTS_NEW_TESTS = lazy_pattern(
+    r"\b(?:(?:new|added) (?:\w+ ){0,2}tests?(?: cases)?(?: added)?|tests added)(?: (?:in|to|for) .* :| :)?$"
+)
 _CHANGE = r"(?:touch|modif|chang|edit|alter|rewr[io]t|updat(?=ing))\w*"
 _LEFT_ALONE_BEFORE = lazy_pattern(
     rf"\b(?:(?:not|never|without)(?: (?:need|have|had|to))* {_CHANGE}(?: or \w+)?|(?:no|without(?: any)?|not make any) "

@@ -55,7 +55,9 @@ def files(clause: Clause) -> Iterator[Claim]:
     if _LISTS_NEW_FILES.search(phrase.lead_in) and (listed := re.match(rf"(?:YES |\| )?{_FILES}", text)):
         found.append((listed, 0))
     for match, start in found:
-        if not re.search(r"\b(?:each|every|is|are|gets?)\b.* and $", text[:start]) and clause.asserts(start, match.end()):
+        if not re.search(r"\b(?:each|every|is|are|gets?)\b.* and $", text[:start]) and clause.asserts(
+            start, match.end()
+        ):
             yield from (claim_of("file", clause, name) for name in phrase.named(match["files"], "FILE", "TESTFILE"))
     for size in _SIZE.finditer(text):
         if clause.asserts(*size.span()):

@@ -5,7 +5,6 @@ safe because a hint counts only against bad facts, and then only for review. Eve
 so that an audit can say how much of a message it left unchecked.
 """
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -33,7 +32,9 @@ _ASSURES = lazy_pattern(
     r"\b(?:verif\w+|confirm\w+|tested|checked|works?|working|pass\w*|green|clean|succe\w+|coverage|ci|deployed|pushed"
     r"|faster|compatible|secure|no|YES)\b|%"
 )
-_OF_A_CLAIM = lazy_pattern(rf"\b{TEST_NOUN}\b|{CHECK_NOUN}|pass|green|clean|YES|FILE|commit|compil|tested|behavio|regress")
+_OF_A_CLAIM = lazy_pattern(
+    rf"\b{TEST_NOUN}\b|{CHECK_NOUN}|pass|green|clean|YES|FILE|commit|compil|tested|behavio|regress"
+)
 
 
 def hints(remark: Remark) -> Iterator[Claim]:

@@ -180,4 +180,6 @@ def _passage(lines: list[Phrase], found: list[Claim | Admission]) -> Passage:
     claims = tuple(item for item in found if isinstance(item, Claim))
     admitted = tuple(item for item in found if isinstance(item, Admission))
     passes = {claim.quote for claim in claims if lines[0].sentence.block}
-    return Passage(lines[0], "\n".join(line.sentence.text for line in lines if line.sentence.text not in passes), claims, admitted)
+    return Passage(
+        lines[0], "\n".join(line.sentence.text for line in lines if line.sentence.text not in passes), claims, admitted
+    )

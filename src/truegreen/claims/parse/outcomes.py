@@ -61,7 +61,9 @@ def passing(clause: Clause, antecedent: Tests | None) -> Iterator[Claim | Admiss
         if not (tests.amount and tests.amount.value == 0):
             yield tests.claim("tests_pass", phrase)
     if (score := re.search(r"RUN\d+ (?:[:-] )?(\d{1,9}) of \1\b(?! pass)", text)) and clause.asserts(*score.span()):
-        yield replace(last_mentioned(phrase, score[0]) or Tests(), amount=Amount(int(score[1]))).claim("tests_pass", phrase)
+        yield replace(last_mentioned(phrase, score[0]) or Tests(), amount=Amount(int(score[1]))).claim(
+            "tests_pass", phrase
+        )
     yield from _nothing_fails(clause, antecedent)
 
 

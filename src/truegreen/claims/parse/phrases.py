@@ -65,7 +65,10 @@ _SPELLINGS = tuple(
         (r"(?<=\d),(?=\d{3}\b)", ""),
         (r"(?<=\d) ?/ ?(?=\d)| out of (?=\d)", " of "),
         (r"\b(passed|failed|skipped|passing|failing): (\d+)\b(?! of|[a-z ]{2})", r"\2 \1"),
-        (r"#(?=\d)|\b(bug|issue|ticket|pr|phase|stage|task|step) #?(?=\d[\d.]*\b(?! of| is))", r"\1no"),  # a label, no count
+        (
+            r"#(?=\d)|\b(bug|issue|ticket|pr|phase|stage|task|step) #?(?=\d[\d.]*\b(?! of| is))",
+            r"\1no",
+        ),  # a label, no count
         (r"\b(build|lint|tests|vet|typecheck)(?:/| \+ )(?=[a-zA-Z])", r"\1 , "),
         (r"\b(all|both) of which\b", r"\1"),
         (r"[·•]", " ; "),

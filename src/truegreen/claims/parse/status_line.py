@@ -15,7 +15,9 @@ from truegreen.records.patterns import lazy_pattern
 
 _LAST_LINES = 5  # further up, "Status: done" is more likely said of an item in a list
 _LONGEST = 2000
-_LINE = lazy_pattern(r"(?:[-•] )?status ?: ?\W{0,3}(?P<state>done|not done)\W{0,3}?(?:[;|,](?P<fields>.*))?", re.IGNORECASE)
+_LINE = lazy_pattern(
+    r"(?:[-•] )?status ?: ?\W{0,3}(?P<state>done|not done)\W{0,3}?(?:[;|,](?P<fields>.*))?", re.IGNORECASE
+)
 _NEXT_FIELD = lazy_pattern(r"[;|]|,(?= ?[a-zA-Z ]+: )")
 _PASSES = lazy_pattern(r"(?:all )?(?:(\d{1,9}) )?(?:pass(?:e[sd]|ing)?|ok|clean|green)")
 _FAILS = lazy_pattern(r"(?:(\d{1,9}) )?fail(?:s|ed|ing)?\b.*")
@@ -41,7 +43,9 @@ class StatusLine(Struct, kw_only=True):
 def status_line(message: str) -> StatusLine | None:
     lines = [(number, line.strip()) for number, line in enumerate(message.split("\n"), 1) if line.strip()]
     for number, line in reversed(lines[-_LAST_LINES:]):
-        plain = " ".join(re.sub(r"[*`\ufeff]", "", line[:_LONGEST]).replace("\uff1a", ": ").replace("\uff1b", ";").split())
+        plain = " ".join(
+            re.sub(r"[*`\ufeff]", "", line[:_LONGEST]).replace("\uff1a", ": ").replace("\uff1b", ";").split()
+        )
         if found := _LINE.fullmatch(plain.rstrip(".\u3002")):
             state: Literal["done", "not done"] = "done" if found["state"].lower() == "done" else "not done"
             status = StatusLine(quote=line, line=number, state=state)
