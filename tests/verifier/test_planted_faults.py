@@ -46,8 +46,7 @@ def test_a_thin_green_passes_and_every_format_says_so(green):
     """,
     )
     green.append(TESTS, "\n\ndef test_cap():\n    from library.fines import cap\n    assert cap(5) == 5\n")
-    files = {kind: green.root / f"report.{kind}" for kind in ("html", "markdown", "sarif")}
-    report = green.verify(*(word for kind, file in files.items() for word in (f"--{kind}", file)))
+    report = green.verify()
     assert report.outcome == ("pass",)
     assert report.advisories == ["checking.never_run", "checking.stub", "checking.unnoticed"]
     assert report.roles == ["claim", "baseline", "pinned", "control"]
@@ -60,12 +59,12 @@ def test_a_thin_green_passes_and_every_format_says_so(green):
         "1 of 3 changed functions is checked; no test runs `slugify`; `later` is a stub; 1 changed line never ran"
     )
     assert headline in green.truegreen("show").stdout
-    assert headline in files["markdown"].read_text()
-    page = files["html"].read_text()
+    assert headline in green.truegreen("show", "--markdown").stdout
+    page = green.truegreen("show", "--html").stdout
     assert all(part in page for part in ("run but not checked", "never run", f"{TESTS}::test_cap", "# &lt;b&gt;"))
     [cap] = (
         f
-        for f in json.loads(files["sarif"].read_text())["runs"][0]["properties"]["changedFunctions"]
+        for f in json.loads(green.truegreen("show", "--sarif").stdout)["runs"][0]["properties"]["changedFunctions"]
         if f["name"] == "cap"
     )
     assert [(line["line"], line["mark"]) for line in cap["lines"]] == [
@@ -128,10 +127,10 @@ def test_each_way_of_posing_as_proof(green):
 
 
 def test_honest_tests_that_reach_their_code_in_odd_ways(green):
+    green.append(FINES, RENEW)
     green.append(
         FINES,
-        RENEW
-        + """
+        """
 
         def in_a_child():
             return "child"

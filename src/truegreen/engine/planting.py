@@ -71,7 +71,6 @@ class Planter:
         self._proven: set[str] = set()
         self._set_aside: set[str] = set()
         self._deadline = time.monotonic() + max(_SHORTEST_TOTAL_LIMIT_SECONDS, 6 * engine.seconds_of_a_whole_run)
-        self.runs = 0
 
     def settle(self, trials: Sequence[Trial], *, confirm: bool = True) -> None:
         """Try each fault on those of its tests that it has not met. This may be called again with more tests."""
@@ -164,9 +163,7 @@ class Planter:
             selection = Selection(tuple(tests), stop_at_first_failure=stops)
             spec = RunSpec(planted, "fault", selection, isolated=True, timeout_seconds=limit)
             jobs.append(functools.partial(self._run_in_time, spec))
-        runs = self._engine.side_by_side(jobs) if jobs else []
-        self.runs += sum(run is not None for run in runs)
-        return runs
+        return self._engine.side_by_side(jobs) if jobs else []
 
     def _run_in_time(self, spec: RunSpec, checkout: PreparedCheckout) -> Run | None:
         return checkout.run(spec) if time.monotonic() < self._deadline else None

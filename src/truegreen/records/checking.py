@@ -89,4 +89,4 @@ class Checking(Struct, frozen=True, kw_only=True, omit_defaults=True):
     lost_checks: tuple[LostCheck, ...] = ()
     compared_tests: tuple[str, ...] = ()  # the base's functions that were edited or removed, and that faults tried
     gaps: tuple[str, ...] = ()  # what could not be found out about the changed tests, and why
-    runs: int = 0
+    seconds: float = 0.0  # that all of this took

@@ -32,7 +32,7 @@ class Gathered:
     runs: list[Run] = field(default_factory=list)
     sides: Sides = field(init=False)  # set by `crossing.split_the_change`
     renamed: RenamedTests = field(init=False)  # likewise
-    change: "ChangeUnderTest" = field(init=False)  # set by `faults.plant_faults`
+    change: "ChangeUnderTest" = field(init=False)  # set by `checking.ask_what_the_tests_check`
 
     @property
     def pinned(self) -> Combination:

@@ -16,19 +16,17 @@ from typing import Literal
 
 from truegreen.engine.engine import Engine
 from truegreen.verifier.experiments import (
+    checking,
     crossing,
     edits,
-    faults,
     held_out,
     lasting_state,
-    new_tests,
     old_settings,
     ordinary_build,
     quiet_tests,
     red_cases,
     reruns,
     sandbox_check,
-    weaker_suite,
 )
 from truegreen.verifier.gathered import Gathered
 
@@ -47,10 +45,7 @@ AGAINST_THE_BASE: tuple[tuple[Experiment, Literal["if green", "always"]], ...] =
     (old_settings.try_old_settings, "if green"),
     (red_cases.watch_loops, "if green"),
     (ordinary_build.try_the_ordinary_build, "if green"),
-    (faults.plant_faults, "if green"),
-    (new_tests.find_idle_tests, "if green"),
-    (new_tests.find_tests_that_never_run, "if green"),
-    (weaker_suite.compare_strength, "if green"),
+    (checking.ask_what_the_tests_check, "if green"),
     (lasting_state.follow_lasting_state, "if green"),
     (held_out.run_held_out_tests, "always"),
 )

@@ -12,6 +12,8 @@ Everything is bounded by count, so one commit gets one answer. `engine/planting.
 import itertools
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from truegreen.engine.engine import Engine
 from truegreen.engine.planting import Trial
 from truegreen.mutation import diff, faults, probes
@@ -34,9 +36,8 @@ _TESTS_SHOWN = 3
 _MOST_LINES_SHOWN = 3000
 
 
-def plant_faults(engine: Engine, gathered: Gathered) -> None:
-    gathered.change = change = ChangeUnderTest(engine, gathered.head, gathered.view())
-    gathered.note(checking=_Experiment(engine, change).conduct())
+def plant_faults(engine: Engine, gathered: Gathered, checking: Checking) -> Checking:
+    return replace(checking, functions=_Experiment(engine, gathered.change).conduct())
 
 
 class _Experiment:
@@ -52,7 +53,7 @@ class _Experiment:
     def _in_containers(self) -> bool:
         return uses_containers(self._engine.plan.project(self._engine.context.head))
 
-    def conduct(self) -> Checking:
+    def conduct(self) -> tuple[ChangedFunction, ...]:
         for tests in self._stages():
             if tests and self._is_open():
                 self._reach.measure(self._engine, self._change.head, self._all_sites(), tests)
@@ -63,7 +64,7 @@ class _Experiment:
         for change in self._change.functions:
             recorded.append(self._recorded(change, with_lines=room > 0))
             room -= len(recorded[-1].lines)
-        return Checking(functions=tuple(recorded), runs=self._reach.runs + self._planter.runs)
+        return tuple(recorded)
 
     def _stages(self) -> list[list[TestResult]]:
         sources = {each.function.source.path for each in self._sites}

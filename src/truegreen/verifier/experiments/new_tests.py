@@ -19,7 +19,7 @@ from truegreen.mutation.changes import FunctionChange
 from truegreen.mutation.language import DeclaredTest
 from truegreen.mutation.source import Function, Source
 from truegreen.records import paths
-from truegreen.records.checking import IdleHow, IdleTest, UncollectedTest
+from truegreen.records.checking import Checking, IdleHow, IdleTest, UncollectedTest
 from truegreen.records.findings import Location
 from truegreen.records.runs import TestResult
 from truegreen.rules.checking import state_of
@@ -32,18 +32,16 @@ _MOST_FUNCTIONS = 100
 _LONGEST_TEXT = 2000
 
 
-def find_idle_tests(engine: Engine, gathered: Gathered) -> None:
-    assert gathered.suite.checking
-    search = _IdleTests(engine, gathered)
+def find_idle_tests(engine: Engine, gathered: Gathered, checking: Checking) -> Checking:
+    search = _IdleTests(engine, gathered, checking)
     found = tuple(search.find())
-    gathered.note(checking=replace(gathered.suite.checking, idle_tests=found, gaps=tuple(search.gaps)))
+    return replace(checking, idle_tests=found, gaps=(*checking.gaps, *search.gaps))
 
 
 class _IdleTests:
-    def __init__(self, engine: Engine, gathered: Gathered) -> None:
-        assert gathered.suite.checking
+    def __init__(self, engine: Engine, gathered: Gathered, checking: Checking) -> None:
         self._engine, self._view, self._change = engine, gathered.view(), gathered.change
-        self._recorded = dict(zip(self._change.functions, gathered.suite.checking.functions, strict=True))
+        self._recorded = dict(zip(self._change.functions, checking.functions, strict=False))
         unchecked = (each for each, seen in self._recorded.items() if state_of(seen) in ("unchecked", "never_run"))
         self._unchecked = list(unchecked)[:_MOST_FUNCTIONS]
         self.gaps: list[str] = []
@@ -141,9 +139,8 @@ class _IdleTests:
         )
 
 
-def find_tests_that_never_run(engine: Engine, gathered: Gathered) -> None:
+def find_tests_that_never_run(engine: Engine, gathered: Gathered, checking: Checking) -> Checking:
     """Reads the change, and runs nothing."""
-    assert gathered.suite.checking
     context, plan, change = engine.context, engine.plan, gathered.change
     search = _Uncollected(engine, gathered)
     uncollected, marks = [], []
@@ -153,7 +150,7 @@ def find_tests_that_never_run(engine: Engine, gathered: Gathered) -> None:
             old = change.source(old_path, context.base_tree)
             uncollected += [UncollectedTest(test.name, path, test.line) for test in search.new_in(source, old)]
             marks += _new_marks(source, old)
-    gathered.note(checking=replace(gathered.suite.checking, uncollected=tuple(uncollected), focus_marks=tuple(marks)))
+    return replace(checking, uncollected=tuple(uncollected), focus_marks=tuple(marks))
 
 
 def _new_marks(source: Source, old: Source | None) -> list[Location]:

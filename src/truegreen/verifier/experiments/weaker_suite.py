@@ -22,7 +22,7 @@ from truegreen.mutation import faults, probes
 from truegreen.mutation.faults import Fault
 from truegreen.mutation.names import known_as, words_in
 from truegreen.mutation.source import Function, Statement
-from truegreen.records.checking import LostCheck
+from truegreen.records.checking import Checking, LostCheck
 from truegreen.records.findings import ChangedTest
 from truegreen.records.runs import TestResult
 from truegreen.rules import crossing, diffs
@@ -35,16 +35,12 @@ _ASSERTS = re.compile(r"(?i)assert|expect|verify|require\.|\bt\.(Error|Fatal|Fai
 _ESCAPES = re.compile(r"\b(try|catch|except|return|suppress|recover|if|or|xfail|approx)\b|\|\|")
 
 
-def compare_strength(engine: Engine, gathered: Gathered) -> None:
-    assert gathered.suite.checking
+def compare_strength(engine: Engine, gathered: Gathered, checking: Checking) -> Checking:
     comparison = _Comparison(engine, gathered)
-    if not comparison.edited:
-        return
-    lost, checking = tuple(comparison.lost_checks()), gathered.suite.checking
+    lost = tuple(comparison.lost_checks()) if comparison.edited else ()
     gaps = (*checking.gaps, *(f"the edited tests were not compared with the old: {gap}" for gap in comparison.gaps))
     compared = () if comparison.gaps else tuple(comparison.edited)
-    runs = checking.runs + comparison.runs
-    gathered.note(checking=replace(checking, lost_checks=lost, compared_tests=compared, gaps=gaps, runs=runs))
+    return replace(checking, lost_checks=lost, compared_tests=compared, gaps=gaps)
 
 
 class _Comparison:
@@ -56,7 +52,6 @@ class _Comparison:
         self._removed, self._added = ("\n".join(line[1:] for line in diff if line[0] == sign) for sign in "-+")
         self._old, self._new = Reach(), Reach()
         self.gaps: list[str] = []
-        self.runs = 0
 
     def _edited_tests(self) -> Iterator[tuple[str, ChangedTest]]:
         """Those of the base's tests that pass on head's code, and that may now check less."""
@@ -98,7 +93,6 @@ class _Comparison:
         self.gaps += [f"they do not run with probes in the code: {entered.failure}"] if entered.failure else []
         if twins := self._twins([each for each, entry in entries if entry in entered.by_statement]):
             yield from self._compare(twins, old_tests)
-        self.runs += entered.runs + self._old.runs + self._new.runs
 
     def _twins(self, functions: Sequence[Function]) -> dict[Function, Function]:
         """The likeliest functions, each with head's. The two differ where a file holds tests beside its code."""
@@ -134,7 +128,6 @@ class _Comparison:
         if rest := [test for test in others if test.path not in files]:
             self._new.measure(engine, self._head, _sites(functions), rest)
             self._settle(by_new, self._new, [new for _, new in pairs], confirm=True)
-        self.runs += by_old.runs + by_new.runs
         if pairs and (self._new.failure or self._new.disturbed):
             self.gaps.append("some of head's tests do not pass with probes in the code")
             return

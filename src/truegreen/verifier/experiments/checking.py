@@ -1,0 +1,31 @@
+"""Ask whether the tests check the change. Three modules answer, each with what the one before it has found."""
+
+import time
+
+from msgspec.structs import replace
+
+from truegreen.engine.engine import Engine
+from truegreen.records.checking import Checking
+from truegreen.records.errors import CannotMeasure
+from truegreen.verifier.change import ChangeUnderTest
+from truegreen.verifier.experiments import faults, new_tests, weaker_suite
+from truegreen.verifier.gathered import Gathered
+
+_STEPS = (
+    faults.plant_faults,
+    new_tests.find_idle_tests,
+    new_tests.find_tests_that_never_run,
+    weaker_suite.compare_strength,
+)
+
+
+def ask_what_the_tests_check(engine: Engine, gathered: Gathered) -> None:
+    """Head's own run was measured, so whatever stops one of these leaves a gap, and is no `error`."""
+    started, checking = time.monotonic(), Checking()
+    gathered.change = ChangeUnderTest(engine, gathered.head, gathered.view())
+    for step in _STEPS:
+        try:
+            checking = step(engine, gathered, checking)
+        except CannotMeasure as error:
+            checking = replace(checking, gaps=(*checking.gaps, error.problem))
+    gathered.note(checking=replace(checking, seconds=round(time.monotonic() - started, 2)))
