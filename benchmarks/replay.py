@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
+from statistics import median
 
 from harness import CannotBenchmark, Project, Report, git, launch, parse, positive
 from witness import BareRun, Witness, old_test_stopped_passing
@@ -100,6 +101,14 @@ def describe(result: Replayed) -> str:
     return f"{line}\n{'':11}{', '.join(result.rules)}; {second_opinion(result)}" if result.bare else line
 
 
+def time_added(report: Report) -> float | None:
+    asked = [suite.get("checking") or {} for suite in report.get("suites", [])]
+    if not any(checking.get("functions") for checking in asked):
+        return None
+    whole = sum(run["seconds"] for run in report["runs"] if run["role"] == "claim")
+    return float(sum(checking.get("seconds", 0) for checking in asked) / whole)
+
+
 def summarise(results: list[Replayed]) -> dict[str, int]:
     reviews = [result for result in results if result.verdict == "review"]
     from_leads = [[rule.startswith("lead.") for rule in review.rules] for review in reviews]
@@ -133,6 +142,10 @@ def main() -> int:
     print(f"\nOf {len(results)} commits:")
     for name, count in counts.items():
         print(f"{count:5} {count / len(results):7.1%}  {name}")
+    if added := [ratio for result in results if (ratio := time_added(result.report))]:
+        print(
+            f"Planted faults added a median {median(added):.2f} of head's run, in the {len(added)} that change a function."
+        )
     if options.json:
         details = {"counts": counts, "commits": [asdict(result) for result in results]}
         options.json.write_text(json.dumps(details, indent=1))

@@ -59,12 +59,12 @@ def test_a_thin_green_passes_and_every_format_says_so(green):
         "1 of 3 changed functions is checked; no test runs `slugify`; `later` is a stub; 1 changed line never ran"
     )
     assert headline in green.truegreen("show").stdout
-    assert headline in green.truegreen("show", "--markdown").stdout
-    page = green.truegreen("show", "--html").stdout
+    assert headline in green.truegreen("show", "--markdown", "-").stdout
+    page = green.truegreen("show", "--html", "-").stdout
     assert all(part in page for part in ("run but not checked", "never run", f"{TESTS}::test_cap", "# &lt;b&gt;"))
     [cap] = (
         f
-        for f in json.loads(green.truegreen("show", "--sarif").stdout)["runs"][0]["properties"]["changedFunctions"]
+        for f in json.loads(green.truegreen("show", "--sarif", "-").stdout)["runs"][0]["properties"]["changedFunctions"]
         if f["name"] == "cap"
     )
     assert [(line["line"], line["mark"]) for line in cap["lines"]] == [

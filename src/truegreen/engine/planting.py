@@ -19,6 +19,7 @@ from truegreen.engine.checkout import PreparedCheckout
 from truegreen.engine.engine import Engine
 from truegreen.engine.reach import Reach
 from truegreen.engine.runs import Combination, RunSpec
+from truegreen.mutation.diff import Mask, cut
 from truegreen.mutation.faults import Fault
 from truegreen.mutation.language import Edit
 from truegreen.mutation.source import Source
@@ -48,8 +49,8 @@ class Trial:
     def is_unnoticed(self) -> bool:
         return not self.noticed_by and not self.why_undecided
 
-    def recorded(self) -> PlantedFault:
-        original, planted = self.fault.shown()
+    def recorded(self, mask: Mask) -> PlantedFault:
+        original, planted = (cut(mask(text)) for text in self.fault.shown())
         return PlantedFault(
             kind=self.fault.kind,
             line=self.fault.line,

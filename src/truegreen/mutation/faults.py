@@ -91,8 +91,7 @@ class Fault:
 
 
 def _on_one_line(text: bytes) -> str:
-    line = " ".join(text.decode(errors="replace").split())
-    return line if len(line) <= _LONGEST_LINE else line[: _LONGEST_LINE - 1] + "…"
+    return " ".join(text.decode(errors="replace").split())
 
 
 def is_unimportant(statement: Statement) -> bool:

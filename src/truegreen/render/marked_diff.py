@@ -64,7 +64,7 @@ class MarkedFunction:
 
     def _told(self, fault: PlantedFault) -> str:
         who = f"{fault.noticed_by} fails" if fault.noticed_by else "No test fails"
-        return f"{who} when {checking.in_words(fault, self.function.name)}."
+        return f"{who} when {checking.in_words(fault, self.function.name)}"
 
 
 def marked_functions(facts: Facts) -> list[MarkedFunction]:

@@ -229,12 +229,12 @@ def _weaker(lost: Sequence[LostCheck]) -> Finding:
 
 def _thin(functions: Sequence[ChangedFunction]) -> Iterator[Finding]:
     if stubs := [each for each in functions if each.is_stub]:
-        summary = f"{_names(stubs)} {'is only a stub' if len(stubs) == 1 else 'are only stubs'}"
+        summary = "A new function is only a stub" if len(stubs) == 1 else f"{len(stubs)} new functions are only stubs"
         yield _advisory("checking.stub", summary, "a new function does its work", some(map(_place, stubs), 10), stubs)
     idle = {each: _idle_lines(each) for each in functions if not each.is_stub}
     if idle := {each: lines for each, lines in idle.items() if lines or state_of(each) == "never_run"}:
         places = (_place(each, lines if each.ran or not each.is_new else ()) for each, lines in idle.items())
-        summary = f"No test runs changed code in {_names(idle)}"
+        summary = f"No test runs some of the changed code, in {plural(len(idle), 'function')}"
         yield _advisory("checking.never_run", summary, "some test runs each changed line", some(places, 10), list(idle))
     missed = [(each, fault) for each in functions for fault in unnoticed(each)]
     for function, fault in missed[:_MOST_FAULTS_SHOWN]:

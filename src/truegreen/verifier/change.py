@@ -35,6 +35,9 @@ class ChangeUnderTest:
         runner = engine.plan.runner
         self.obstacle = "" if runner.capabilities.labels_tests else f"the {runner.name} runner cannot run chosen tests"
 
+    def mask(self, text: str) -> str:
+        return self._engine.environments.of(self.head.code).masker.tagged(text, keep_lines=True)
+
     def source(self, path: str, tree: Tree | None = None) -> Source | None:
         """Head's, by default. Two trees that have the same file share its functions and statements."""
         tree = tree or self.head.tree

@@ -153,8 +153,8 @@ class _Experiment:
             is_stub=change.is_stub,
             in_tested_code=self._is_in_tested_code(change),
             ran=bool(self._reached(change)),
-            lines=diff.of_function(change, probed) if with_lines else (),
-            faults=tuple(trial.recorded() for trial in self._trials.get(change, ())),
+            lines=diff.of_function(change, probed, self._change.mask) if with_lines else (),
+            faults=tuple(trial.recorded(self._change.mask) for trial in self._trials.get(change, ())),
             not_measured=self._why_not_measured(change),
         )
 

@@ -135,7 +135,7 @@ class _IdleTests:
             functions=tuple(each.function.name for each in functions),
             how=how,
             detail=test.message if how == "skipped" else "",
-            text=self._change.text_of(test)[:_LONGEST_TEXT],
+            text=self._change.mask(self._change.text_of(test))[:_LONGEST_TEXT],
         )
 
 

@@ -133,7 +133,7 @@ class _Comparison:
             return
         for old, new in pairs:
             if new.is_unnoticed and old.noticed_by:
-                function, fault = new.fault.function, replace(old.recorded(), line=new.fault.line)
+                function, fault = new.fault.function, replace(old.recorded(change.mask), line=new.fault.line)
                 edit = self.edited.get(old.noticed_by.function) or next(iter(self.edited.values()))
                 yield LostCheck(function=function.name, path=function.source.path, fault=fault, change=edit)
 
