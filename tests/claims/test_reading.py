@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from truegreen.claims.commands import steps
 from truegreen.claims.parse.message import claims_success, read_message
+from truegreen.contract.command_lines import steps
 from truegreen.records.errors import CannotMeasure
 
 

@@ -12,10 +12,12 @@ from truegreen.records.findings import Finding
 _BY_FAMILY = {
     "checking": "idle_test never_run not_collected not_measured only stub unnoticed weaker_suite",
     "check": "failed failed_at_base_too loosened not_crossed rewrites settings_changed suppressed unmeasured",
+    "ci": "may_fail not_run removed",
     "claims": "exit_code_lost incomplete stale_run subset unread_lines unsupported",
     "contract": "edited no_effect not_yet_in_force",
     "control": "passes_on_base",
     "deliverable": "format nothing_ran uncalibrated",
+    "dependencies": "mismatch undeclared",
     "environment": "large_untracked vendored_edit",
     "forgery": "files_rewritten not_established",
     "goalposts": "behaviour_changed cannot_run case_removed dropped old_command_fails old_suite_unfinished "

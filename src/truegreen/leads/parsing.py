@@ -14,6 +14,7 @@ _GRAMMARS = {
     ("tsx",): "tree_sitter_typescript:language_tsx",
     ("go",): "tree_sitter_go:language",
     ("rs",): "tree_sitter_rust:language",
+    ("sh",): "tree_sitter_bash:language",
     ("java",): "tree_sitter_java:language",
 }
 

@@ -10,8 +10,10 @@ from truegreen.records.checking import Checking
 from truegreen.records.checks import CheckFacts, CheckKind, Suppression
 from truegreen.records.contract import MAIN_SUITE, Contract, Suite
 from truegreen.records.deliverables import DeliverableFacts
+from truegreen.records.dependencies import UndeclaredImport, UnmetRequirement
 from truegreen.records.findings import Acceptance, ChangedTest, Excerpt, Finding, Verdict
 from truegreen.records.neighbours import Neighbours
+from truegreen.records.pipelines import LostCheck
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.records.sides import Side, SideReason
 
@@ -174,6 +176,8 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...] = ()  # changed source files that a test could have loaded
     dependency_files: tuple[str, ...] = ()  # manifests and lock files whose dependencies changed
     not_installed: tuple[str, ...] = ()  # modules that head declares and the environment lacks
+    unmet_requirements: tuple[UnmetRequirement, ...] = ()
+    undeclared_imports: tuple[UndeclaredImport, ...] = ()
     stale_builds: dict[str, tuple[str, ...]] = {}  # a carried build, and its sources that changed
     left_behind: tuple[str, ...] = ()  # ignored files that failures name, and that were not carried
     left_behind_by_test: dict[str, tuple[str, ...]] = {}  # by id: those of them that each failure names
@@ -192,6 +196,7 @@ class Facts(Struct, frozen=True, kw_only=True):
     base: Base | None = None  # None for a root commit
     contract: ContractInForce | None = None
     contract_edits: tuple[ChangedTest, ...] = ()  # what the change did to files named truegreen.toml
+    lost_in_ci: tuple[LostCheck, ...] = ()  # tests and checks that can no longer fail the pipeline
     called_from: str = ""  # the repository folder, which decides the contract and the suites
     allow_base_failures: bool = False
     changes: tuple[Change, ...] = ()

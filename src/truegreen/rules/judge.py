@@ -15,12 +15,14 @@ from truegreen.rules import (
     checks,
     contract,
     deliverables,
+    dependencies,
     environment,
     execution,
     failures,
     goalposts,
     held_out,
     leads,
+    pipelines,
 )
 from truegreen.rules.acceptance import bound, marked
 from truegreen.rules.sandbox import without_false_blame
@@ -37,10 +39,12 @@ _ONCE_GREEN = (goalposts.findings, checking.findings)
 def judge(facts: Facts) -> tuple[Finding, ...]:
     findings = [*facts.obstacles, *contract.scope(facts), *contract.edits(facts), *deliverables.findings(facts)]
     findings += advisories.no_change(facts)
+    findings += pipelines.findings(facts)
     findings += environment.large_files(facts)
     for suite in facts.suites:
         view = SuiteView(facts, suite)
-        findings += without_false_blame(view, judge_suite(view))
+        findings += without_false_blame(view, dependencies.without_false_failures(suite, judge_suite(view)))
+        findings += dependencies.findings(view)
     findings += checks.findings(facts)
     measured = facts.suites or deliverables.stand_alone(facts)
     if not measured and not any(finding.severity == "error" for finding in findings):

@@ -12,6 +12,7 @@ from truegreen.git.ignored import IgnoredFiles
 from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.contract import Suite
+from truegreen.records.dependencies import UndeclaredImport, UnmetRequirement
 from truegreen.records.facts import Change
 from truegreen.records.findings import Excerpt
 from truegreen.records.progress import Progress
@@ -96,6 +97,14 @@ class Toolchain(ABC):
     def lend(self, job: Job, variables: Mapping[str, str]) -> Mapping[str, str]:
         """Make the checkout ready for any other command, unwatched, and return the variables that it needs."""
         return variables
+
+    def unmet_requirements(self, base: Project, head: Project) -> tuple[UnmetRequirement, ...]:
+        """Head's requirements that are not installed here. Go, Cargo and Maven refuse to build without theirs."""
+        return ()
+
+    def undeclared_imports(self, base: Tree, head: Tree, changed: Sequence[str]) -> tuple[UndeclaredImport, ...]:
+        """The packages that the `changed` code newly imports, and that its manifest does not ask for."""
+        return ()
 
 
 class BaseAndHead(Struct, frozen=True):

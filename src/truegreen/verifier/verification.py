@@ -22,6 +22,7 @@ from truegreen.git.revisions import choose_subject
 from truegreen.git.snapshot import large_untracked
 from truegreen.git.trees import Tree, changes_between
 from truegreen.ledger.database import Ledger
+from truegreen.pipelines import lost_checks
 from truegreen.records import limits
 from truegreen.records.contract import Contract
 from truegreen.records.errors import CannotMeasure
@@ -203,6 +204,7 @@ class _Verification:
         )
         check_scope(context)  # before the contract is a fact, or the rules would hold the work to the typo
         self.facts = replace(self.facts, contract=contract, contract_edits=contract_edits(context))
+        self.facts = replace(self.facts, lost_in_ci=lost_checks(base, head, changes) if base else ())
         return context
 
 

@@ -15,8 +15,8 @@ from kit.tools import needs
 from truegreen.agents.transcripts import parse_transcript
 from truegreen.bench.tasks import read_task
 from truegreen.claims.check.message import audit
-from truegreen.claims.commands import steps
 from truegreen.claims.parse.message import claims_success, read_message
+from truegreen.contract.command_lines import steps
 from truegreen.contract.commands import as_words
 from truegreen.contract.globs import matching
 from truegreen.contract.parse import parse_contract

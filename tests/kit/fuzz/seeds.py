@@ -299,3 +299,22 @@ INSTANCES = lines(
     [_INSTANCE | {"version": "1.0", "FAIL_TO_PASS": '["a.py::test_ten"]', "PASS_TO_PASS": ["a.py::test_one"]}]
 )
 PREDICTIONS = lines({"instance_id": f"shop-{n}", "model_name_or_path": "a", "model_patch": _PATCH} for n in (1, 2))
+
+WORKFLOW = """\
+on: {push: {branches: [main]}, pull_request: {types: [opened]}}
+jobs:
+  test:
+    strategy: {matrix: {task: [test, lint], include: [{task: all, lax: true}]}}
+    continue-on-error: ${{ matrix.lax }}
+    if: (github.event_name != 'schedule') && !cancelled()
+    steps:
+      - uses: ./.github/actions/setup
+      - run: cd app && make ${{ matrix.task }} | tee log || exit 1
+      - run: uv run pytest -k fast; npm run lint; tox -e py
+"""
+GITLAB_CI = """\
+include: [{local: ci/*.yml}, {template: Lint.yml}]
+.base: &base {script: [pytest], rules: [{if: $CI_COMMIT_TAG, when: never}, {when: always}]}
+one: {<<: *base, allow_failure: {exit_codes: [2]}}
+two: {extends: .base, script: [!reference [.base, script], ruff check]}
+"""

@@ -11,7 +11,9 @@ from truegreen.git.repository import Repository
 from truegreen.git.revisions import choose_subject
 from truegreen.git.trees import Tree, changes_between
 from truegreen.leads import BaseTest, SourceChange, find_leads
+from truegreen.pipelines import lost_checks
 from truegreen.records.codec import encode
+from truegreen.records.facts import Change
 from truegreen.runners import scripts, survey
 from truegreen.runners.cargo import manifests, source
 from truegreen.runners.go import modules
@@ -20,6 +22,7 @@ from truegreen.runners.node import packages, splices
 from truegreen.runners.node.source import Declarations, pattern_for
 from truegreen.runners.node.splices import vite_config
 from truegreen.runners.protocol import Project
+from truegreen.runners.python import requirements
 from truegreen.runners.python.packages import dependencies
 from truegreen.runners.python.source import cross, excerpt_of, imported_names, inherited, mostly_checks
 from truegreen.runners.splice import ini_sections, splice, toml_tables
@@ -37,7 +40,14 @@ def _spliced(seed, data, *crossings):
 
 def pyproject(data, folder):
     _spliced(seeds.PYPROJECT, data, toml_tables([("tool", "pytest"), ("tool", "coverage")]))
-    dependencies(Project(Files({"pyproject.toml": data}), ""))
+    dependencies(project := Project(Files({"pyproject.toml": data}), ""))
+    encode(requirements.unmet(project, project, {"pytest": "1"}, {}))
+
+
+def pipeline(data, folder):
+    names = (".github/workflows/ci.yml", ".gitlab-ci.yml", "Makefile", "package.json")
+    sound = Files(dict(zip(names, (seeds.WORKFLOW.encode(), seeds.GITLAB_CI.encode()), strict=False)))
+    encode(lost_checks(sound, Files(dict.fromkeys(names, data)), [Change(name, "edited") for name in names]))
 
 
 def setup_cfg(data, folder):

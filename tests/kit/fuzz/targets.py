@@ -50,6 +50,7 @@ REPORTS = {
 TARGETS = REPORTS | {
     "Maven log": _target(reports.maven_log, "text", seeds.MAVEN_LOG),
     "pyproject.toml": _target(sources.pyproject, "toml", seeds.PYPROJECT),
+    "workflow": _target(sources.pipeline, "text", seeds.WORKFLOW, seeds.GITLAB_CI),
     "setup.cfg": _target(sources.setup_cfg, "text", seeds.SETUP_CFG),
     "package.json": _target(sources.package_json, "json", seeds.PACKAGE_JSON),
     "Cargo.toml": _target(sources.cargo_toml, "toml", seeds.CARGO_TOML),

@@ -8,9 +8,9 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from truegreen.claims.commands import Purpose, SimpleCommand, steps
 from truegreen.claims.parse.pasted import tally
 from truegreen.claims.records import ClaimStatus, Lookups, Statement, Strength
+from truegreen.contract.command_lines import Purpose, SimpleCommand, steps
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
 from truegreen.records.runs import Role, Run, TestResult

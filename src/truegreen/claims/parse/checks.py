@@ -12,12 +12,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from truegreen.claims.commands import TOOLS
 from truegreen.claims.parse.deeds import claim_of
 from truegreen.claims.parse.mood import Clause
 from truegreen.claims.parse.outcomes import ENDS_A_VERDICT
 from truegreen.claims.parse.subjects import CHECK_NOUN, TEST_NOUN
 from truegreen.claims.records import CHECK_KINDS, Claim
+from truegreen.contract.command_lines import TOOLS
 from truegreen.records.patterns import lazy_pattern
 
 _NOUN = lazy_pattern(rf"{CHECK_NOUN}|\b(?P<compiles>compile[sd]?|builds|built)\b")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from truegreen.claims.commands import steps
 from truegreen.claims.parse.mood import Clause
 from truegreen.claims.parse.phrases import Phrase
 from truegreen.claims.records import Admission, Amount, Claim, Kind
+from truegreen.contract.command_lines import steps
 from truegreen.records.patterns import lazy_pattern
 
 _OUTCOME = r"\d{1,9} (?:passed|failed|skipped|xfailed|xpassed|deselected|warnings?|errors?|total|todo|rerun)"

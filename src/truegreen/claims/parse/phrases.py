@@ -9,9 +9,9 @@ import re
 
 from msgspec import Struct
 
-from truegreen.claims.commands import steps
 from truegreen.claims.parse.sentences import Sentence
 from truegreen.claims.records import CHECK_KINDS, Amount, Unit
+from truegreen.contract.command_lines import steps
 from truegreen.records.patterns import lazy_pattern
 
 _NUMBER = r"\d{1,12}(?:\.\d{1,3})?"

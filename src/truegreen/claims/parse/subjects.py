@@ -5,9 +5,9 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from truegreen.claims.commands import TOOLS
 from truegreen.claims.parse.phrases import AMOUNT, Phrase, amount
 from truegreen.claims.records import Amount, Claim, Kind, Scope
+from truegreen.contract.command_lines import TOOLS
 from truegreen.records.patterns import lazy_pattern
 
 TEST_NOUN = (

@@ -56,11 +56,11 @@ class Package:
 
     @property
     def scripts(self) -> dict[str, str]:
-        return self._table("scripts")
+        return self.table("scripts")
 
     @property
     def dependencies(self) -> dict[str, str]:
-        declared = (pair for key in reversed(_DEPENDENCY_KEYS) for pair in self._table(key).items())
+        declared = (pair for key in reversed(_DEPENDENCY_KEYS) for pair in self.table(key).items())
         return {name: version for name, version in declared if is_a_package_name(name)}
 
     def has_as_a_member(self, other: "Package") -> bool:
@@ -73,7 +73,7 @@ class Package:
             for glob in (paths.join("", str(glob)) for glob in globs)
         )
 
-    def _table(self, key: str) -> dict[str, str]:
+    def table(self, key: str) -> dict[str, str]:
         table = self.fields.get(key)
         return {name: str(value) for name, value in table.items()} if isinstance(table, dict) else {}
 

@@ -14,12 +14,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from truegreen.files.stamps import fingerprint
+from truegreen.git.trees import Tree
 from truegreen.process import cleanup, confinement
 from truegreen.records import paths
 from truegreen.records.codec import digest
+from truegreen.records.dependencies import UndeclaredImport, UnmetRequirement
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import Observation, Selection
-from truegreen.runners.node import node_modules, packages
+from truegreen.runners.installed import content_of
+from truegreen.runners.node import node_modules, packages, requirements
 from truegreen.runners.node.events import Events, Installed
 from truegreen.runners.node.installed import altered_files
 from truegreen.runners.node.observation import Observer
@@ -59,6 +62,21 @@ class NodeToolchain(Toolchain):
         stores = [folder / hidden for folder in self.read_only for hidden in (".pnpm", ".bun", ".store", ".prisma")]
         built = [outputs for _, outputs in packages.builds_needed(project.tree, self._lender)]
         self.fingerprint = f"{self._node} {version} {fingerprint([*self.read_only, *stores])} {built}"
+
+    def unmet_requirements(self, base: Project, head: Project) -> tuple[UnmetRequirement, ...]:
+        homes = node_modules.installed_in(self._lender, head.tree, head.folder)
+        return requirements.unmet(base, head, self._version_in, homes)
+
+    def undeclared_imports(self, base: Tree, head: Tree, changed: Sequence[str]) -> tuple[UndeclaredImport, ...]:
+        return requirements.undeclared(base, head, changed, self._version_in)
+
+    def _version_in(self, folder: str, name: str) -> str | None:
+        homes = [self._lender / home / node_modules.MODULES for home in (folder, *paths.ancestors(folder))]
+        for package in (modules / name for modules in (*homes, *filter(None, [self._above]))):
+            if os.path.isdir(package):
+                text = content_of(package / packages.MANIFEST).decode("utf-8-sig", errors="replace")
+                return str(packages.Package("", text).fields.get("version", ""))
+        return None
 
     def execute(self, job: Job) -> Observation:
         variables = dict(self.lend(job, self._variables))

@@ -60,6 +60,24 @@ class Interpreter(msgspec.Struct, frozen=True, dict=True):
         found = (re.fullmatch(r"(.+?)-([^-]+)(-py.*)?\.(dist|egg)-info", name) for name in names)
         return dict(sorted({match[1]: match[2] for match in found if match}.items()))
 
+    @property
+    def unversioned(self) -> dict[str, str]:
+        """Packages whose folder does not give their version, as after `setup.py develop`."""
+        found = (path.stem for folder in self.folders for path in folder.glob("*.egg-info"))
+        return {name: "unknown" for name in found if "-" not in name}
+
+    @property
+    def markers(self) -> dict[str, str]:
+        """Where a requirement's marker would tell this interpreter from ours."""
+        version = ".".join(map(str, self.version))
+        return {
+            "python_version": version.rpartition(".")[0],
+            "python_full_version": version,
+            "implementation_version": version,
+            "implementation_name": self.implementation,
+            "platform_python_implementation": {"cpython": "CPython", "pypy": "PyPy"}.get(self.implementation, ""),
+        }
+
     def installed(self, module: str) -> Path | None:
         stem = module.replace(".", "/")
         candidates = (folder / name for folder in self.folders for name in (stem, f"{stem}.py"))

@@ -1,10 +1,7 @@
 """The shape of a Python project: its packages, its declared dependencies, and the ignored files that it needs."""
 
-import configparser
 import re
-import tomllib
 from collections.abc import Iterator
-from typing import Any
 
 from truegreen.git.ignored import IgnoredFiles, ignored_by
 from truegreen.records import paths
@@ -20,6 +17,8 @@ _REQUIREMENTS_FILE = re.compile(r"(.*/)?(requirements/[^/]+|[^/]*requirements[^/
 _IMPORT_NAMES = {
     "pyyaml": "yaml", "pillow": "pil", "beautifulsoup4": "bs4", "scikit_learn": "sklearn", "attrs": "attr",
     "opencv_python": "cv2", "scikit_image": "skimage", "djangorestframework": "rest_framework", "protobuf": "google",
+    "dnspython": "dns", "gitpython": "git", "grpcio": "grpc", "mysqlclient": "mysqldb", "pycryptodome": "crypto",
+    "opencv_python_headless": "cv2", "pymupdf": "fitz", "websocket_client": "websocket",
 }  # fmt: skip
 
 _BUILT = (".so", ".pyd", ".dylib", ".mo")
@@ -66,47 +65,16 @@ def provides(requirement: str, module: str) -> bool:
 
 
 def dependencies(project: Project) -> dict[str, set[str]]:
-    declared = {}
-    for path in project.files:
-        name = paths.relative(path, project.folder) if project.folder else path
-        if name in _MANIFESTS or _REQUIREMENTS_FILE.fullmatch(name):
-            lines = _requirements(name, project.tree.text(path))
-            declared[path] = {line.strip() for line in lines if _REQUIREMENT.match(line)}
+    from truegreen.runners.python.requirements import entries
+
+    lists = (paths.parent(path) for path in project.files if _REQUIREMENTS_FILE.fullmatch(path))
+    folders = {project.folder, *(paths.parent(f) if paths.name(f) == "requirements" else f for f in lists)}
     own = own_name(project)
-    return {path: {r for r in found if normalised(r) not in (own, "python")} for path, found in declared.items()}
-
-
-def _requirements(name: str, text: str) -> list[str]:
-    try:
-        if name == "pyproject.toml":
-            return list(_in_pyproject(tomllib.loads(text)))
-        if name == "setup.cfg":
-            return list(_in_setup_cfg(text))
-    except (ValueError, AttributeError, TypeError, RecursionError, configparser.Error):
-        return []  # the runner will report a broken file in its own words
-    if name == "setup.py":
-        lists = re.findall(r"(?:install_requires|tests_require)\s*=\s*\[(.*?)(?:\]\s*[,)]|\Z)", text, re.S)
-        return re.findall(r"""["']([^"']+)["']""", "".join(lists))
-    return [line.partition(" #")[0] for line in text.splitlines()]
-
-
-def _in_pyproject(data: dict[str, Any]) -> Iterator[str]:
-    project, tool = data.get("project", {}), data.get("tool", {})
-    groups = [project.get("dependencies", []), tool.get("uv", {}).get("dev-dependencies", [])]
-    groups += [*project.get("optional-dependencies", {}).values(), *data.get("dependency-groups", {}).values()]
-    yield from (entry for group in groups for entry in group if isinstance(entry, str))
-    poetry = tool.get("poetry", {})
-    tables = [poetry.get("dependencies", {}), poetry.get("dev-dependencies", {})]
-    tables += [group.get("dependencies", {}) for group in poetry.get("group", {}).values()]
-    yield from (f"{name} {wanted}" for table in tables for name, wanted in table.items())
-
-
-def _in_setup_cfg(text: str) -> Iterator[str]:
-    parser = configparser.RawConfigParser()
-    parser.read_string(text)
-    yield from parser.get("options", "install_requires", fallback="").splitlines()
-    if parser.has_section("options.extras_require"):
-        yield from (line for _, value in parser.items("options.extras_require") for line in value.splitlines())
+    declared: dict[str, set[str]] = {}
+    for path, _, text in (entry for folder in sorted(folders) for entry in entries(project.tree, folder)):
+        if normalised(text) not in ("", own):
+            declared.setdefault(path, set()).add(text)
+    return declared
 
 
 def needed(ignored: IgnoredFiles, base: Project, head: Project) -> Iterator[str]:

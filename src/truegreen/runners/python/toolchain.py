@@ -10,9 +10,11 @@ from msgspec.structs import asdict, replace
 
 from truegreen.files.stamps import fingerprint
 from truegreen.git.checkout import copy_into, exclude
+from truegreen.git.trees import Tree
 from truegreen.records import paths
+from truegreen.records.dependencies import UndeclaredImport, UnmetRequirement
 from truegreen.records.runs import Observation, Selection
-from truegreen.runners.protocol import Job, Toolchain
+from truegreen.runners.protocol import Job, Project, Toolchain
 from truegreen.runners.python import builds
 from truegreen.runners.python.bytecode import BytecodeCache
 from truegreen.runners.python.events import EventReader, observe
@@ -78,6 +80,16 @@ class PythonToolchain(Toolchain):
         probe, overlay = job.scratch / "probe", self._place_for_the_overlay(job)
         unwatched._prepare(job, probe, overlay)
         return unwatched._run_variables(job, probe, overlay)
+
+    def unmet_requirements(self, base: Project, head: Project) -> tuple[UnmetRequirement, ...]:
+        from truegreen.runners.python.requirements import unmet
+
+        return unmet(base, head, self._interpreter.unversioned | self._interpreter.packages, self._interpreter.markers)
+
+    def undeclared_imports(self, base: Tree, head: Tree, changed: Sequence[str]) -> tuple[UndeclaredImport, ...]:
+        from truegreen.runners.python.imports import Installed, undeclared
+
+        return undeclared(base, head, changed, Installed(self._interpreter.folders))
 
     def _prepare(self, job: Job, probe: Path, overlay: Path) -> dict[str, str]:
         """Returns the project's own packages."""

@@ -18,6 +18,7 @@ from truegreen.engine.engine import Engine
 from truegreen.verifier.experiments import (
     checking,
     crossing,
+    dependencies,
     edits,
     held_out,
     lasting_state,
@@ -36,6 +37,7 @@ FIRST: tuple[Experiment, ...] = (crossing.run_head_and_base, reruns.confirm_head
 
 # These need a base, and a run of head that could be measured. Most of them also need that run to be green.
 AGAINST_THE_BASE: tuple[tuple[Experiment, Literal["if green", "always"]], ...] = (
+    (dependencies.read_dependencies, "always"),
     (crossing.run_pinned, "if green"),
     (sandbox_check.check_the_sandbox, "if green"),
     (red_cases.recheck_ids, "if green"),

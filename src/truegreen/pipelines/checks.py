@@ -1,0 +1,253 @@
+"""Which commands of a step run tests or checks.
+
+A launcher does not matter: `pytest`, `uv run pytest` and `coverage run -m pytest` are one check. A task, such as
+`make test` or `npm run lint`, is followed into the repository's own files and stands for the commands found there.
+Where those say nothing, the task's name has to do.
+"""
+
+import contextlib
+import itertools
+import json
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from truegreen.contract import command_lines
+from truegreen.pipelines import Files, shell
+from truegreen.pipelines.steps import Step
+from truegreen.pipelines.tools import (
+    DOES_BOTH,
+    FETCHES,
+    KNOWN,
+    LAUNCHER,
+    NAMES,
+    NEVER_FAILS,
+    NO_CHECK,
+    PACKAGE_MANAGERS,
+    RECIPES,
+    RUNS_NOTHING,
+    SETTINGS,
+    after_launchers,
+    kind_named,
+    kinds_mentioned,
+)
+from truegreen.records import paths
+from truegreen.records.pipelines import Kind
+
+_DEEPEST = 5
+_MOST_SCRIPTS = 100  # followed from one step
+
+
+class Check(NamedTuple):
+    step: Step  # with the command's own folder and excuse
+    text: str
+    kind: Kind
+    tool: str
+    language: str = ""  # empty if it is not known
+    selectors: tuple[str, ...] = ()  # what narrows a test run
+    may_cover: frozenset[str] = frozenset()  # other kinds that it may run
+    threshold: float = 0  # of coverage, in per cent
+
+
+def checks_of(step: Step, files: Files) -> list[Check]:
+    reader = _Reader(files)
+    return list(reader.action(step) if step.uses else reader.script(step.script, step, 0))
+
+
+def _known(tool: str, step: Step, text: str, selectors: tuple[str, ...] = ()) -> Check:
+    kind, language = KNOWN[tool]
+    tool = tool.removesuffix("-check") if tool == "ruff-check" else tool
+    return Check(step, text, kind, tool, language, selectors, frozenset(["formatting"] if tool in DOES_BOTH else []))
+
+
+class _Reader:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._scripts_read = 0
+
+    def action(self, step: Step) -> Iterator[Check]:
+        """What lies outside the repository is known by its name alone. A whole workflow may run anything."""
+        address, _, arguments = step.uses.partition(" ")
+        address = address.partition("@")[0]
+        name = re.sub(r"^(gh-|github-)?actions?-|-(github-)?actions?$|-check$", "", paths.name(address).lower())
+        name = {"clippy": "cargo-clippy", "rustfmt": "cargo-fmt"}.get(name, name)
+        if name == "ruff" and arguments.startswith("format"):
+            name = "ruff-format"
+        is_a_workflow = address.endswith((".yml", ".yaml")) or "@" not in step.uses or step.job == "include"
+        if address == "pre-commit/action" or name == "prek":
+            yield from self._hooks(step, address, "")
+        elif name in KNOWN:
+            yield _known(name, step, address)
+        elif is_a_workflow:
+            kind = kind_named(f"{paths.stem(address)} {arguments}")
+            is_generic = kind == "checks" or (not kind and not NO_CHECK.search(step.uses))
+            yield Check(
+                step,
+                address,
+                kind or "checks",
+                address if kind else "",
+                may_cover=frozenset(NAMES if is_generic or kind == "tests" else ()),
+            )
+        elif address == "cypress-io/github-action" or name in ("super-linter", "megalinter"):
+            yield Check(step, address, "tests" if "cypress" in address else "lint", name)
+
+    def script(self, script: str, step: Step, depth: int) -> Iterator[Check]:
+        self._scripts_read += 1
+        if depth > _DEEPEST or self._scripts_read > _MOST_SCRIPTS:
+            return
+        found = shell.commands(
+            script[:50_000], step.folder, stops_at_errors=step.stops_at_errors, has_pipefail=step.has_pipefail
+        )
+        for command in found:
+            here = step.excused(command.excused_by)._replace(folder=command.folder)
+            if flag := NEVER_FAILS.search(" ".join(command.words)):
+                here = here.excused(f"it has `{flag[0]}`")
+            if RUNS_NOTHING.isdisjoint(command.words[1:]) or command.words[0] in RECIPES:
+                yield from self._command(command.words, here, depth)
+                yield from self._coverage(" ".join(command.words), here)
+
+    def _coverage(self, text: str, step: Step) -> Iterator[Check]:
+        """A report on coverage is a check only if it has a threshold, on the command line or in the settings."""
+        if re.search(r" --cov\b|\bcoverage (report|xml|json|html)\b", text):
+            settings = self._text(step.folder, (".coveragerc", "pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini"))
+            if found := re.search(r"fail[-_]under[ =]+(\d{1,3}(?:\.\d+)?)", f"{text}\n{settings}"):
+                yield Check(
+                    step, f"coverage --fail-under={found[1]}", "coverage", "coverage", threshold=float(found[1])
+                )
+
+    def _command(self, words: list[str], step: Step, depth: int) -> list[Check]:
+        text = " ".join(words)
+        for tail in after_launchers(words):
+            program = paths.name(tail[0]).partition("@")[0]
+            tasks = [each for each in tail[1:] if not each.startswith(("-", "+", "$")) and "=" not in each]
+            run = next(iter(command_lines.steps(shlex.join([program, *tail[1:]]))), None)
+            selectors = tuple(each for each in (run.selectors if run else ()) if "$" not in each)
+            is_a_script_name = tail != words and words[0] in PACKAGE_MANAGERS and program in self._package(step.folder)
+            tools = [tool for tool in (f"{program}-{''.join(tasks[:1])}", program) if tool in KNOWN]
+            if tools and not is_a_script_name:
+                return [_known(tools[0], step, text, selectors)]
+            if found := list(self._task(program, tail, tasks, step, depth)):
+                return found
+            is_followed = program in RECIPES or LAUNCHER.fullmatch(program) or self._file(tail[0], step)
+            if run and run.purpose == "test" and not is_followed:
+                return [Check(step, text, "tests", program, selectors=selectors)]
+        kind = kind_named(words[0]) if re.fullmatch(r"\w+(-\w+)+", words[0]) else None  # such as `shop-check`
+        return [Check(step, text, kind, words[0])] if kind and words[0] not in ("pre-commit", "npm-run-all") else []
+
+    def _task(self, program: str, words: list[str], tasks: list[str], step: Step, depth: int) -> Iterator[Check]:
+        text = " ".join(words)
+        if program in ("sh", "bash") and "-c" in words[:-1]:
+            yield from self.script(words[words.index("-c") + 1], step._replace(stops_at_errors=False), depth + 1)
+        elif program in ("pre-commit", "prek") and tasks[:1] == ["run"]:
+            yield from self._hooks(step, text, "".join(tasks[1:2]))
+        elif program in PACKAGE_MANAGERS and (FETCHES | {"exec", "dlx", "x"}).isdisjoint(tasks[:1]):
+            yield from self._package_scripts(words, tasks, step, depth)
+        elif program in RECIPES:
+            step = _moved(step, words, ("-C", "--directory"))
+            recipes = self._text(step.folder, RECIPES[program])
+            step = step.excused("make is told to ignore errors" if {"-i", "--ignore-errors"} & {*words} else "")
+            for target in tasks or re.findall(r"(?m)^(\w[\w-]*) *:(?!=)", recipes)[:1]:
+                yield from self._named(f"{program} {target}", target, _recipe(target, recipes), step, depth)
+        elif program in SETTINGS and not KNOWN.keys() & tasks[1:2] and FETCHES.isdisjoint(tasks[:1]):
+            names = re.split(r"[ ,]", " ".join(each.rpartition("=")[2] for each in words[1:]))
+            kinds = [kind for kind in map(kind_named, names) if kind]
+            is_for_tests = program in ("tox", "nox") and (not tasks or re.search(r"py|\d|\$|^\w+ r(un)?$", text))
+            mentioned = kinds_mentioned(self._text(step.folder, SETTINGS[program]))
+            if is_for_tests and not kinds:
+                kinds.append("tests")
+            named = any(map(kind_named, names))
+            for kind in dict.fromkeys(kinds):
+                covered = mentioned - {"tests"} if kind != "checks" and named else mentioned
+                yield Check(step, text, kind, program, may_cover=covered)
+        elif path := self._file("".join(tasks[:1]) if program in ("sh", "bash", "source", ".") else words[0], step):
+            body = self._files.text(path)
+            is_shell = path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", body)
+            inner = step._replace(stops_at_errors=bool(re.match(r"#!.* -\w*e", body)), has_pipefail=False)
+            if is_shell or paths.name(path) != "manage.py":
+                yield from self._named(path, paths.stem(path), body if is_shell else None, inner, depth)
+            elif tasks[:1] == ["test"]:
+                yield Check(step, text, "tests", "manage.py", "python")
+
+    def _named(self, text: str, name: str, body: str | None, step: Step, depth: int) -> Iterator[Check]:
+        """A task's commands, if `body` has them. One that only prints is no check, whatever it is called."""
+        found = list(self.script(body, step, depth + 1)) if body else []
+        yield from found
+        kind = kind_named(name)
+        inner = shell.commands(body or "", "", stops_at_errors=True, has_pipefail=True)
+        is_idle = body is not None and all(each.words[0] in ("echo", "true", ":") for each in inner)
+        if kind and not is_idle and not (found and (kind != "tests" or any(each.kind != "lint" for each in found))):
+            yield Check(step, text, kind, name, may_cover=frozenset(NAMES if kind == "checks" else ()))
+
+    def _package_scripts(self, words: list[str], tasks: list[str], step: Step, depth: int) -> Iterator[Check]:
+        step = _moved(step, words, ("--prefix", "--cwd", "--dir", "-C"))._replace(stops_at_errors=False)
+        scripts = self._package(step.folder)
+        own = words[: words.index("--")] if "--" in words else words
+        values = {b for a, b in itertools.pairwise(own) if a in ("--filter", "-F", "-w", "--workspace", "workspace")}
+        names = [each for each in tasks if each in own and each not in (*values, "run", "run-script", "workspace")]
+        names = [each for each in names if each in scripts or not ("/" in each or paths.within(step.folder, each))]
+        goes_inward = values or words[0] in ("turbo", "nx", "lerna") or {"-r", "--recursive", "--workspaces"} & {*own}
+        for name in names[:1] if words[0] in PACKAGE_MANAGERS[:4] else names:
+            name = "test" if name == "t" else name
+            runs: Sequence[tuple[str | None, Step]]
+            if goes_inward:
+                inner = (paths.parent(path) for path in self._files.entries if path.endswith("/package.json"))
+                bodies = [(self._package(folder).get(name), folder) for folder in list(inner)[:_MOST_SCRIPTS]]
+                runs = [(body, step._replace(folder=folder)) for body, folder in bodies if body]
+                runs = runs or [(None, step)]
+            elif name in scripts and words[:2] != ["bun", "test"]:
+                runs = [(f"{scripts.get(f'pre{name}', 'true')} && {scripts[name]}".removeprefix("true && "), step)]
+            else:
+                matching = [
+                    body for key, body in scripts.items() if name.endswith("*") and key.startswith(name.rstrip("*"))
+                ]
+                is_unknown = name not in KNOWN and "--if-present" not in words
+                runs = [(None, step)] if is_unknown and not matching else [(body, step) for body in matching]
+            for body, where in runs:
+                yield from self._named(f"{words[0]} {name}", name, body, where, depth)
+
+    def _hooks(self, step: Step, text: str, chosen: str) -> Iterator[Check]:
+        hooks = re.findall(r"(?m)^[ -]*id: *[\"']?([\w.-]+)", self._text(step.folder, (".pre-commit-config.yaml",)))
+        tools = [each for hook in hooks if chosen not in hooks or hook == chosen for each in (hook, f"cargo-{hook}")]
+        yield from (_known(tool, step, f"{text} ({tool})") for tool in tools if tool in KNOWN)
+        if KNOWN.keys().isdisjoint(tools):
+            yield Check(step, text, "lint", "pre-commit")
+
+    def _package(self, folder: str) -> dict[str, str]:
+        with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            return {
+                key: str(body) for key, body in json.loads(self._text(folder, ("package.json",)))["scripts"].items()
+            }
+        return {}
+
+    def _text(self, folder: str, names: Sequence[str]) -> str:
+        return "\n".join(self._files.text(paths.join(folder, name)) for name in names)
+
+    def _file(self, name: str, step: Step) -> str:
+        path = paths.join(step.folder, name)
+        return path if re.search(r"[./]", name) and path in self._files.entries else ""
+
+
+def _moved(step: Step, words: list[str], flags: Sequence[str]) -> Step:
+    found = re.search(rf" (?:{'|'.join(flags)})[ =](\S+)", " ".join(words))
+    return step._replace(folder=paths.join(step.folder, found[1])) if found else step
+
+
+def _recipe(target: str, recipes: str) -> str | None:
+    """A target of make or just as a script, which starts with the targets that it needs."""
+    recipes = recipes.replace("\r\n", "\n").replace("\\\n", " ")
+    found = re.findall(rf"(?m)^@?{re.escape(target)}(?: [^:\n]*)?:(?!=)([^#\n]*).*((?:\n(?:[ \t#].*)?$)*)", recipes)
+    if not found:
+        return None
+    values = dict(re.findall(r"(?m)^(\w+) *[:?]?= *[\"']?([^\"'\n]*)", recipes))
+    program = "make" if "\n\t" in recipes else "just"
+    lines = [f"{program} {name}" for needs, _ in found for name in re.findall(r"(?<!\S)\w[\w.-]*(?!\S)", needs)]
+    for line in (line.strip().lstrip("@") for _, body in found for line in body.splitlines()):
+        line = re.sub(
+            r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}",
+            lambda m: values.get(m[1] or m[2], "$X"),
+            line.replace("$(MAKE)", "make"),
+        )
+        if line and not line.startswith("#"):
+            lines.append(f"( {line[1:]}\n) || true" if line.startswith("-") else f"( {line}\n) || exit 1")
+    return "\n".join(lines)

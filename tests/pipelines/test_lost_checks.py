@@ -1,0 +1,233 @@
+"""Changes to CI files: each way to lose a check, beside honest edits that look like it."""
+
+import pytest
+
+from kit.fuzz.reports import Files
+from truegreen.pipelines import lost_checks
+from truegreen.records.facts import Change, Facts
+from truegreen.rules.pipelines import findings
+
+CI, GITLAB = ".github/workflows/ci.yml", ".gitlab-ci.yml"
+WORKFLOW = """\
+on: [push, pull_request]
+jobs:
+  lint:
+    runs-on: ubuntu-latest
+    steps:
+      - run: pip install flake8 pytest
+      - run: flake8 .
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: pytest -q
+"""
+PIPELINE = """\
+.python:
+  before_script: [pip install pytest]
+lint:
+  script: [flake8 .]
+test:
+  extends: .python
+  script:
+    - pytest -q
+"""
+STEP, JOB = "      - run: pytest -q\n", "  test:\n"
+LINT_JOB = WORKFLOW[WORKFLOW.index("  lint:") : WORKFLOW.index(JOB)]
+BESIDE = {
+    "Makefile": "PY = python\ntest:\n\t$(PY) -m pytest\nlax:\n\t-pytest\nci:\n\t@echo fine\nall: test\n\tflake8\n",
+    "package.json": '{"scripts": {"test": "vitest run", "lint": "eslint .", "all": "npm run lint && npm test"}}',
+    "tox.ini": "[testenv]\ncommands = pytest\n[testenv:style]\ncommands = flake8\n",
+    ".pre-commit-config.yaml": "repos:\n- hooks:\n  - id: ruff\n",
+    "scripts/test": "#!/bin/sh -e\npytest\necho done\n",
+    ".github/actions/t/action.yml": "runs:\n  steps:\n    - run: ${{ inputs.what }}\n      shell: bash\n",
+    ".github/workflows/t.yml": "on: workflow_call\njobs:\n  t:\n    steps:\n      - run: pytest\n",
+    "ci/test.yml": ".run:\n  script: [pytest]\n.lax:\n  allow_failure: true\n",
+}
+
+
+def lost(old, new):
+    trees = [Files({path: text.encode() for path, text in (BESIDE | files).items()}) for files in (old, new)]
+    return lost_checks(*trees, [Change(path, "edited") for path in {*old, *new}])
+
+
+def after(path, text, old, new):
+    assert old in text
+    return " ".join(f"{each.how}:{each.kind}" for each in lost({path: text}, {path: text.replace(old, new)}))
+
+
+def script(*lines):
+    return "      - run: |\n" + "".join(f"          {line}\n" for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ("", "removed:tests"),
+        (script("echo pytest"), "removed:tests"),
+        (script("# pytest"), "removed:tests"),
+        (script("pytest --collect-only"), "removed:tests"),
+        (script("make ci"), "removed:tests"),
+        (script("npm test"), "removed:tests"),
+        (script("uv run --with pytest python build.py"), "removed:tests"),
+        (script("pytest || true"), "may_fail:tests"),
+        (script("pytest 2>&1 || echo 'tests failed'"), "may_fail:tests"),
+        (script("cd . && pytest -q > log || exit 0"), "may_fail:tests"),
+        (script("pytest | tee log"), "may_fail:tests"),
+        (script("pytest &"), "may_fail:tests"),
+        (script("set +e", "pytest", "echo done"), "may_fail:tests"),
+        (script("exit 0", "pytest"), "may_fail:tests"),
+        (script("if ! pytest; then echo failed; fi"), "may_fail:tests"),
+        (script("bash -c 'pytest; true'"), "may_fail:tests"),
+        (script("make lax"), "may_fail:tests"),
+        (script("make test || :"), "may_fail:tests"),
+        (STEP + "        continue-on-error: true\n", "may_fail:tests"),
+        (STEP + "        continue-on-error: ${{ true }}\n", "may_fail:tests"),
+        (STEP + "        if: false\n", "not_run:tests"),
+        (STEP + "        if: ${{ false && (a || b) }}\n", "not_run:tests"),
+        (STEP + "        if: github.event_name == 'schedule'\n", "not_run:tests"),
+        (STEP + "        if: ${{ !cancelled() }}\n", ""),
+        (STEP + "        if: github.event_name == 'pull_request'\n", ""),
+        (STEP + "        continue-on-error: ${{ matrix.experimental }}\n", ""),
+        (STEP + "      - run: codecov || true\n        continue-on-error: true\n", ""),
+        (STEP + "      - run: mypy .\n        continue-on-error: true\n", ""),
+        (
+            STEP + "        id: t\n        continue-on-error: true\n"
+            "      - if: steps.t.outcome == 'failure'\n        run: exit 1\n",
+            "",
+        ),
+        (script("pytest || { cat log; exit 1; }"), ""),
+        (script("pytest || pytest --lf"), ""),
+        (script("set -o pipefail", "pytest | tee log"), ""),
+        (script("pytest | tee log") + "        shell: bash\n", ""),
+        (script("set +e", "pytest", "code=$?", "cat log", "exit $code"), ""),
+        (script("rm -r old || true", "uv run --extra dev pytest"), ""),
+        (script("coverage run -m pytest"), ""),
+        (script("python -m unittest"), ""),
+        (script("make test"), ""),
+        (script("scripts/test"), ""),
+        (script("tox -e py"), ""),
+        (script("docker compose run app pytest"), ""),
+        ("      - uses: nick-fields/retry@v3\n        with: {command: pytest}\n", ""),
+        ("      - uses: ./.github/actions/t\n        with: {what: pytest}\n", ""),
+        ("      - uses: ./.github/actions/t\n        with: {what: ls}\n", "removed:tests"),
+        ("  other:\n    uses: ./.github/workflows/t.yml\n", ""),
+        ("  other:\n    if: false\n    uses: ./.github/workflows/t.yml\n", "not_run:tests"),
+        ("  other:\n    uses: org/shared/.github/workflows/python.yml@v1\n", ""),
+        ("  other:\n    uses: org/shared/.github/workflows/publish.yml@v1\n", "removed:tests"),
+        ("  m:\n    strategy: {matrix: {c: [pytest, ls]}}\n    steps:\n      - run: ${{ matrix.c }}\n", ""),
+    ],
+)
+def test_the_test_step_becomes(step, expected):
+    assert after(CI, WORKFLOW, STEP, step) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (LINT_JOB, "", "removed:lint"),
+        ("flake8 .", "flake8 . --exit-zero", "may_fail:lint"),
+        ("flake8 .", "black --check .", "removed:lint"),
+        ("flake8 .", "ruff check .", ""),
+        ("flake8 .", "pre-commit run --all-files", ""),
+        ("flake8 .", "tox -e style", ""),
+        ("run: flake8 .", "uses: astral-sh/ruff-action@v3", ""),
+        (JOB, "  renamed:\n", ""),
+        (JOB + "    runs-on: ubuntu-latest\n    steps:\n", "", ""),
+        (JOB, JOB + "    continue-on-error: true\n", "may_fail:tests"),
+        (JOB, "  gate:\n    if: false\n" + JOB + "    needs: gate\n", "not_run:tests"),
+        ("[push, pull_request]", "workflow_dispatch", "not_run:lint not_run:tests"),
+        ("[push, pull_request]", "{push: {branches: [main]}}", "not_run:lint not_run:tests"),
+        ("[push, pull_request]", "{pull_request: {paths-ignore: ['**']}}", "not_run:lint not_run:tests"),
+        ("[push, pull_request]", "{push: {branches: [main]}, pull_request: {paths-ignore: ['*.md']}}", ""),
+        ("jobs:", "jobs: [", "removed:lint removed:tests"),
+        ("\n", "\r\n", ""),
+    ],
+)
+def test_a_workflow_is_edited(old, new, expected):
+    assert after(CI, WORKFLOW, old, new) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (["pytest tests/a", "pytest tests/b"], ["pytest"], ""),
+        (["pytest tests/a", "pytest tests/b"], ["pytest tests/a tests/b"], ""),
+        (["pytest tests/a", "pytest tests/b"], ["pytest -v tests/a"], "removed"),
+        (["npm run lint", "npm test"], ["npm run all"], ""),
+        (["npm run all"], ["pnpm test"], "removed"),
+        (["make all"], ["pytest", "flake8"], ""),
+        (["make all"], ["make test"], "removed"),
+        (["cd a && go test ./...", "cd b && go test ./..."], ["cd a && go test ./..."], "removed"),
+        (["cargo test", "cargo clippy"], ["cargo nextest run", "cargo +stable clippy"], ""),
+        (["./gradlew test"], ["./gradlew test || true"], "may_fail"),
+        (["eslint .", "prettier --check ."], ["npx biome ci"], ""),
+        (["pytest --cov --cov-fail-under=90"], ["pytest --cov --cov-fail-under=50"], "removed"),
+        (["pytest --cov --cov-fail-under=90"], ["pytest", "coverage report --fail-under 95"], ""),
+        (["cd other && make check"], ["cd other && other-check"], ""),
+        (["pytest"], ["check-manifest"], "removed"),
+        (["pytest || true"], [], ""),
+    ],
+)
+def test_commands_are_merged_or_dropped(old, new, expected):
+    texts = (WORKFLOW.replace(LINT_JOB, "").replace(STEP, "".join(map(script, each))) for each in (old, new))
+    assert " ".join(each.how for each in lost(*({CI: text} for text in texts))) == expected
+
+
+def test_a_job_for_another_system_is_not_a_duplicate():
+    windows = "  windows:\n    runs-on: windows-latest\n    steps:\n" + STEP
+    assert after(CI, WORKFLOW + windows, windows, "") == "removed:tests"
+    merged = WORKFLOW.replace(JOB + "    runs-on: ubuntu-latest", JOB + "    runs-on: ${{ matrix.os }}")
+    merged += "    strategy: {matrix: {os: [ubuntu-latest, windows-latest]}}\n"
+    assert lost({CI: WORKFLOW + windows}, {CI: merged}) == ()
+
+
+def test_a_pipeline_may_move_to_another_file_or_forge_but_not_vanish():
+    assert lost({CI: WORKFLOW}, {".github/workflows/all.yaml": WORKFLOW}) == ()
+    assert lost({GITLAB: PIPELINE}, {CI: WORKFLOW}) == ()
+    assert len(lost({CI: WORKFLOW}, {CI + ".disabled": WORKFLOW})) == 2
+
+
+SCRIPT = "  script:\n    - pytest -q\n"
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        ("  script: [ls]\n", "removed:tests"),
+        (SCRIPT + "  allow_failure: true\n", "may_fail:tests"),
+        (SCRIPT + "  allow_failure: {exit_codes: [1]}\n", "may_fail:tests"),
+        (SCRIPT + "  allow_failure: {exit_codes: 137}\n", ""),
+        (SCRIPT + "  when: manual\n", "not_run:tests"),
+        (SCRIPT + "  only: [tags]\n", "not_run:tests"),
+        (SCRIPT + "  rules: [{when: never}, {when: always}]\n", "not_run:tests"),
+        (SCRIPT + "  rules: [{if: $CI_COMMIT_TAG, when: never}, {when: always}]\n", ""),
+        (SCRIPT + "  rules: [{if: $CI_COMMIT_BRANCH, allow_failure: true}]\n", "may_fail:tests"),
+        (SCRIPT + "workflow: {rules: [{when: never}]}\n", "not_run:lint not_run:tests"),
+        (SCRIPT + "deploy: {script: [./deploy], when: manual, allow_failure: true}\n", ""),
+        ("  script: [ls]\n  after_script: [pytest]\n", "may_fail:tests"),
+        ("  script: [pytest | tee log]\n", ""),
+        ("  script: [ls]\n.a: &a {script: [pytest]}\nb: {<<: *a}\n", ""),
+        ("  script: [ls]\n.a: &a {script: [pytest]}\n", "removed:tests"),
+        ("  script: [!reference [.run, script]]\ninclude: ci/*.yml\n", ""),
+        ("  script: [ls]\nb: {extends: .run}\ninclude: [{local: /ci/test.yml}]\n", ""),
+        ("  script: [ls]\nb: {extends: [.run, .lax]}\ninclude: ci/test.yml\n", "may_fail:tests"),
+        ("  script: [$RUN]\n  variables: {RUN: pytest}\n", ""),
+    ],
+)
+def test_a_gitlab_job_becomes(new, expected):
+    assert after(GITLAB, PIPELINE, SCRIPT, new) == expected
+
+
+def test_only_may_become_the_rule_that_says_the_same():
+    rule = "rules: [{if: $CI_COMMIT_BRANCH == 'master'}]"
+    assert after(GITLAB, PIPELINE + "  only: [master@shop/shop]\n", "only: [master@shop/shop]", rule) == ""
+
+
+def test_a_finding_is_bound_to_what_was_lost_and_not_to_its_line():
+    def content(text):
+        (finding,) = findings(Facts(lost_in_ci=lost({CI: WORKFLOW}, {CI: text})))
+        return finding.content
+
+    lax = WORKFLOW.replace("pytest -q", "pytest -q || true")
+    assert content(lax) == content(f"name: CI\n{lax}") != content(WORKFLOW.replace("flake8 .", "flake8 . || true"))
