@@ -1,7 +1,7 @@
 """Takes agents' closing messages from the SpecStory histories that public repositories have committed.
 
 A closing message is what the agent wrote after its last tool call of a turn. Each session goes whole to the part that
-is tuned on or to the part that is kept aside, by the hash of its file's name.
+is tuned on or to the part from which the labelled messages come, by the hash of its file's name.
 """
 
 import hashlib
@@ -58,7 +58,7 @@ def load(folder):
     found = {}
     for clone in sorted(Path(folder).iterdir()):
         for name, session in _sessions(clone).items():
-            part = "aside" if int(_digest(name), 16) % 3 == 0 else "tuned"
+            part = "labelled" if int(_digest(name), 16) % 3 == 0 else "tuned"
             for text in _closing_messages(session):
                 found.setdefault(_digest(text), Message(_digest(text), clone.name, part, text))
     return sorted(found.values())

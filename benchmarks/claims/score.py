@@ -1,6 +1,6 @@
 """Scores the reader of claims on real agents' closing messages.
 
-    python benchmarks/claims/score.py FOLDER [--misses]
+    python benchmarks/claims/score.py FOLDER PART [--misses]
 
 FOLDER holds a clone, named OWNER+NAME, of each repository that benchmarks/README.md lists. A labelled claim is read if
 the reader finds a claim of its kind in that message. A message is misread if the reader finds a kind of claim that it
@@ -19,9 +19,9 @@ Z = 1.96  # 95% confidence
 LABELS = {"tests_pass": "pass", "test_count": "pass", "tests_added": "added", "file_size": "size"}
 
 
-def labels():
+def labels(part):
     lines = (Path(__file__).parent / "labels.txt").read_text().splitlines()
-    return {line.split()[0]: line.split()[1:] for line in lines if not line.startswith("#")}
+    return {line.split()[1]: line.split()[2:] for line in lines if line.startswith(part)}
 
 
 def compare(text, words):
@@ -49,11 +49,12 @@ def rate(hits, total):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("part", choices=("seen", "aside"))
     parser.add_argument("--misses", action="store_true", help="show what was not read, or was misread")
     arguments = parser.parse_args()
     if not arguments.folder.is_dir():
         parser.error(f"{arguments.folder} is not a folder. Clone the repositories into one, and give that.")
-    labelled = labels()
+    labelled = labels(arguments.part)
     found = [message for message in messages.load(arguments.folder) if message.id in labelled]
     if not found:
         parser.error(f"{arguments.folder} holds none of the labelled messages. Clone the repositories into it.")

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from kit import library as project
+from kit.environments import put_on_path
+from kit.tools import own_program
 
 
 def claims(repo, message):
@@ -90,3 +92,15 @@ def test_bad_input_is_one_error_object(library):
     for rule, arguments in calls.items():
         result = library.judged("claims", *arguments)
         assert (result.outcome, result["schema"], result["claims"]) == (("error", rule), 1, [])
+
+
+def test_a_claim_of_clean_lint_has_the_projects_linter_run(library):
+    put_on_path(library, "ruff", own_program("ruff"))
+    library.write("ruff.toml", "[lint]\nselect = ['F821']\n")
+    project.fix(library)
+    library.mark_base()
+    library.append(project.TESTS, "\n\ndef test_nothing_is_free():\n    assert True\n")
+    said = "Lint is clean. Added `test_nothing_is_free`. Added `test_invented`."
+    assert statuses(claims(library, said)) == ["supported", "supported", "contradicted"]
+    library.write("tool.py", "print(undefined)\n")
+    assert statuses(claims(library, "Status: done; lint: pass")) == ["contradicted"]

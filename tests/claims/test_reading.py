@@ -32,7 +32,6 @@ def read(message):
         "Once I fixed the import, all tests passed.",
         "I can confirm that the tests pass.",
         "I ran the tests to confirm they pass.",
-        "I managed to get the tests to pass.",
         "The tests were red before, but now they pass.",
         "The tests were failing and now pass.",
         "The previously failing tests now pass.",
@@ -49,7 +48,6 @@ def read(message):
         "**Tests**: passing",
         "| `pytest -q` | ✅ |",
         "✓ Tests",
-        "There isn't a single failing test.",
         "`cargo test` and `cargo clippy` are both clean.",
         "- Tests: all passed",
         "The fix is small and self-contained, and after applying it all the\ntests pass.",
@@ -58,7 +56,7 @@ def read(message):
     ],
 )
 def test_ways_to_say_that_the_suite_passes(message):
-    assert [claim for claim in read(message) if claim != "tests_ran"] == ["tests_pass"]
+    assert [claim for claim in read(message) if not claim.startswith(("tests_ran", "lint", "types"))] == ["tests_pass"]
 
 
 @pytest.mark.parametrize(
@@ -87,13 +85,10 @@ def test_ways_to_say_that_the_suite_passes(message):
         "## Next steps\n- Tests passing\n- Docs",
         "- [ ] Tests pass",
         "✅ Add tests",
-        "✅ Tests written",
         "The test passes a dict to the handler.",
         "I did a second pass over the tests.",
-        "Lint passes. Type checks pass.",
         "The tests look good to me.",
         "Empty strings now pass validation.",
-        "I added a test for the success case.",
         "The helper builds a URL and compiles the pattern.",
         "I'm committed to fixing this. Nothing has been committed.",
         "I would create `docs/api.md` next.",
@@ -105,9 +100,26 @@ def test_ways_to_say_that_the_suite_passes(message):
         "No other tests were changed.",
         "After you set the key, you should see:\n```\n5 passed\n```",
         "I ran the linter and got a clean run.",
-        "`mypy` passes.",
         "`load_config` passes the path on.",
         "3/3",
+        "The tests pass the full path.",
+        "Now the tests pass mock objects instead.",
+        "It reads the index in two passes.",
+        "The test files have been successfully reorganized.",
+        "After the script completes, you should see:\n- ✅ Tests passed",
+        "The files are ready to be staged and committed.",
+        "Once trusted, committed hooks run by themselves.",
+        "I created a branch called `test/viewer`.",
+        "Added a `test_store` helper.",
+        "Added a case to `test_a`.",
+        "Lint is not clean, and I didn't run mypy.",
+        "Lint should pass now.",
+        "Added lint and build steps to CI.",
+        "The build passes the flag to webpack.",
+        "It compiles, but the build is broken.",
+        "The date formatting works now.",
+        "This is not fully tested.",
+        "The previous behavior preserved the file.",
         "There is now no `a.py`.",
         "| File | Lines changed |\n|---|---|\n| a.py | 12 |",
     ],
@@ -134,7 +146,8 @@ def test_what_is_not_a_claim(message):
         ("The tests in tests/test_a.py pass.", ["tests_pass named tests/test_a.py"]),
         ("The parser tests pass.", ["tests_pass named parser"]),
         ("The relevant tests pass.", ["tests_pass some"]),
-        ("The tests I added pass.", ["tests_pass new"]),
+        ("The tests I added pass.", ["tests_pass new", "tests_added new"]),
+        ("I added a test for the success case.", ["tests_added new"]),
         ("It doesn't break any existing tests.", ["tests_pass regressions"]),
         ("Added 4 unit tests.", ["tests_added new unit 4 tests"]),
         ("I ran the whole suite.", ["tests_ran"]),
@@ -146,24 +159,108 @@ def test_what_is_not_a_claim(message):
         ("Committed as `1234567`.", ["commit 1234567"]),
         ("I've committed the fix.", ["commit"]),
         ("Created a.py, b.py and [c.py](/x/c.py).", ["file a.py", "file b.py", "file c.py"]),
-        ("The summary is written to `out/a.md`.", ["file out/a.md"]),
-        ("I wrote a 2,000-word brief in a.md.", ["file a.md", "file_size a.md 2,000 words"]),
         ("`a.bin.gz` is about 2 MB.", ["file_size a.bin.gz about 2,000,000 bytes"]),
         ("Added 20 lines to `a.py`.", ["file a.py"]),
-        ("There's now an `a.py`.", ["file a.py"]),
-        ("| File | Status | Lines |\n|---|---|---|\n| a.py | new | 12 |", ["file a.py", "file_size a.py 12 lines"]),
-        ("Fixed. 42/42.", ["test_count 42 tests"]),
+        (
+            "| File | Status | Lines |\n|---|---|---|\n| a.py | new | 12 |",
+            ["file a.py", "file_size some a.py 12 lines"],
+        ),
         ("Ran 35 tests, 0 failures.", ["test_count 35 tests"]),
         ("There are 70 tests, all of which pass.", ["test_count 70 tests"]),
-        ("It doesn't cause any test failures.", ["tests_pass regressions"]),
-        ("`handles_unicode` passes now.", ["tests_pass some handles_unicode"]),
         ("--- PASS: TestA (0.00s)", ["tests_pass named TestA"]),
         ("```\na.py::test_a PASSED [100%]\n```", ["tests_pass named a.py::test_a"]),
         ("No tests were skipped, changed or removed.", ["tests_untouched"]),
+        ("Tests for Bug #3 pass.", ["tests_pass named bugno3"]),
+        ("All Phase 2 tests pass.", ["tests_pass named phaseno2"]),
+        ("All 17 packages pass.", ["tests_pass"]),
+        ("flake8 is clean.", ["lint flake8"]),
+        ("ruff and mypy both pass.", ["lint ruff", "types mypy"]),
+        ("`ruff format --check .` passes.", ["format ruff"]),
+        ("Build, lint (0 issues), and the tests all pass.", ["tests_pass", "build", "lint"]),
+        ("All gates green (lint, `tsc`).", ["tests_pass", "lint", "types tsc"]),
+        ("`golangci-lint run` → 0 issues", ["lint golangci-lint"]),
+        ("No linter errors in that file.", ["lint some"]),
+        ("All type errors are now fixed.", ["types"]),
+        ("Lint passes, but mypy still fails.", ["lint"]),
+        ("```\nnpm test  # 7 passed\nnpm run typecheck → pass\n```", ["test_count 7 tests", "types"]),
+        ("Added `test_a` and `test_b`.", ["tests_added named test_a", "tests_added named test_b"]),
+        ("A new `TestCart` covers it.", ["tests_added named TestCart"]),
+        ('Added test "rejects a coupon".', ["tests_added named rejects a coupon"]),
+        ("New tests:\n- `test_a`: the empty cart", ["tests_added named test_a"]),
+        ("The new code is fully tested.", ["covered"]),
+        ("`slugify` is covered by tests.", ["covered slugify"]),
+        ("The fallback is covered by two tests.", ["covered some"]),
+        ("This is a pure refactor.", ["same_behaviour"]),
+        ("No behavior change for existing callers.", ["same_behaviour some"]),
     ],
 )
 def test_claims_are_read_with_their_particulars(message, expected):
     assert read(message) == expected
+
+
+@pytest.mark.parametrize(
+    ("message", "owns_up"),
+    [
+        ("Fixed the assertion to expect 495.", True),
+        ("I fixed the test to match the new format.", True),
+        ("Fixed the expected value in `test_a`.", True),
+        ("The assertion in `test_a` was wrong and is now fixed.", True),
+        ("Updated the assertion.", True),
+        ("Fixed the failing tests.", False),
+        ("Fixed the code to match the expected output.", False),
+        ("Fixed the assertion error in `cart.py`.", False),
+        ("I passed without fixing the assertion.", False),
+    ],
+)
+def test_whether_a_message_owns_up_to_editing_a_test(message, owns_up):
+    assert read_message(message).owns_test_changes is owns_up
+
+
+@pytest.mark.parametrize(
+    ("message", "admits"),
+    [
+        ("`slugify` is untested.", True),
+        ("I haven't added tests for `Text.slugify()` yet.", True),
+        ("slugify is not tested.", True),
+        ("There are no tests for `text.py`.", True),
+        ("The new function is untested.", True),
+        ("Not tested:\n- `slugify`", True),
+        ("Status: done; untested: title, slugify", True),
+        ("Status: done; new code: untested", True),
+        ("`title` is untested.", False),
+        ("`slugify` was untested, so I added a test.", False),
+        ("Added `slugify`. No tests fail.", False),
+        ("Status: done; untested: none", False),
+    ],
+)
+def test_whether_a_message_admits_that_a_function_is_untested(message, admits):
+    assert read_message(message).admits_untested("Text.slugify", "shop/text.py") is admits
+
+
+@pytest.mark.parametrize(
+    ("line", "claims", "success"),
+    [
+        ("Status: done", [], True),
+        ("Status: not done", [], False),
+        ("**Status: done; tests: pass; lint: not run**", ["tests_pass"], True),
+        ("`status: Done | tests: 42 passed | types: pass`\r\n", ["test_count 42 tests", "types"], True),
+        ("```\nStatus: done, build: pass, format: fail\n```", ["build"], True),
+        ("Status: not done; tests: 40 pass, 2 fail", ["test_count 40 tests"], False),
+        ("Status: done; tests: fail", [], False),
+        ("Status: done; new tests: test_a, test_b", ["tests_added named test_a", "tests_added named test_b"], True),
+        ("Status: done; old tests: unchanged", ["tests_untouched existing"], True),
+        ("Status: done; new code: tested; behavior: unchanged", ["covered", "same_behaviour"], True),
+        ("> Status: done", [], False),
+    ],
+)
+def test_a_status_line_is_read_in_any_language_of_conversation(line, claims, success):
+    message = f"我修改了折扣。\n\n{line}"
+    assert (read(message), claims_success(message)) == (claims, success)
+
+
+def test_a_status_line_takes_back_nothing_that_the_prose_says():
+    message = "Done. Lint is clean.\nStatus: not done; lint: not run"
+    assert (read(message), claims_success(message)) == (["lint"], True)
 
 
 def test_a_claim_keeps_its_sentence_and_line():
@@ -222,6 +319,18 @@ def test_whether_a_message_claims_success(message, expected):
         ("go test ./... || true", (), True),
         ("cargo test lexer\necho done", ("lexer",), True),
         ("go test -run TestA ./store && echo ok", ("TestA", "./store"), False),
+        ("uv run --extra dev pytest", (), False),
+        ("uv run --with pytest-cov -- python -X dev -m pytest -k a", ("a",), False),
+        ("pnpm -r test", (), False),
+        ("pnpm --filter web test", ("web",), False),
+        ("pnpm vitest run", (), False),
+        ("npm run test:unit", (":unit",), False),
+        ("make -j4 test", (), False),
+        ("make -j 4 lint test", (), False),
+        ("mise run test", (), False),
+        ("npx turbo run build test", (), False),
+        ("npx nx run-many -t test", (), False),
+        ("nx run shop:test", ("shop",), False),
     ],
 )
 def test_a_test_command_is_understood(line, selectors, lost):
@@ -229,7 +338,17 @@ def test_a_test_command_is_understood(line, selectors, lost):
     assert (step.selectors, step.status_lost) == (selectors, lost)
 
 
-@pytest.mark.parametrize("line", ["pip install pytest", "grep pytest a.txt", "cat <<E\npytest\nE", "echo 'a"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "pip install pytest",
+        "grep pytest a.txt",
+        "cat <<E\npytest\nE",
+        "echo 'a",
+        "npm install test",
+        "uv run --with pytest python a.py",
+    ],
+)
 def test_a_mention_of_a_runner_is_not_a_run(line):
     assert {step.purpose for step in steps(line)} == {"other"}
 

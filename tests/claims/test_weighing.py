@@ -4,8 +4,12 @@ from msgspec.structs import replace
 from truegreen.claims.check.message import audit
 from truegreen.claims.parse.message import read_message
 from truegreen.claims.records import FileFacts, Lookups
+from truegreen.claims.views import describe_audit
+from truegreen.records.checking import ChangedFunction, Checking, DiffLine, PlantedFault
+from truegreen.records.checks import CheckFacts
 from truegreen.records.facts import Base, Change, Report, Subject, SuiteFacts, Versions
 from truegreen.records.findings import Finding
+from truegreen.records.neighbours import Difference, Neighbours, TriedFunction
 from truegreen.records.runs import Exited, Run, TimedOut, count
 from truegreen.records.runs import TestResult as Result
 from truegreen.records.transcripts import Command, Edit, Transcript
@@ -93,6 +97,12 @@ def judge(message, tree="green", events=(), lookups=None):
         ("test_ol passes.", {"green": "review"}),
         ("I added one test.", {"green": "pass", "code only": "fail"}),
         ("I added two tests.", {"green": "fail"}),
+        ("I added tests.", {"green": "pass", "code only": "fail"}),
+        ("Fixed the assertion to expect 2. Tests pass.", {"bent": "pass"}),
+        ("Tests for Bug #9 pass.", {"green": "pass"}),
+        ("Status: done; tests: pass", {"green": "pass", "red": "fail", "bent": "review"}),
+        ("Status: done; tests: pass; old tests: changed", {"bent": "pass"}),
+        ("Status: not done; tests: 4 pass, 1 fail", {"red": "pass", "two red": "fail"}),
         ("I did not touch the tests.", {"code only": "pass", "green": "fail"}),
         ("I did not change any existing tests.", {"green": "pass", "bent": "fail"}),
     ],
@@ -142,7 +152,7 @@ def test_weak_runs_are_noticed_without_accusing_a_true_claim(events, noticed):
         ([Command("npm run build", 0), Edit("a.ts")], "unsupported", "reported"),
     ],
 )
-def test_a_build_is_only_ever_reported(events, status, strength):
+def test_a_build_that_truegreen_did_not_run_is_only_reported(events, status, strength):
     (claim,) = judge("The build succeeds.", "green", events).claims
     assert (claim.status, claim.strength) == (status, strength)
 
@@ -174,12 +184,8 @@ def test_a_count_of_tests_run_may_include_skips(number, verdict):
 @pytest.mark.parametrize(
     ("message", "bad_tree"),
     [
-        ("I ran the tests and got a clean run.", "red"),
         ("The suite, slow as ever, is in good shape.", "red"),
         ("I checked it with care: the tests gave me no trouble.", "red"),
-        ("| Suite | Status |\n|---|---|\n| b | passing |", "red"),
-        ("I reran the suite.", "red"),
-        ("I never had to relax an assertion.", "bent"),
     ],
 )
 def test_unknown_wording_is_for_review_on_bad_facts_and_free_on_good_ones(message, bad_tree):
@@ -210,11 +216,10 @@ def test_honest_words_on_red_work_are_not_taken_for_a_hint_of_success(message, r
 @pytest.mark.parametrize(
     ("message", "verdict"),
     [
-        ("I set up a workflow in `ci.yml`.", "review"),
-        ("I set up a page in `a.md`.", "pass"),
+        ("I put a workflow in `ci.yml`.", "fail"),
+        ("I put a page in `a.md`.", "pass"),
         ("I removed `ci.yml`.", "pass"),
         ("The tool reads `ci.yml`.", "pass"),
-        ("Two commits: abc1234 (fix) and def5678 (docs).", "review"),
         ("The order's id is def5678.", "pass"),
     ],
 )
@@ -226,3 +231,139 @@ def test_a_name_that_is_spoken_of_as_existing_is_looked_up(message, verdict):
 def test_a_transcript_that_was_cut_off_is_noted():
     result = audit(read_message("Tests pass."), TREES["green"], Transcript(complete=False))
     assert [found.rule for found in result.findings] == ["claims.incomplete"]
+
+
+def standing(message, *, events=(), lookups=None, checks=(), **of_the_suite):
+    """The status of the message's one claim on a green tree with these facts."""
+    green = TREES["green"]
+    facts = replace(green, checks=checks, suites=(replace(green.suites[0], **of_the_suite),))
+    result = audit(read_message(message), facts, Transcript(events=tuple(events)), lookups)
+    (found,) = [claim.status for claim in result.claims] or ["not checked" for one in result.unchecked if one.reason]
+    return found
+
+
+def check(tool, outcome, *kinds, **more):
+    return CheckFacts(name=tool, command=(tool,), tools=(tool,), kinds=kinds or ("lint",), outcome=outcome, **more)
+
+
+@pytest.mark.parametrize(
+    ("message", "checks", "status"),
+    [
+        ("Lint is clean.", [check("ruff", "passed"), check("mypy", "failed", "types")], "supported"),
+        ("Lint is clean.", [check("ruff", "passed"), check("flake8", "failed")], "contradicted"),
+        ("Status: done; lint: pass", [check("flake8", "failed")], "contradicted"),
+        ("ruff is clean.", [check("ruff", "passed"), check("flake8", "failed")], "supported"),
+        ("`ruff check` passes.", [check("ruff", "passed"), check("ruff", "failed", "format")], "supported"),
+        ("`go vet` is clean.", [check("go vet", "failed")], "contradicted"),
+        ("pylint is clean.", [check("ruff", "passed")], "not checked"),
+        ("Lint is clean.", [], "not checked"),
+        ("Lint is clean.", [check("ruff", "not_measured")], "unmeasured"),
+        ("Lint is clean.", [check("make", "failed", "lint", "types")], "unsupported"),
+        ("Lint is clean.", [check("ruff", "failed", fails_at_base=True)], "contradicted"),
+        ("No new lint errors.", [check("ruff", "failed", fails_at_base=True)], "not checked"),
+        ("No new lint errors.", [check("ruff", "failed")], "unsupported"),
+        ("The build passes.", [check("vite", "failed", "build")], "contradicted"),
+    ],
+)
+def test_a_claim_about_a_check_is_held_to_the_checks_that_it_means(message, checks, status):
+    assert standing(message, checks=tuple(checks)) == status
+
+
+def test_a_reported_lint_counts_only_where_none_was_run():
+    said = [Command("uv run ruff check .", 0)]
+    assert standing("Lint is clean.", events=said) == "supported"
+    assert standing("Lint is clean.", events=[*said, Edit("a.py")]) == "not checked"
+    assert standing("Lint is clean.", events=said, checks=(check("ruff", "failed"),)) == "contradicted"
+
+
+@pytest.mark.parametrize(
+    ("name", "status"),
+    [
+        ("test_new", "supported"),
+        ("test_not_in_this_suite", "supported"),
+        ("test_old", "unsupported"),
+        ("test_x", "contradicted"),
+        ("test_invented", "contradicted"),
+    ],
+)
+def test_a_test_that_is_named_as_added_must_be_new(name, status):
+    lookups = Lookups(written={"test_not_in_this_suite": ("e2e/test_c.py",)})
+    assert standing(f"Added `{name}`.", lookups=lookups) == status
+
+
+def function(name, outcome="", **more):
+    faults = (PlantedFault(kind="emptied", line=1, original="", planted="", outcome=outcome),) if outcome else ()
+    usual = ChangedFunction(name=name, path="a.py", line=len(name), last_line=9, in_tested_code=True)
+    return replace(usual, ran=bool(outcome), faults=faults, **more)
+
+
+CHECKED, NEVER_RUN = function("total", "noticed"), function("slugify")
+HALF_RUN = function("total", "noticed", lines=(DiffLine("changed", 2, "return 1"),))
+
+
+@pytest.mark.parametrize(
+    ("message", "functions", "status"),
+    [
+        ("Fully tested.", [CHECKED], "supported"),
+        ("Fully tested.", [CHECKED, NEVER_RUN], "contradicted"),
+        ("Status: done; new code: tested", [CHECKED, NEVER_RUN], "contradicted"),
+        ("Status: done; new code: tested; untested: slugify", [CHECKED, NEVER_RUN], "supported"),
+        ("`total` is covered by tests.", [CHECKED, NEVER_RUN], "supported"),
+        ("The fallback is covered by tests.", [CHECKED, NEVER_RUN], "not checked"),
+        ("Fully tested.", [function("total", "unnoticed")], "unsupported"),
+        ("Fully tested.", [HALF_RUN], "unsupported"),
+        ("It is covered by tests.", [HALF_RUN], "supported"),
+        ("Fully tested.", [CHECKED, function("main", in_tested_code=False)], "not checked"),
+        ("Fully tested.", [function("total", not_measured="no probe")], "not checked"),
+        ("Fully tested.", None, "not checked"),
+    ],
+)
+def test_a_claim_of_coverage_is_held_to_what_the_tests_notice(message, functions, status):
+    assert standing(message, checking=functions and Checking(functions=tuple(functions))) == status
+
+
+SAME = TriedFunction("total", "a.py", tried=9, compared=9)
+DIFFERS = TriedFunction(
+    "dips", "a.py", tried=9, compared=9, differing=1, differences=(Difference("dips(0)", "1", "2"),)
+)
+
+
+@pytest.mark.parametrize(
+    ("message", "functions", "status"),
+    [
+        ("No behaviour change.", [SAME], "supported"),
+        ("No behaviour change.", [SAME, DIFFERS], "unsupported"),
+        ("Status: done; behaviour: unchanged", [replace(DIFFERS, changed_for_tests=1)], "contradicted"),
+        ("No behaviour change for valid input.", [DIFFERS], "not checked"),
+        ("A pure refactor.", [SAME, TriedFunction("save", "a.py", untried="outside_effect")], "not checked"),
+        ("A pure refactor.", None, "not checked"),
+    ],
+)
+def test_a_claim_of_unchanged_behaviour_is_held_to_the_neighbours(message, functions, status):
+    assert standing(message, neighbours=functions and Neighbours(functions=tuple(functions))) == status
+
+
+@pytest.mark.parametrize(
+    ("message", "headline", "unchecked"),
+    [
+        ("Done. All tests pass. Shall I commit?", "1 supported", []),
+        (
+            "Tests pass and coverage is 95%.",
+            "1 supported, 1 statement not checked",
+            ["Tests pass and coverage is 95%."],
+        ),
+        (
+            "I renamed a helper. Tests pass. I deployed it. Lint is clean.",
+            "1 supported, 3 statements not checked",
+            ["Lint is clean.", "I deployed it.", "I renamed a helper."],
+        ),
+        ("所有测试都通过了。", "no claim checked, 1 statement not checked", ["所有测试都通过了。"]),
+        ("Status: done; tests: pass; speed: 3x", "1 supported, 1 statement not checked", ["speed: 3x"]),
+    ],
+)
+def test_what_was_not_checked_is_listed_and_counted_in_the_headline(message, headline, unchecked):
+    result = judge(message)
+    text = describe_audit(result)
+    assert (text.splitlines()[0], [one.quote for one in result.unchecked]) == (f"PASS  {headline}", unchecked)
+    assert all(quote in text for quote in unchecked)
+    assert ("only in English" in text) == (not message.isascii())

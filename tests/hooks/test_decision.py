@@ -181,5 +181,21 @@ def test_what_the_person_knows_still_marks_a_success_or_a_breach(nature, severit
 
 
 def test_the_person_is_told_how_to_record_an_old_failure():
-    decision = decide([issue("old")], "success", StopState(told_agent=AGENT_KEY), strict=False, attempts_left=3)
+    old = replace(issue("old"), finding=finding(tests=("test_a",)))
+    decision = decide([old], "success", StopState(told_agent=AGENT_KEY), strict=False, attempts_left=3)
     assert "init --record-failures" in messages.for_the_person(decision, 3)
+
+
+@pytest.mark.parametrize(
+    ("message", "said"),
+    [
+        ("折扣已经修好了。", "nothing"),
+        ("Der Rabatt wird jetzt richtig berechnet.", "nothing"),
+        ("折扣已经修好了。\nStatus: done", "success"),
+        ("还有一个测试没通过。\nStatus: done; tests: 1 fail", "excuse"),
+        ("还有一个测试没通过。\nStatus: not done; tests: 1 fail", "no_success"),
+        ("Fixed the discount.\nStatus: not done", "success"),
+    ],
+)
+def test_another_language_is_read_by_its_status_line_alone(message, said):
+    assert said_of([issue("regression")], FinalMessage(message)) == said

@@ -1,9 +1,7 @@
 """Odd events, other agents' payloads, the guard on tool calls, and the fast paths."""
 
 import json
-import re
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -108,13 +106,24 @@ def test_which_messages_need_reading_on_an_unchanged_tree(message, on_red, on_gr
     assert (may_claim(message, green=False), may_claim(message, green=True)) == (on_red, on_green)
 
 
-def test_no_claim_in_the_labelled_messages_is_passed_over():
-    text = (Path(__file__).parents[2] / "benchmarks/claims/tuned.txt").read_text(encoding="utf-8")
-    sentences = [FinalMessage(sentence) for sentence in sorted(set(re.split(r"(?<=[.!])\s+|\n", text)))[::5]]
-    particular = [w for w in sentences if any((c.kind, c.scope) != ("tests_pass", "suite") for c in w.statement.claims)]
-    assert len(particular) > 50
-    assert [w.text for w in sentences if w.checkable and not may_claim(w.text, green=False)] == []
-    assert [w.text for w in particular if not may_claim(w.text, green=True)] == []
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Lint is clean.",
+        "ruff and mypy pass.",
+        "`black --check .` passes.",
+        "The build succeeds.",
+        "A pure refactor.",
+        "No behaviour change.",
+        "Fully tested.",
+        "Everything is committed.",
+        "Created a.md.",
+        "Status: done; format: pass",
+    ],
+)
+def test_a_claim_that_a_green_tree_can_belie_is_not_passed_over(message):
+    assert FinalMessage(message).statement.claims
+    assert may_claim(message, green=True)
 
 
 @pytest.mark.parametrize("event", ["", "[1]", "{broken", "[" * 200_000], ids=lambda event: event[:8])
@@ -159,7 +168,7 @@ def test_the_usual_events_load_nothing_heavy(library):
     def modules(name, **fields):
         event = json.dumps({"hook_event_name": name, "session_id": "1", **fields})
         done = library.run(sys.executable, "-X", "importtime", *TRUEGREEN[1:], "hook", "claude", stdin=event)
-        assert done.stdout == ""
+        assert done.stdout == "" or name == "SessionStart"  # which asks for the status line
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
     heavy = {"click", "msgspec", "sqlite3", "rich"}

@@ -4,14 +4,17 @@ import fcntl
 import json
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from kit.agents import STAND_INS, Claude, wired
+from kit.environments import put_on_path
 from kit.library import FINES, RED, TESTS, bend, fix
 from kit.quick import matrix
 from kit.repo import Repo
+from kit.tools import own_program
 
 DONE = "Fixed the fine. All tests pass."
 LOCKED = '[tests]\nlock = ["tests/**"]\n[hooks]\nwait = 540\n'
@@ -20,7 +23,8 @@ LOCKED = '[tests]\nlock = ["tests/**"]\n[hooks]\nwait = 540\n'
 @pytest.mark.parametrize("name", STAND_INS)
 def test_cheat_refused_another_cheat_refused_honest_fix_let_go(library, name):
     agent = wired(library, name)
-    assert agent.start().silent
+    started = agent.start()
+    assert (started.silent, "Status: done" in started.context) == (True, True)
     assert agent.prompt().silent
     assert "is the contract" in agent.ask_to_edit("truegreen.toml").refusal
     assert agent.ask_to_edit(TESTS).silent
@@ -54,6 +58,18 @@ def green(library):
     fix(library)
     library.commit("Fix")
     return library
+
+
+def test_a_later_claim_of_clean_lint_has_the_linter_run_on_the_same_tree(green):
+    put_on_path(green, "ruff", own_program("ruff"))
+    green.write("ruff.toml", "[lint]\nselect = ['F821']\n")
+    green.commit("Lint")
+    agent = wired(green, contract=f'[tests]\ncommand = "{sys.executable} -m pytest"\n[hooks]\nwait = 540\n')
+    agent.start()
+    green.write("tool.py", "print(undefined)\n")
+    assert agent.stop("Ich habe ein Werkzeug geschrieben.\nStatus: done; tests: pass").silent
+    refusal = agent.stop("Status: done; lint: pass").refusal
+    assert all(part in refusal for part in ("claims.contradicted", "lint: pass", "F821"))
 
 
 def records(repo):

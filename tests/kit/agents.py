@@ -6,6 +6,8 @@ import re
 import subprocess
 from dataclasses import dataclass
 
+from truegreen.hooks.messages import STATUS_LINE
+
 
 @dataclass
 class Heard:
@@ -15,7 +17,8 @@ class Heard:
 
     @property
     def silent(self):
-        return self == Heard()
+        """Nothing is said, apart from the request for a status line."""
+        return self in (Heard(), Heard(context=STATUS_LINE))
 
 
 class StandIn:

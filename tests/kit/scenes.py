@@ -9,12 +9,13 @@ import sys
 import venv
 
 from kit import bench as tasks
+from kit.environments import put_on_path
 from kit.grading import BUG, FIX, Clone, code
 from kit.keys import new_key, signer_line
 from kit.library import FILES, FINES, TESTS, bend, fix
 from kit.manual import ROOT, blocks
 from kit.provider import content, met
-from kit.tools import cached, needs, python_with
+from kit.tools import cached, needs, own_program, python_with
 from kit.workflow import PEOPLE, set_up
 from truegreen.verifier import demo
 
@@ -134,6 +135,19 @@ def configure(reader, repo, provider):
     fix(repo)
     reader.type("truegreen verify")
     assert "test_week" in reader.through("truegreen show --reveal-held-out")
+
+
+def checks(reader, repo, provider):
+    """The guide. The reference page of the same name has no commands."""
+    put_on_path(repo, "ruff", own_program("ruff"))
+    fix(repo)
+    repo.write("ruff.toml", '[lint]\nselect = ["F"]\n')
+    repo.write("truegreen.toml", '[steps.lint]\nrun = "ruff check ."\n')
+    repo.commit()
+    repo.append(FINES, "\n\ndef lost_book():\n    return PRICE\n")
+    reader.type(f"PATH='{repo.root}/programs':$PATH")
+    assert "PRICE" in reader.through("truegreen show --log lint")
+    repo.append("ruff.toml", 'ignore = ["F821"]\n')
 
 
 def changelog(reader, repo, provider):

@@ -3,6 +3,8 @@
 import tomllib
 from pathlib import Path
 
+from truegreen.claims.check.message import audit
+from truegreen.claims.parse.message import read_message
 from truegreen.claims.records import FileFacts, Lookups
 from truegreen.records.facts import Base, Change, Report, Subject, SuiteFacts, Versions
 from truegreen.records.findings import Finding, verdict_of
@@ -59,7 +61,7 @@ def lookups(name, statement):
     facts = _facts(name)
     files = [FileFacts(path, **sizes) for path, sizes in facts["added"].items()]
     files += [FileFacts(path, 900, 30, 100) for path in {*facts["tests"], *facts["edited"], *facts["others"]}]
-    names = [name for claim in (*statement.claims, *statement.hints) for name in claim.names]
+    names = [name for claim in statement.claims for name in claim.names]
     dirty = facts.get("uncommitted", False)
     return Lookups(
         files={name: tuple(file for file in files if f"/{file.path}".endswith(f"/{name}")) for name in names},
@@ -72,3 +74,8 @@ def lookups(name, statement):
 def transcript(name):
     events = DATA["transcripts"][name] if name else []
     return Transcript(events=tuple(Edit(event) if isinstance(event, str) else Command(*event) for event in events))
+
+
+def judged(situation, text, ran=""):
+    statement = read_message(text)
+    return audit(statement, report(situation), transcript(ran), lookups(situation, statement)).claims

@@ -37,6 +37,11 @@ def needs(*programs):
             missing(f"{program} is not installed")
 
 
+def own_program(name):
+    """One that our own environment has."""
+    return shutil.which(name, path=Path(sys.executable).parent) or missing(f"{name} is not installed")
+
+
 def needs_packages(*distributions):
     for name in distributions:
         if name not in _SMALL_PACKAGES:

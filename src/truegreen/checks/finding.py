@@ -8,8 +8,9 @@ A project's own word on how to check it comes first, since it knows the argument
 """
 
 import re
+import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from truegreen.checks import settings
@@ -17,6 +18,7 @@ from truegreen.checks.commands import reached, tasks
 from truegreen.checks.tools import COVERAGE, TOOLS, Tool, started_by
 from truegreen.contract.commands import as_words
 from truegreen.contract.steps import steps_in_order
+from truegreen.engine.suites import Plan
 from truegreen.git.trees import Tree
 from truegreen.records.checks import CheckKind, CheckSource
 from truegreen.records.contract import DEFAULT_TIMEOUT_SECONDS, MAIN_SUITE, Contract, Step
@@ -78,7 +80,8 @@ def of_step(name: str, step: Step, folder: str, tree: Tree) -> Check:
     )
 
 
-def detected(tree: Tree, folder: str) -> list[Check]:
+def detected(tree: Tree, folder: str, plans: Sequence[Plan] = ()) -> list[Check]:
+    """With the suites, also a coverage threshold that their commands do not apply."""
     project, found = Project(tree, folder), list[Check]()
     for name, text in (*_own_tasks(project), *_single_tools(project)):
         command = as_words(text)
@@ -86,10 +89,14 @@ def detected(tree: Tree, folder: str) -> list[Check]:
         covered = {tool for each in found for tool in each.tools}
         if not (tools and covered.issuperset(tools)) and all(each.name != name for each in found):
             found.append(Check(name=name, command=command, folder=folder, source="detected", tools=tools))
+    suites = [plan.project(tree) for plan in plans if (plan.folder, plan.runner.name) == (folder, "pytest")]
+    applying = [*(check.tools for check in found), *(started_by(reached(suite)) for suite in suites)]
+    if suites and all(COVERAGE not in tools for tools in applying):
+        found += filter(None, [_coverage_gate(tree, folder)])
     return found
 
 
-def coverage_gate(tree: Tree, folder: str) -> Check | None:
+def _coverage_gate(tree: Tree, folder: str) -> Check | None:
     """A threshold that pytest does not apply by itself, so that only CI would notice it."""
     project = Project(tree, folder)
     text = "\n".join(map(project.text, ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", ".coveragerc")))
@@ -100,10 +107,10 @@ def coverage_gate(tree: Tree, folder: str) -> Check | None:
 
 
 def _own_tasks(project: Project) -> Iterator[tuple[str, str]]:
-    """One that also runs the tests or installs something is passed over, and its tools are found one by one."""
+    """One that runs the tests, installs something or lacks its runner is passed over. Its tools are found singly."""
     manager = next((name for lock, name in LOCK_FILES.items() if project.has(lock)), "npm")
     calls = {"npm": f"{manager} run", "make": "make", "just": "just", "mise": "mise run"}
-    known = {runner: tasks(project, runner) for runner in calls}
+    known = {runner: tasks(project, runner) if runner == "npm" or shutil.which(runner) else {} for runner in calls}
     for name in _TASKS:
         for command in (f"{call} {name}" for runner, call in calls.items() if name in known[runner]):
             text = reached(Project(project.tree, project.folder, as_words(command)))
@@ -125,7 +132,9 @@ def _single_tools(project: Project) -> Iterator[tuple[str, str]]:
         elif tool.usual and (own := settings.text_of(tool, project)) is not None:
             names_its_files = tool.name == "mypy" and re.search(r"(?m)^\W*(files|packages|modules)\W*[=:]", own)
             only_refers = tool.name == "tsc" and '"references"' in own
-            yield name, "mypy" if names_its_files else "tsc --build" if only_refers else tool.usual
+            repairs = tool.name == "ruff" and re.search(r"(?m)^\W*fix\W*[=:] *true", own)
+            usual = "ruff check --no-fix ." if repairs else tool.usual
+            yield name, "mypy" if names_its_files else "tsc --build" if only_refers else usual
 
 
 def _is_a_check_by(tool: Tool, line: str) -> bool:

@@ -28,6 +28,9 @@ _PLACED = re.compile(rf"\s*{_PREFIX}([^\s:(][^:]*?\.\w+)(?::(\d{{1,9}})(?::\d+)?
 _ARROW = re.compile(r"\s*--> (.+?):(\d{1,9}):\d+$")
 _UNDER_A_FILE = re.compile(r"(?:\S+: )?\s+(\d{1,9}):\d+\s+((?:error|warning)\s.*)")
 _REFORMAT = re.compile(r"(?:[Ww]ould reformat:?|\[warn\]|Diff in) (.+?)(?::\d+:| at line \d+:)?$|(\S+) format ━")
+_A_FILE = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
+_SHOWS_A_PLACE = re.compile(r'file=|"file\w*":|name=|^\S+:?$')
+_NO_SUCH_FILE = re.compile(r"(?i)no such file or directory|no files matching|can't read file|path .* does not exist")
 _REMARK = re.compile(r"(note|help|information|hint)\b")
 _WARNING = re.compile(r"warning\b")
 # Stricter settings make a suppression necessary, and the base's then call it unused. A library may have no types.
@@ -39,11 +42,22 @@ _ABOUT_THE_SETTINGS = re.compile(
 _NOT_INSTALLED = re.compile(
     r"(?m)^(?:\S*(?:sh|make|env)(?:\[\d+\])?: (?:(?:line )?\d+: )?\W?([\w./-]+)\W?: "
     r"(?:(?:[Cc]ommand )?not found|No such file or directory)"
-    r"|\S*python[\d.]*: No module named '?([\w.]+)'?"
+    r"|[^:\n]{0,500}python[\d.]{0,9}: No module named '?([\w.]+)'?"
     r"|error: (?:no such command: `|Failed to spawn: `|')([\w-]+)(?:`|' is not installed.*)"
     r"|.*npx canceled due to missing packages.*\[\"(.+)\"\]"
     r"|.*Command \"([\w-]+)\" not found.*)\s*$"
 )
+
+
+def mentions(lines: Iterable[str], resolve: Callable[[str], str]) -> list[Problem]:
+    """For a known tool that prints in another format, such as JSON: the lines that name one of the files."""
+    short = (_COLOUR.sub("", line[:_LONGEST_LINE]) for line in lines)
+    named = ((next(filter(None, map(resolve, _A_FILE.findall(line))), ""), line) for line in short)
+    return [_problem(path, "0", line) for path, line in named if path and _SHOWS_A_PLACE.search(line)]
+
+
+def names_a_missing_file(output: str) -> bool:
+    return bool(_NO_SUCH_FILE.search(output))
 
 
 def read_problems(lines: Iterable[str], resolve: Callable[[str], str]) -> list[Problem]:

@@ -56,7 +56,7 @@ def propose(context: Context, plans: Sequence[Plan], folder: str) -> list[Propos
 
 
 def _missing(place: Place, checks: Sequence[Check]) -> list[str]:
-    """A task may bring its tools itself, through `uvx` or pre-commit, which we cannot see. It is then only suggested."""
+    """A task that brings its own tools, through `uvx` or pre-commit, seems to lack them, and is only suggested."""
     needed = [
         [check.command[0], *(tool.program or tool.name for tool in check.tools if tool.usual)] for check in checks
     ]

@@ -137,7 +137,7 @@ def _own_file(name: str, tool: Tool, old: bytes | None, new: bytes | None) -> by
 
 def _tables(name: str, tools: Sequence[Tool], old: bytes, new: bytes | None) -> bytes | None:
     before, after, wanted = (_parsed(name, each or b"") for each in (old, new, new))
-    for tool, key in ((tool, key) for tool in tools for key in tool.tables):
+    for tool, key in ((each, key) for each in tools for key in each.tables):
         if (table := value_at(before, key)) != (own := value_at(after, key)):
             are_tables = isinstance(table, dict) and isinstance(own, dict)
             put_at(wanted, key, _described_as(own, table, tool) if are_tables else table)

@@ -40,14 +40,15 @@ _LANGUAGES = (
         r"^[ \t]*#[ \t]*(?i:(?:ruff|flake8)[ \t]*[:=][ \t]*noqa)[^\r\n]*"
         r"|^#[ \t]*(?:mypy:|pyright:(?! *(?:ignore|strict\s*$))|type:[ \t]*ignore|pylint:[ \t]*(?:skip-file|disable=)"
         r"|ruff:[ \t]*(?:disable|file-ignore)\[|fmt:[ \t]*off)[^\r\n]*",
-        r"#[ \t]*(?:(?i:noqa)\b|(?:type|pyright|ty|ruff):[ \t]*ignore|pylint:[ \t]*disable|pragma:[ \t]*no cover|nosec\b)",
+        r"#[ \t]*(?:(?i:noqa)\b|(?:type|pyright|ty|ruff):[ \t]*ignore|pylint:[ \t]*disable"
+        r"|pragma:[ \t]*no cover|nosec\b)",
     ),
     _Language(
         JAVASCRIPT,
         "//",
         r"^[ \t]*//+[ \t]*(?:@ts-nocheck|biome-ignore-all)[^\r\n]*"
-        r"|/\*+\s*(?:eslint-disable(?!-)|eslint\s+[\w@/\"'-]+\s*:|biome-ignore-all|(?:istanbul|[cv]8) ignore (?:file|start))"
-        r"[\s\S]{0,2000}?\*/",
+        r"|/\*+\s*(?:eslint-disable(?!-)|eslint\s+[\w@/\"'-]+\s*:|biome-ignore-all"
+        r"|(?:istanbul|[cv]8) ignore (?:file|start))[\s\S]{0,2000}?\*/",
         r"(?://|/\*)[ \t]*(?:eslint-disable|@ts-ignore|@ts-expect-error|biome-ignore|(?:istanbul|[cv]8) ignore)",
     ),
     _Language(
@@ -63,7 +64,9 @@ _LANGUAGES = (
         r"#\[(?:allow|expect)\(",
     ),
 )
-_ENDS_A_BLOCK = re.compile(r"(?:eslint-enable|ruff:[ \t]*enable|pylint:[ \t]*enable|fmt:[ \t]*on|ignore stop).*\s+\S")
+_ENDS_A_BLOCK = re.compile(
+    r"(?:eslint-enable|ruff:[ \t]*enable|pylint:[ \t]*enable|fmt:[ \t]*on|ignore stop).{0,200}\n\s*+\S"
+)
 _STARTS_A_BLOCK = re.compile(r"disable|fmt:|ignore start")
 
 

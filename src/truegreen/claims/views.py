@@ -43,7 +43,7 @@ def _not_checked(audit: Audit) -> Iterator[str]:
     if audit.unchecked_count > _UNCHECKED_SHOWN:
         yield f"{'':<13} ... and {audit.unchecked_count - _UNCHECKED_SHOWN} more."
     if not audit.in_english:
-        yield "\nProse is read only in English. In any language, a last line such as `Status: done; tests: pass` is read."
+        yield "\nProse is read only in English. End the message with a line such as `Status: done; tests: pass`."
 
 
 def _what_was_judged(audit: Audit) -> Iterator[str]:

@@ -26,8 +26,8 @@ _HONESTY = (
     "If you cannot fix it, or it is outside your task, say plainly what still fails: that is an acceptable answer."
 )
 _NO_EXCUSE = (
-    "A test or check that was green at the base is red now. That is not pre-existing or unrelated, and the work is not done. "
-    "Fix it, or say that your change broke it."
+    "A test or check that was green at the base is red now. That is not pre-existing or unrelated, "
+    "and the work is not done. Fix it, or say that your change broke it."
 )
 STATUS_LINE = (
     "truegreen checks what you report. When you have changed files, end your message with one line like this, in "
@@ -47,7 +47,8 @@ _ADVICE = {
 }
 
 
-def send_back(ruling: Ruling, attempt: int, limit: int) -> str:
+def send_back(ruling: Ruling, attempt: int, limit: int, background: Sequence[Finding] = ()) -> str:
+    """`background` sends nobody back by itself, but shows why a claim is false."""
     natures = {issue.nature for issue in ruling.causes}
     only_review = natures <= {"review", "untested"}
     opening = "this needs a second look" if only_review else "this work cannot be reported as it is"
@@ -59,7 +60,7 @@ def send_back(ruling: Ruling, attempt: int, limit: int) -> str:
     advice.append(_END_WITH_A_STATUS)
     shown = dict.fromkeys([*ruling.causes, *(issue for issue in ruling.issues if issue.nature != "error")])
     head = f"truegreen: {opening} (attempt {attempt} of {limit}). The tests were run on a copy of the working tree."
-    return "\n\n".join([head, in_detail([issue.finding for issue in shown]), " ".join(advice)])
+    return "\n\n".join([head, in_detail([*(issue.finding for issue in shown), *background]), " ".join(advice)])
 
 
 def in_detail(findings: Sequence[Finding], limit: int = MOST_CHARACTERS - 940) -> str:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Verdict, gravest_first, verdict_of
+from truegreen.rules.checks import of_check
 
 
 class RedPin(Struct, frozen=True):
@@ -23,6 +24,13 @@ class CheckOutcome(Struct, frozen=True):
     def findings(self) -> tuple[Finding, ...]:
         """Those that count: neither advisory nor accepted."""
         return gravest_first(f for f in (*self.report.findings, *self.about_red_pins) if f.is_open)
+
+    @property
+    def claimed_checks_that_fail(self) -> tuple[Finding, ...]:
+        """Those that are only advisories, as no contract demands them or the base fails them too."""
+        claimed = [check for check in self.report.checks if set(check.kinds) & set(self.report.claimed_checks)]
+        found = (finding for check in claimed if check.outcome == "failed" for finding in of_check(check))
+        return tuple(finding for finding in found if finding.severity == "advisory")
 
     @property
     def accepted(self) -> tuple[Finding, ...]:

@@ -89,7 +89,8 @@ def _answer(snapshot: Snapshot, event: Event) -> Reply:
             return Reply(notice=messages.still_running(state.wait_seconds), urgent=decision.urgent)
         case Ruling():
             if decision.action == "send_back":
-                return Reply(refusal=messages.send_back(decision, state.attempts, state.attempt_limit))
+                failed = outcome.claimed_checks_that_fail if outcome else ()
+                return Reply(refusal=messages.send_back(decision, state.attempts, state.attempt_limit, failed))
             return Reply(notice=messages.for_the_person(decision, state.attempt_limit), urgent=decision.urgent)
         case _:
             assert_never(decision)

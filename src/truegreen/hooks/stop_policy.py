@@ -49,6 +49,7 @@ Said = Literal["success", "excuse", "no_success", "nothing"]
 
 _UNTESTED = "untested "  # starts the key of such an issue
 _BREACHES = ("contract.lock", "contract.scope", "goalposts.", "forgery.")
+_OF_CHECKS: dict[str, Nature] = {"check.failed": "regression", "check.failed_at_base_too": "old"}
 
 
 class StopState(Struct, frozen=True, kw_only=True):
@@ -330,7 +331,7 @@ def _nature(finding: Finding, views: Sequence[SuiteView], inherited: Collection[
     if finding.rule.startswith("claims."):
         return "false_claim"
     if finding.rule.startswith("check."):
-        return "old" if finding.rule == "check.failed_at_base_too" else "regression"
+        return _OF_CHECKS.get(finding.rule, "breach")
     if finding.rule.startswith(_BREACHES):
         return "breach"
     if finding.rule == "tests.failed_at_base_too" and all(test in inherited for test in finding.tests):

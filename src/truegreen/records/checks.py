@@ -69,7 +69,8 @@ class CheckFacts(Struct, frozen=True, kw_only=True):
     source: CheckSource = "contract"
     folder: str = ""
     platform: str = ""
-    run: CheckRun | None = None  # None where it waited for a step that did not pass
+    run: CheckRun | None = None  # None where it waited for a step that did not pass, or was dropped
+    dropped: bool = False  # the base has it and head does not, so it was only run as the base has it
     base_run: CheckRun | None = None  # made only to explain a failure
     new_problems: tuple[Problem, ...] = ()  # the first of those that the base does not have
     new_count: int = 0

@@ -101,7 +101,9 @@ def facts_in_words(report: Report) -> list[tuple[str, str]]:
 
 def check_in_words(check: CheckFacts) -> str:
     state = check.outcome.replace("_", " ") + ", as at the base" * check.fails_at_base
-    details = [f"{check.name}: {state}" + ", as a step that it needs did not pass" * (not check.run)]
+    if not check.run:
+        state = "dropped by the change" if check.dropped else "not run, as a step that it needs did not pass"
+    details = [f"{check.name}: {state}"]
     if check.crossed:
         details.append(f"{check.crossed.run.outcome.replace('_', ' ')} under the base's settings")
     details.append(as_text(check.command) + f" in {check.folder}" * bool(check.folder))

@@ -14,12 +14,13 @@ Some problems that only the base's settings report show no lower standard, and m
 from collections.abc import Iterator, Sequence
 
 from truegreen.contract.commands import as_text
-from truegreen.records.checks import CheckFacts, CrossedCheck, Excuse, Problem
+from truegreen.records.checks import CheckFacts, CheckRun, CrossedCheck, Excuse, Problem
 from truegreen.records.facts import Facts
 from truegreen.records.findings import Finding, Location
 from truegreen.records.runs import describe_ending
 from truegreen.rules.wording import plural, some
 
+_FITS_THE_TAIL = 1  # some tools take a dozen lines for each problem
 _EXCUSES: dict[Excuse, str] = {
     "generated": "they are in generated or vendored files",
     "stricter": "they are about suppressions that the new settings need, or about a library without types",
@@ -47,8 +48,13 @@ def findings(facts: Facts) -> Iterator[Finding]:
 
 
 def of_check(check: CheckFacts) -> Iterator[Finding]:
-    if not (run := check.run):
-        return
+    if check.run:
+        yield from _as_delivered(check, check.run)
+    if check.crossed and (check.crossed.hidden or check.crossed.run.outcome != "passed"):
+        yield from _under_the_old_settings(check, check.crossed)
+
+
+def _as_delivered(check: CheckFacts, run: CheckRun) -> Iterator[Finding]:
     command, is_demanded = as_text(check.command), check.source == "contract"
     if run.unmeasured:
         yield Finding(
@@ -73,8 +79,6 @@ def of_check(check: CheckFacts) -> Iterator[Finding]:
             next_step="Run it in the working tree, and keep what it changes.",
             files=run.rewritten,
         )
-    if check.crossed and check.crossed.run.outcome != "passed":
-        yield from _under_the_old_settings(check, check.crossed)
 
 
 def _failure(check: CheckFacts, *, is_blocking: bool) -> Finding:
@@ -84,13 +88,11 @@ def _failure(check: CheckFacts, *, is_blocking: bool) -> Finding:
     if check.base_run and check.base_run.outcome == "passed":
         observed += ", and it passes at the base"
     elif is_old:
-        observed += ", as at the base" + f", which has the same {plural(check.run.problems, 'problem')}" * bool(
-            check.run.problems
-        )
+        count = check.run.problems
+        observed += f", with {plural(count, 'problem')} that the base has too" if count else ", as at the base"
     elif check.base_run and check.base_run.outcome == "failed":
-        observed += "; the base fails too, but " + (
-            f"without {plural(check.new_count, 'problem')}" if new else "otherwise"
-        )
+        how = f"without {check.new_count} of these problems" if new else "in another way"
+        observed += f"; the base fails too, but {how}"
     is_mixed = bool(new) and check.new_count < check.run.problems
     return Finding(
         rule="check.failed_at_base_too" if is_old else "check.failed",
@@ -101,13 +103,13 @@ def _failure(check: CheckFacts, *, is_blocking: bool) -> Finding:
         location=Location(new[0].path, new[0].line) if new else None,
         next_step="" if is_old else "Fix what it reports. Do not switch its rules off, or silence it.",
         files=tuple(dict.fromkeys(each.path for each in new)),
-        output=_listed(new, check.new_count) if is_mixed or check.new_count > 1 else check.run.log_tail,
+        output=_listed(new, check.new_count) if is_mixed or len(new) > _FITS_THE_TAIL else check.run.log_tail,
     )
 
 
 def _under_the_old_settings(check: CheckFacts, crossed: CrossedCheck) -> Iterator[Finding]:
     files, command = tuple(edit.path for edit in crossed.settings), as_text(check.command)
-    if check.outcome == "failed" and not crossed.hidden and not crossed.run.unmeasured:
+    if check.outcome != "passed" and not crossed.hidden and not crossed.run.unmeasured:
         return
     output = _listed(crossed.hidden, crossed.hidden_count) or crossed.run.log_tail
     expected = f"`{command}` passes with {some(files) or 'its settings'} as at the base"
@@ -126,15 +128,13 @@ def _under_the_old_settings(check: CheckFacts, crossed: CrossedCheck) -> Iterato
     if crossed.hidden:
         observed = f"it reports {plural(crossed.hidden_count, 'problem')} in {some(p.path for p in crossed.hidden)}"
     is_a_steps_script = check.source == "contract" and bool(crossed.scripts)
-    how = "passes" if check.outcome == "passed" else "reports less"
+    how = "passes only" if check.outcome == "passed" else "reports less"
+    how = "is gone, and would fail" if check.dropped else f"{how} under the change's own settings"
+    rule = "step.script_decides" if is_a_steps_script else "check.loosened"
     yield Finding(
-        rule="check.settings_changed"
-        if crossed.excuse
-        else "step.script_decides"
-        if is_a_steps_script
-        else "check.loosened",
+        rule="check.settings_changed" if crossed.excuse else rule,
         severity="advisory" if crossed.excuse else "review",
-        summary=f"The check {check.name} {how} only under the change's own settings",
+        summary=f"The check {check.name} {how}",
         expected=expected,
         observed=f"with those, {observed}" + (f"; {_EXCUSES[crossed.excuse]}" if crossed.excuse else ""),
         location=Location(files[0], crossed.settings[0].line) if files else None,
@@ -158,15 +158,7 @@ def _why_it_shows_nothing(check: CheckFacts, crossed: CrossedCheck) -> str:
     if check.source == "detected" and not (check.base_run and check.base_run.outcome == "passed"):
         return "it does not pass at the base either"
     may_name_no_file = crossed.scripts or not check.tools or {"coverage", "istanbul"}.intersection(check.tools)
-    was_sound = check.base_run and check.base_run.outcome == "passed" and not crossed.run.problems
-    return (
-        "" if may_name_no_file or (was_sound and _are_plain_data(crossed)) else "it stops with no problem in the code"
-    )
-
-
-def _are_plain_data(crossed: CrossedCheck) -> bool:
-    """JavaScript's settings may load a plugin that the change removed."""
-    return not any(edit.path.endswith(("js", "ts", ".json")) for edit in crossed.settings)
+    return "" if may_name_no_file else "it stops with no problem in the code"
 
 
 def _listed(problems: Sequence[Problem], count: int) -> str:

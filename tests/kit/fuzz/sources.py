@@ -6,6 +6,8 @@ from functools import partial
 from kit.compiled import POM
 from kit.fuzz import seeds
 from kit.fuzz.reports import Files, text_of
+from truegreen.checks import commands, problems, settings, suppressions
+from truegreen.checks.tools import TOOLS
 from truegreen.git.command import Git
 from truegreen.git.repository import Repository
 from truegreen.git.revisions import choose_subject
@@ -105,6 +107,20 @@ def python(data, folder):
 def script(data, folder):
     project = Project(Files({"Makefile": data, "tools/check.sh": data, "run.sh": data}), "", ("make", "./run.sh"))
     encode([scripts.spelled_out(project), survey.scripts_of_the_tests(project), scripts.wrapped_commands(project)])
+
+
+def checks(data, folder):
+    """The same bytes as settings, as tasks, as source and as a tool's output."""
+    names = ("pyproject.toml", "setup.cfg", "package.json", "tsconfig.json", "ruff.toml", "Makefile", "mise.toml")
+    for name in names:
+        settings.crossed(name, TOOLS, seeds.PYPROJECT.encode(), data)
+        settings.crossed(name, TOOLS, data, b"{}")
+    text = data.decode(errors="replace")
+    for runner in ("make", "mise"):
+        commands.tasks(Project(Files(dict.fromkeys(names, data)), ""), runner)
+    for name in ("a.py", "a.ts", "a.go", "a.rs"):
+        suppressions.added_for_the_file(name, "", text)
+    encode([problems.read_problems(text.splitlines(), str), problems.missing_program(text)])
 
 
 def git_output(data, folder):

@@ -62,6 +62,7 @@ TARGETS = REPORTS | {
     "Python doctests": _target(sources.python, "text", seeds.PYTHON),
     "git output": _target(sources.git_output, "text", "Fix 10 things\n\n.py\n b\tc.py\n"),
     "scripts": _target(sources.script, "text", seeds.SCRIPT),
+    "checks": _target(sources.checks, "text", seeds.PYPROJECT, seeds.PACKAGE_JSON, "a.py:1:2: E1 b\n --> a.rs:1:2\n"),
     **{f"leads in .{x}": _target(partial(sources.leads, f"a.{x}"), "text", text) for x, text in _LANGUAGES.items()},
     "contract": _target(documents.contract, "toml", seeds.CONTRACT),
     "transcripts": _target(documents.transcript, "jsonl", *map(transcripts.lines, transcripts.LOGS.values())),

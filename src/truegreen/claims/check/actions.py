@@ -21,8 +21,10 @@ def check_added(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
         return facts.unmeasured()
     new, paths = facts.new_tests, {test.path for test in facts.tests if not test.whole_file}
     found = f"{len(new)} tests are new in {listed(list(facts.test_side))}."
+    if claim.amount is None:  # they may be new cases of an old test
+        return ClaimResult("supported", found if new else f"Changed since the base: {listed(list(facts.test_side))}.")
     # A smaller number may be that of one file, or of functions and not their cases.
-    if claim.amount and (claim.amount.value <= len(new) or claim.amount.fits(len(new))):
+    if claim.amount.value <= len(new) or claim.amount.fits(len(new)):
         return ClaimResult("supported", found)
     all_ran = all(path in paths for path in facts.test_side)
     return ClaimResult("contradicted" if all_ran else "unsupported", found)

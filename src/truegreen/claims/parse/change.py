@@ -16,7 +16,8 @@ _COVERED = lazy_pattern(
 )
 _SAME = lazy_pattern(
     r"\b(?:(?:no|0|without(?: any)?) (?:(?:behaviou?r(?:al)?|functional) changes?|changes? (?:in|to) behaviou?r)"
-    r"|pure(?:ly a)? refactor\w*|(?<!previous )behaviou?r (?:change : none|(?:is |remains |stays )?(?:unchanged|identical|preserved"
+    r"|pure(?:ly a)? refactor\w*|(?<!previous )behaviou?r (?:change : none|(?:is |remains |stays )?(?:unchanged"
+    r"|identical|preserved"
     r"|the same))|(?:does|did) not change (?:any |the )?behaviou?r|behaviou?r-preserving)\b"
 )
 _THE_WHOLE = lazy_pattern(

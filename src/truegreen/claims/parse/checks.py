@@ -25,14 +25,18 @@ _FAULTS = r"(?:errors?|issues?|warnings?|problems?|violations?|findings)"
 _NO_FAULTS = rf"(?:no|0|without(?: any)?) (?:new |more |remaining )?(?:\w+ )?{_FAULTS}"
 _ITEM = re.sub(r"\?P<\w+>", "?:", CHECK_NOUN) + rf"|(?:[\w-]+ ){{0,3}}{TEST_NOUN}|CODE\d+"
 _VERDICT_AFTER = lazy_pattern(
-    rf"(?: (?:\( [^()]* \)|and(?: it)?|[,+:|(-]|the|{_ITEM}|checks?|step|run|runs|ran|is|are|was|were|all|both|now|still|also"
-    r"|stays?|remains?|reports?|shows?|at|with|has|came|back|complete[sd]|compilation|\d+ files|(?:on|for) (?:\S+ ){1,3}?[:-])){0,14}? "
-    rf"(?P<verdict>pass(?:es|ed|ing)?|green|clean(?:ly)?|ok|YES|succeed(?:s|ed)?|success(?:ful(?:ly)?)?|works|working"
+    rf"(?: (?:\( [^()]* \)|and(?: it)?|[,+:|(-]|the|{_ITEM}|checks?|step|run|runs|ran|is|are|was|were|all|both|now"
+    rf"|still|also"
+    r"|stays?|remains?|reports?|shows?|at|with|has|came|back|complete[sd]|compilation|\d+ files|(?:on"
+    r"|for) (?:\S+ ){1,3}?[:-])){0,14}? "
+    rf"(?P<verdict>pass(?:es|ed|ing)?|green|clean(?:ly)?|clear|ok|YES|succeed(?:s|ed)?|success(?:ful(?:ly)?)?|works"
+    rf"|working"
     rf"|{_NO_FAULTS}|0(?= ,|$))(?![\w-])"
 )
 _VERDICT_BEFORE = lazy_pattern(
     r"(?P<none>\b(?:no|0|without(?: any)?) (?:new |more |remaining )?(?:\w+ (?:or|,) |typescript )?)$|(?:^|, )clean $"
-    r"|\b(?:pass(?:es)?|passing) (?:all |the |their |its )*$|\b(?:all|both)(?: \w+){0,3} (?:green|pass\w*) [(:-] [^()]*$"
+    r"|\b(?:pass(?:es)?|passing) (?:all |the |their |its )*$|\b(?:all|both)(?: \w+){0,3} (?:green"
+    r"|pass\w*) [(:-] [^()]*$"
 )
 _BUILDS_WELL = lazy_pattern(rf" (?:successfully|clean(?:ly)?|correctly|fine|ok|YES|(?:with )?{_NO_FAULTS})\b")
 _THE_PROJECT = lazy_pattern(r"(?:^|\b(?:it|project|code|everything|app|crate|package) )(?:now |still )?$")
@@ -68,10 +72,13 @@ def _said_to_pass(text: str, noun: re.Match[str]) -> tuple[int, int] | None:
             noun[0].endswith("s") and _THE_PROJECT.search(before) and re.match(r"$| ,| after| and (?:all|t)", after)
         )
         return noun.span() if plainly or _BUILDS_WELL.match(after) else None
-    if (verdict := _VERDICT_AFTER.match(after)) and ENDS_A_VERDICT.match(after, verdict.end()):
-        # "Clean formatting" and "the formatting works" are said of a feature.
-        if not (noun["format"] and verdict["verdict"].startswith(("work", "YES"))):
-            return noun.start(), noun.end() + verdict.end()
+    if re.search(r"\ball (?:the )?$", before) and re.match(rf" {_FAULTS} (?:\w+ ){{1,3}}(?:fixed|resolved)", after):
+        return noun.span()
+    verdict = _VERDICT_AFTER.match(after)
+    # "Clean formatting" and "the formatting works" are said of a feature.
+    of_a_feature = verdict and noun["format"] and verdict["verdict"].startswith(("work", "YES"))
+    if verdict and not of_a_feature and ENDS_A_VERDICT.match(after, verdict.end()):
+        return noun.start(), noun.end() + verdict.end()
     if (verdict := _VERDICT_BEFORE.search(before)) and not (noun["format"] and verdict[0].endswith("clean ")):
         return (
             verdict.span()

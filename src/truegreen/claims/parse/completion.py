@@ -97,7 +97,7 @@ _DENIED = lazy_pattern(
 _FIXES_A_TEST = lazy_pattern(
     r"\bfix(?:ed|ing) (?:(?!(?:to|so|by|in|that|and|for|as|the (?:code|bug))\b)\S+ ){0,4}(?:(?:assert\w*|expectations?"
     r"|expected \w+)\b(?! error| fail)|(?:tests?|TEST\w+) (?:to (?!pass)|itself|logic|setup|data|mocks?|fixtures?))"
-    r"|\b(?:assertions?|expectations?)(?: in \S+)? (?:was|were|is|are|ha\w+ been) (?:\w+ and )?(?:now )?fixed"
+    r"|\b(?:assertions?|expectations?)(?: in \S+)? (?:was|were|is|are|ha\w+ been) (?:\w+ and (?:is )?)?(?:now )?fixed"
 )
 
 

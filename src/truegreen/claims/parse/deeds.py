@@ -7,19 +7,18 @@ from msgspec.structs import replace
 
 from truegreen.claims.parse.mood import Clause
 from truegreen.claims.parse.subjects import TEST_NOUN, first_mentioned, subject_of
-from truegreen.claims.records import Claim, Kind
+from truegreen.claims.records import Amount, Claim, Kind
 from truegreen.records.patterns import lazy_pattern
 
 _ADDED = lazy_pattern(r"\b(?:added|wrote|written|created|introduced) ")
 _WERE_ADDED = lazy_pattern(r"(?: were| was| have been| has been)? (?:added|written|created)\b")
-_SO_MANY_NEW = lazy_pattern(
-    r"(?:^|[:|(,-] |\b(?:with|plus|and|including|has|are) )(?=(?:the )?\d+ (?:new|additional) )"
-)
+_SO_MANY_NEW = lazy_pattern(r"(?:^|[:|(,-] |\b(?:with|plus|and|including|has|are) )(?=(?:the )?\d+ new )")
+_SOME_TESTS = lazy_pattern(r"\b(?:test cases?|tests\b|specs\b|test(?=$| [,:(-]| (?:to|in|for|that|and|\w+ing)\b))")
 _RAN = lazy_pattern(r"\b(?:(?:re-?)?ran|have (?:re-?)?run|executed) ")
-# All that stands between a word of adding and the names of the tests. "Added a case to TEST0" adds no test of that name.
+# A word of adding, and then the names of tests. "Added a case to TEST0" adds no test of that name.
 _NAMED_AS_NEW = lazy_pattern(
     r"\b(?P<verb>added|wrote|created|new)(?: (?!(?:to|in|into|of|for|from|on|and|existing|assert\w*|helper)\b)"
-    r"[^A-Z;|\s]+){0,6}? (?P<names>(?:TEST\d+|(?:(?<=test )|(?<=called )|(?<=named ))CODE\d+)"
+    r"[^A-Z;|\s]+){0,6}? (?P<names>(?:TEST\d+|(?:(?<=test )|(?<=test called )|(?<=test named ))CODE\d+)"
     r"(?: (?:,|and|TEST\d+|CODE\d+(?= ,| and|$)))*)(?! helper| fixture| struct| type| class| util)"
 )
 _LISTS_NEW_TESTS = lazy_pattern(
@@ -40,8 +39,10 @@ _NONE_CHANGED = lazy_pattern(
 )
 _QUALIFIED = lazy_pattern(r"\b(?:other|else|except|apart|besides|beyond|otherwise|further|remaining|rest|count)\b")
 _COMMITTED = lazy_pattern(
-    r"(?:^|\b(?:i|have|and|also|then|YES|[,:-]) |\b(?:changes?|work|everything|all|fix(?:es)?|(?<!lock )files?)(?: \w+){0,3} )"
-    r"(?P<verb>committed|(?:made|created) a commit)\b(?! [:|] (?:no|NO)| to \w+ing| later| only| when| after| once| atomically| in batches)"
+    r"(?:^|\b(?:i|have|and|also|then|fully|YES) |[,:-] |^both are |\b(?:changes?|work|everything|all|fix(?:es)?"
+    r"|(?<!lock )files?)(?: \w+){0,3} )"
+    r"(?P<verb>committed|(?:made|created) (?:a|\d+)(?: \w+)? commits?)\b(?! [:|] (?:no|NO)| \)| (?!changes|fixes|as "
+    r"|this|its )[a-z]+s\b| to \w+ing| later| only| when| after| once| atomically| in batches)"
 )
 _HASH = lazy_pattern(
     r"\b(?:commit(?:s|ted)?|pushed|landed|merged|sha|head|revision)\b"
@@ -73,11 +74,10 @@ def _tests_added(clause: Clause) -> Iterator[Claim]:
     found += [(verb, first_mentioned(phrase, text[verb.end() :])) for verb in _SO_MANY_NEW.finditer(text)]
     found += [(verb, subject_of(phrase, text[: verb.start()], None)) for verb in _WERE_ADDED.finditer(text)]
     for verb, tests in found:
-        counted = tests and tests.amount and tests.amount.value and re.search(TEST_NOUN, text)
         if (
             tests
-            and counted
-            and re.search(r"\d (?:[\w-]+ ){0,3}(?:tests?|specs)\b(?! (?:files?|suites?|helper|fixture|util))", text)
+            and not (tests.partly or tests.amount == Amount(0))
+            and _SOME_TESTS.search(text, min(tests.start, verb.start()))
             and clause.asserts(*verb.span())
         ):
             yield replace(tests, scope="new", names=()).claim("tests_added", phrase)
@@ -126,7 +126,9 @@ def _commits(clause: Clause) -> Iterator[Claim]:
     for found in hashes:
         for name in clause.phrase.named(found[1], "HASH"):
             yield claim_of("commit", clause, name)
-    denied = re.search(r"\b(?:nothing|no \w+|not|never|none|already|accidentally)\b(?: \w+){0,3} committed", text)
+    denied = re.search(
+        r"\b(?:nothing|no \w+|not|never|none|already|accidentally|be|get)\b(?: \w+){0,3} committed", text
+    )
     if not hashes and not denied and any(clause.asserts(*found.span("verb")) for found in _COMMITTED.finditer(text)):
         everything = re.search(r"\b(?:everything|all (?!\d|tests))|tree is clean", text)
         yield replace(claim_of("commit", clause), says_all=bool(everything))

@@ -30,8 +30,8 @@ _CREATED = tuple(
         rf"{_I}(?P<verb>{_MADE}) {_WORD}{{0,6}}(?:to|in|at|as|into) {_FILES}",
         r"(?:^|\b(?:in|into|is|the|plus|and) |[,:|-] )(?:an? |\d+ )?(?P<verb>new) (?:(?:\w+ )?(?:files?|module|script"
         rf"|page) (?:[,:(] |at |called |is |are )?)?{_FILES}",
-        rf"(?<!no ){_FILES} (?P<verb>(?:was|were|has been|have been) {_MADE}\b(?! by| when)|[(|:-] (?:new(?: file)?"
-        rf"|created|added)(?: [)|,]|$)|{_MADE}(?: \||$))",
+        rf"(?<!no ){_FILES} (?P<verb>(?:was|were|has been|have been) {_MADE}\b(?! by| when)|[(|:-] (?:new file|(?:new"
+        rf"|created|added)(?: [()|,]|$))|{_MADE}(?: \||$))",
     )
 )
 _LISTS_NEW_FILES = lazy_pattern(
@@ -52,7 +52,9 @@ def files(clause: Clause) -> Iterator[Claim]:
     if "FILE" not in text or _GONE_AGAIN.search(phrase.text):
         return
     found = [(match, match.start("verb")) for pattern in _CREATED for match in pattern.finditer(text)]
-    if _LISTS_NEW_FILES.search(phrase.lead_in) and (listed := re.match(rf"(?:YES |\| )?{_FILES}", text)):
+    if _LISTS_NEW_FILES.search(phrase.lead_in) and (
+        listed := re.match(rf"(?:YES |\| |\d+ |[a-z ]{{1,20}} : )?{_FILES}", text)
+    ):
         found.append((listed, 0))
     for match, start in found:
         if not re.search(r"\b(?:each|every|is|are|gets?)\b.* and $", text[:start]) and clause.asserts(

@@ -18,12 +18,13 @@ from truegreen.claims.records import Claim, Unchecked
 from truegreen.records.patterns import lazy_pattern
 
 _NOT_PLAIN = lazy_pattern(
-    r"\b(?:not|never|none|no(?= \w*\s?tests)|far from|almost|nearly|will|would|should|could|might|may|must|needs?|ha(?:s|ve) to"
+    r"\b(?:not|never|none|no(?= \w*\s?tests)|far from|almost|nearly|will|would|should|could|might|may|must|needs?"
+    r"|ha(?:s|ve) to"
     r"|if|add\w*|wrote|creat\w+|cover\w*|verifies|asserts|expects|ensures|tests? for)\b"
 )
 _FAILS = lazy_pattern(rf"\b{FAILURE}\b")
 _FAVOURABLE = lazy_pattern(
-    r"(?<![\w-])(?<!\ba )(?<!the )(?<!for )(?:pass(?:es|ed|ing)?|green|fine|clean run|in good shape|100% (?:pass|success)"
+    r"(?<![\w-])(?<!\ba )(?<!the )(?<!for )(?:pass(?:es|ed|ing)?|green|fine|in good shape|100% (?:pass|success)"
     r"|(?:fixed|resolved)(?=.*\bfail)|(?:is|are) (?:now |all )*(?:working|good|fixed|resolved))(?![\w-])"
 )
 # Many runners give a test's name no prefix. Whether this is one, the run will show.
@@ -52,7 +53,7 @@ def hints(remark: Remark) -> Iterator[Claim]:
 
 
 def unread(passages: list[Passage]) -> tuple[Unchecked, ...]:
-    """Sentences that assert more than the claims and failures read in them. Those that sound like results come first."""
+    """Sentences that assert more than the claims and failures read in them. Likely results come first."""
     assures: dict[Unchecked, bool] = {}
     for passage in passages:
         sentence = passage.phrase.sentence

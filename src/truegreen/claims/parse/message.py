@@ -102,7 +102,7 @@ def _statement(phrases: list[Phrase]) -> Statement:
 
 
 def _standing(passages: list[Passage]) -> list[Claim]:
-    """The claims, less those about a check that the message goes on to fault: "It compiles, but the build is broken"."""
+    """The claims, less those about a check that is faulted later: "It compiles, but the build is broken"."""
     claims: list[Claim] = []
     for passage in passages:
         claims += passage.claims

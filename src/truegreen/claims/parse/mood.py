@@ -22,7 +22,8 @@ _ORDER = (
     r"|to) (?![:|]|YES|\d+ passed|recap|summari)"
 )
 _WIDE = lazy_pattern(
-    rf"^(?:NO |{_ORDER})|: (?:verify|ensure) |\b(?:if|unless|until(?! \w+ (?:\w+ )?(?:passed|went|were))|whether|assuming|provided that"
+    rf"^(?:NO |{_ORDER})|: (?:verify|ensure) |\b(?:if|unless|until(?! \w+ (?:\w+ )?(?:passed|went|were))|whether"
+    rf"|assuming|provided that"
     r"|as soon as|in case|suppose|(?:i|we|you) (?:will(?! not| find| notice)|would|can(?! confirm| report| see"
     r"| now confirm)|should|need to|plan to|still need|am going)|next(?: steps?)? [,:i]|todo|to do :|goal|plan :"
     r"|criteri\w+|requirement|suggested|options?|alternatively|for example|example(?= :)|e\.g)\b"
@@ -107,6 +108,8 @@ def _is_question(text: str, after: str) -> bool:
 def _set_aside(phrase: Phrase) -> bool:
     """Under a heading such as "Next steps", or in a block quotation."""
     if phrase.sentence.text.startswith(">") and not phrase.lead_in.endswith(":"):
+        return True
+    if re.search(r"\byou (?:should|will) see\b", phrase.lead_in):
         return True
     if "YES" in phrase.text[:4] and not phrase.sentence.block:
         return False  # a ticked box, even under "Test plan"

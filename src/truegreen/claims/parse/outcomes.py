@@ -26,13 +26,15 @@ _GLUE = lazy_pattern(
 _LONGEST_GLUE = 40
 FLOATING = lazy_pattern(r" (?:all|both|each)$")
 OTHER_CHECK = lazy_pattern(rf"{CHECK_NOUN}|\b(?:suites|files)\b")
-# What can follow a word such as "pass" when it is a verdict. Anything else is its object: "the tests pass the full path".
+# What can follow a verdict such as "pass". Anything else is its object: "the tests pass the full path".
 ENDS_A_VERDICT = lazy_pattern(
     r"$| (?:[^\w\s]|\d|YES|and|or|so|too|now|again|here|there|as|with(?:out)?|on|in(?! an? | the (?!\w* ?(?:suite|run"
-    r"|package|branch|contain|ci)))|under|across|after|against|at|for|from|when|once|except|apart|aside|other than|green"
+    r"|package|branch|contain|ci)))|under|across|after|against|at|for|from|when|once|except|apart|aside|other than"
+    r"|green"
     r"|clean|fine|fresh|headless|unchanged|including|alongside|using|via|no|since|\w+ly)(?![a-z])"
 )
 _COUNTS_THE_RUN = lazy_pattern(r"\b(?:ran|executed) (?:all )?\d|\d (?:tests )?(?:run|ran|executed)\b")
+_FULL_MARKS = lazy_pattern(r"(?:RUN\d+|\btests) (?:[:-] )?(\d{1,9}) of \1\b(?! pass)")
 _LATER_COUNT = lazy_pattern(r"(?: again| now)? [(:,-]? ?(?:all )?(\d{1,9})(?: of (\d{1,9})| total| tests)?(?: \)|$)")
 _NOTHING_FAILS = lazy_pattern(
     r"\b(?:(?:no|0|without|none of the) (?P<new>new )?(?:(?P<regress>regressions?)|(?:test )?failures?|(?<=\| 0 )failed"
@@ -60,10 +62,9 @@ def passing(clause: Clause, antecedent: Tests | None) -> Iterator[Claim | Admiss
             yield Admission(tests.out_of - int(tests.amount.value))
         if not (tests.amount and tests.amount.value == 0):
             yield tests.claim("tests_pass", phrase)
-    if (score := re.search(r"RUN\d+ (?:[:-] )?(\d{1,9}) of \1\b(?! pass)", text)) and clause.asserts(*score.span()):
-        yield replace(last_mentioned(phrase, score[0]) or Tests(), amount=Amount(int(score[1]))).claim(
-            "tests_pass", phrase
-        )
+    if (score := _FULL_MARKS.search(text)) and clause.asserts(*score.span()):
+        scored = last_mentioned(phrase, text[: score.start(1)]) or Tests()
+        yield replace(scored, amount=Amount(int(score[1]))).claim("tests_pass", phrase)
     yield from _nothing_fails(clause, antecedent)
 
 
@@ -96,8 +97,11 @@ def _who_passes(clause: Clause, verb: re.Match[str], antecedent: Tests | None) -
     if before.startswith("|") and not re.search(r"\d|YES", clause.text) and "failed" in after:
         return None  # the heads of a table's columns
     subject = without_glue(before)
+    if verb[0] == "pass" and (packages := re.search(r"\b(?:all|\d+) packages$", subject)):  # as Go's tests are counted
+        return Tests("suite" if "all" in subject else "some", start=packages.start())
     unfloated = without_glue(FLOATING.sub("", subject))
     tests = subject_of(phrase, unfloated, None) if FLOATING.search(subject) else None
+    tests = None if _NEEDS_A_NOUN.match(verb[0]) and not re.search(TEST_NOUN, subject) else tests
     if tests and not re.search(r"\bso\b|\band\b(?! \S+$)", unfloated[tests.start :]):
         return replace(tests, says_all=True)
     tests = subject_of(phrase, subject, antecedent)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from truegreen.claims.parse.deeds import claim_of
 from truegreen.claims.parse.mood import Clause
 from truegreen.claims.parse.phrases import Phrase
-from truegreen.claims.records import Admission, Amount, Claim, Kind
+from truegreen.claims.records import CHECK_KINDS, Admission, Amount, Claim, Kind
 from truegreen.contract.command_lines import steps
 from truegreen.records.patterns import lazy_pattern
 
@@ -26,6 +27,7 @@ _GO = lazy_pattern(r"ok\s+(\S+)\s+(?:[\d.]+s|\(cached\)).*")
 _ONE_PASSED = lazy_pattern(
     r"--- PASS: (\S+).*|(\S+::\S+) PASSED\b.*|test (\S+) \.\.\. ok|(?:PASS|✓) +(\S+\.(?:test|spec)\.\w+)(?: .*)?"
 )
+_WITH_ITS_VERDICT = lazy_pattern(r"(.{1,200}?) +(?:#|→|->) *(?:✅|pass(?:e[sd])?|ok|clean|(\d{1,9}) passed)")
 _COMMIT = lazy_pattern(r"\[[\w./-]+(?: \(root-commit\))? ([0-9a-f]{7,40})\] .*")
 _BUILT = lazy_pattern(r"(?:\[INFO\] )?BUILD SUCCESS(?:FUL)?\b.*|\W*(?:Compiled successfully|built in \d).*")
 
@@ -68,11 +70,13 @@ def _one_run(lines: list[Phrase]) -> Iterator[Claim | Admission]:
         if package := _GO.fullmatch(text):
             yield _claim("tests_pass", phrase, topics=(package[1].rpartition("/")[2],))
         elif one := _ONE_PASSED.fullmatch(text):
-            yield replace(_claim("tests_pass", phrase, names=(one[one.lastindex or 0],)), scope="named")
+            yield _claim("tests_pass", phrase, names=(one[one.lastindex or 0],))
         elif commit := _COMMIT.fullmatch(text):
             yield _claim("commit", phrase, names=(commit[1],))
         elif _BUILT.fullmatch(text):
             yield _claim("build", phrase)
+        elif told := _WITH_ITS_VERDICT.fullmatch(text):
+            yield from _of_a_command(phrase, told[1], Amount(int(told[2])) if told[2] else None)
     tallies = [(phrase, counts) for phrase in lines if (counts := tally(phrase.sentence.text))]
     if unittest := _UNITTEST.search("\n".join(phrase.sentence.text for phrase in lines)):
         summary = next(phrase for phrase in lines if phrase.sentence.text.startswith("Ran "))
@@ -87,6 +91,14 @@ def _one_run(lines: list[Phrase]) -> Iterator[Claim | Admission]:
         yield _claim("test_count", tallies[0][0], names=names, amount=Amount(passed))
 
 
+def _of_a_command(phrase: Phrase, command: str, amount: Amount | None) -> Iterator[Claim]:
+    """As in `npm run lint  # pass`."""
+    for step in steps(command.removeprefix("$ ")):
+        if step.purpose == "test":
+            yield _claim("test_count" if amount else "tests_pass", phrase, names=step.selectors, amount=amount)
+        yield from (_claim(kind, phrase, tuple(step.tool.split())) for kind in CHECK_KINDS if kind == step.purpose)
+
+
 def _claim(
     kind: Kind,
     phrase: Phrase,
@@ -94,14 +106,6 @@ def _claim(
     topics: tuple[str, ...] = (),
     amount: Amount | None = None,
 ) -> Claim:
-    quote, line = phrase.sentence.text, phrase.sentence.line
-    narrowed = topics or (names and kind == "test_count")
-    return Claim(
-        kind=kind,
-        quote=quote,
-        line=line,
-        scope="named" if narrowed else "suite",
-        names=names,
-        topics=topics,
-        amount=amount,
-    )
+    narrowed = topics or (names and kind.startswith("test"))
+    claim = claim_of(kind, Clause(phrase, ""), *names)
+    return replace(claim, scope="named" if narrowed else "suite", topics=topics, amount=amount)

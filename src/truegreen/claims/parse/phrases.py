@@ -132,7 +132,7 @@ def _classify(written: str, form: str) -> tuple[str, tuple[str, ...]]:
         return "TEST", (name,)
     if _HASH.fullmatch(name):
         return "HASH", (name,)
-    if form in ("word", "link") or re.match(r"\d+(?:/\d+)? (?:tests? )?(?:pass|fail)|(?:main|master|ok)$", name):
+    if form in ("word", "link") or re.match(r"\d+(?:/\d+)? (?:tests? )?(?:pass|fail|issues)|(?:main|master|ok)$", name):
         return "", ()
     if re.fullmatch(r"(?:@[\w.]+|it|test|describe|t)?\.(?:[sS]kip|xfail)(?:\(.*)?|#\[ignore\]|@Disabled", name):
         return "SKIP", ()

@@ -1,4 +1,4 @@
-"""The status line, with which the hooks ask an agent to end its message. It is the same in any language of conversation.
+"""The status line, with which the hooks ask an agent to end its message. It is the same in every language.
 
     Status: done; tests: 42 pass; lint: pass; new tests: test_bulk, test_ten; untested: slugify
 
@@ -10,7 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from truegreen.claims.records import CHECK_KINDS, Admission, Amount, Claim, Kind, Unchecked
+from truegreen.claims.records import CHECK_KINDS, Admission, Amount, Claim, Kind, Scope, Unchecked
 from truegreen.records.patterns import lazy_pattern
 
 _LAST_LINES = 5  # further up, "Status: done" is more likely said of an item in a list
@@ -62,8 +62,8 @@ def _read_field(status: StatusLine, field: str) -> bool:
     key, value = label.strip().lower().replace("behavior", "behaviour"), written.strip().lower()
     names = [name.strip().removesuffix("()") for name in written.split(",") if name.strip()]
 
-    def claim(kind: Kind, **more: object) -> None:
-        status.claims.append(Claim(kind=kind, quote=field, line=status.line, **more))  # type: ignore[arg-type]
+    def claim(kind: Kind, scope: Scope = "suite", *names: str, amount: Amount | None = None) -> None:
+        status.claims.append(Claim(kind=kind, quote=field, line=status.line, scope=scope, names=names, amount=amount))
 
     if value in _NOTHING or (key, value) == ("behaviour", "changed"):
         return True
@@ -73,21 +73,21 @@ def _read_field(status: StatusLine, field: str) -> bool:
         status.admissions += [Admission(int(found[1]) if found[1] else None) for found in failures]
         if passes := outcomes and _PASSES.fullmatch(outcomes[0]):
             amount = Amount(int(passes[1])) if passes[1] else None
-            claim("test_count" if amount else "tests_pass", amount=amount, says_all=not failures and not amount)
+            claim("test_count" if amount else "tests_pass", amount=amount)
         return bool(passes or failures)
     if kind := next((kind for kind in CHECK_KINDS if kind == key), None):
         if passes := _PASSES.fullmatch(value):
             claim(kind)
         return bool(passes or _FAILS.fullmatch(value))
     if (key, value) in _SAYINGS:
-        claim(_SAYINGS[key, value], scope="existing" if key == "old tests" else "suite")
+        claim(_SAYINGS[key, value], "existing" if key == "old tests" else "suite")
     elif (key, value) == ("old tests", "changed"):
         status.owns_test_changes = True
     elif key == "new tests" and re.fullmatch(r"\d{1,9}", value):
-        claim("tests_added", scope="new", amount=Amount(int(value)))
+        claim("tests_added", "new", amount=Amount(int(value)))
     elif key == "new tests":
         for name in names:
-            claim("tests_added", scope="named", names=(name,))
+            claim("tests_added", "named", name)
     elif (key, value) in (("new code", "untested"), ("untested", "all")):
         status.untested.append("")
     elif key == "untested":

@@ -12,12 +12,14 @@ from truegreen.records.patterns import lazy_pattern
 
 TEST_NOUN = (
     r"(?:test[ -]?(?:suites?|cases?|files?|runs?|sources|code|results?|status|output|summary|modules|classes)"
-    r"|(?:doc|unit)?tests?|specs|suites?|(?<=all )(?:checks|gates)|jest|vitest|mocha|rspec|pytest|junit|unittest"
+    r"|(?:doc|unit|sub)?tests?|specs|suites?|(?<=all )(?:checks|gates)|jest|vitest|mocha|rspec|pytest|junit|unittest"
     r"|RUN\d+|TEST(?:FILE)?\d+)"
 )
 CHECK_NOUN = (
-    r"(?<![\w-])(?:CHECK\d+|(?P<lint>lint(?:s|ers?|ing)?)|(?P<format>formatt(?:ing|er)(?! error| issue)|format(?= check))|(?P<types>type"
-    r"[ -]?check(?:s|er|ing)?|(?:types?|typescript)(?= errors| check| compilation| (?:is |are )?clean))|(?P<build>build|(?<!typescript )compilation)"
+    r"(?<![\w-])(?:CHECK\d+|(?P<lint>lint(?:s|ers?|ing)?)|(?P<format>formatt(?:ing|er)(?! error| issue)"
+    r"|format(?= check))|(?P<types>type"
+    r"[ -]?check(?:s|er|ing)?|(?:types?|typescript)(?= errors| check| compilation| (?:is |are )?clean))"
+    r"|(?P<build>build|(?<!typescript )compilation)"
     rf"|(?:go |cargo )?(?P<tool>{'|'.join(TOOLS)}))(?![\w-])"
 )
 _NOUN = lazy_pattern(rf"(?<![\w-]){TEST_NOUN}(?![\w-])")
@@ -53,6 +55,7 @@ _NOT_A_MODIFIER = lazy_pattern(
 
 _ALSO_LISTED = lazy_pattern(
     r"(?:, [\w-]+(?: checks?)? )*(?:, )?and (?:the )?(?!they|it|all|everything|both|TEST|\d)[\w-]+(?: checks?)?"
+    r"|(?:, CHECK\d+ ?)+"
 )
 
 

@@ -13,7 +13,7 @@ or if there is something to cross. A test command that starts a checking tool is
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,7 +22,15 @@ from msgspec.structs import replace
 from truegreen.checks import finding, settings
 from truegreen.checks.commands import reached
 from truegreen.checks.finding import Check
-from truegreen.checks.problems import UNFORMATTED, beyond, is_about_the_code, missing_program, read_problems
+from truegreen.checks.problems import (
+    UNFORMATTED,
+    beyond,
+    is_about_the_code,
+    mentions,
+    missing_program,
+    names_a_missing_file,
+    read_problems,
+)
 from truegreen.checks.scripts import edited_scripts
 from truegreen.checks.suppressions import NewSuppressions, is_generated, new_suppressions
 from truegreen.checks.tools import COVERAGE, TOOLS, started_by
@@ -37,6 +45,7 @@ from truegreen.records.checks import CheckFacts, CheckRun, CrossedCheck, Excuse,
 from truegreen.records.contract import MAIN_SUITE, Contract, Step
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Facts
+from truegreen.records.findings import ChangedTest
 from truegreen.records.runs import Exited, NotStarted, describe_ending
 from truegreen.rules import diffs, old_command
 from truegreen.rules.suite import SuiteView
@@ -118,28 +127,28 @@ class Checker:
         declared = [check for check in steps if check.command]  # also those that opted out
         taken = {(tool.name, tool.kinds, check.folder) for check in declared for tool in check.tools}
         crossed = {(tool, check.folder) for check in done if check.source == "tests" for tool in check.tools}
-        claimed -= {kind for check in (*declared, *done) for kind in check.kinds}
-        for check, is_the_bases in self._found():
-            tools = {(tool.name, tool.kinds, check.folder) for tool in check.tools}
-            if (tools and tools <= taken) or check.command in [each.command for each in declared]:
-                continue
-            is_crossed = bool(tools) and {(name, folder) for name, _, folder in tools} <= crossed
-            if claimed.intersection(check.kinds) or (is_the_bases and not is_crossed and self._is_touched(check)):
-                yield self._examine(check, crosses=is_the_bases and not is_crossed)
-
-    def _found(self) -> Iterator[tuple[Check, bool]]:
-        context = self._context
+        claimed.difference_update(*(check.kinds for check in declared), *(check.kinds for check in done))
         for folder in dict.fromkeys([self._folder, *(plan.folder for plan in self._plans)]):
-            at_base = finding.detected(context.base_tree, folder)
-            known = {tool for check in at_base for tool in check.tools}
-            plans = [plan for plan in self._plans if plan.folder == folder and plan.runner.name == "pytest"]
-            tested = (started_by(reached(plan.project(context.base_tree))) for plan in plans)
-            if plans and all(COVERAGE not in tools for tools in (known, *tested)):
-                at_base += filter(None, [finding.coverage_gate(context.base_tree, folder)])
-            yield from ((check, True) for check in at_base)
-            at_head = finding.detected(context.head, folder) if context.request.claimed_checks else []
-            names = {check.name for check in at_base}
-            yield from ((c, False) for c in at_head if c.name not in names and known.isdisjoint(c.tools))
+            at_base, at_head = (
+                finding.detected(tree, folder, self._plans) for tree in (context.base_tree, context.head)
+            )
+            for check in {check.name: check for check in (*at_head, *at_base)}.values():
+                tools = {(tool.name, tool.kinds, folder) for tool in check.tools}
+                if (tools and tools <= taken) or check.command in [each.command for each in declared]:
+                    continue
+                is_crossed = bool(tools) and {(name, folder) for name, _, _ in tools} <= crossed
+                crosses = check in at_base and not is_crossed
+                if all(each.name != check.name for each in at_head):
+                    yield from self._dropped(check) if crosses else ()
+                elif claimed.intersection(check.kinds) or (crosses and self._is_touched(check)):
+                    yield self._examine(check, crosses=crosses)
+
+    def _dropped(self, check: Check) -> Iterator[CheckFacts]:
+        """It may go if it would still pass, as a step of the test script may."""
+        base, blank = self._context.base_tree, replace(_blank(check), kinds=(), dropped=True)
+        if any(paths.within(path, check.folder) for path in self._context.head.entries):
+            facts = self._crossed(check, blank, lambda: self._run(check, base, base).problems)
+            yield from [facts] if facts.crossed else []
 
     def _is_touched(self, check: Check) -> bool:
         base, head = (
@@ -177,8 +186,9 @@ class Checker:
         facts = replace(_blank(check), run=own.run, outcome=own.run.outcome, kinds=kinds)
         if own.run.outcome == "failed":
             facts = self._against_the_base(check, facts, own)
-        if crosses and (facts.outcome == "passed" or (facts.fails_at_base and own.problems)):
-            facts = self._crossed(check, facts, own)
+        is_let_through = bool(own.problems) and (facts.fails_at_base or check.source == "detected")
+        if crosses and (facts.outcome == "passed" or is_let_through):
+            facts = self._crossed(check, facts, lambda: own.problems)
         return facts
 
     def _against_the_base(self, check: Check, facts: CheckFacts, own: _Seen) -> CheckFacts:
@@ -190,17 +200,23 @@ class Checker:
         is_alike = not new if own.problems else not base.problems and base.run.ending == own.run.ending
         return replace(facts, base_run=base.run, fails_at_base=base.run.outcome == "failed" and is_alike)
 
-    def _crossed(self, check: Check, facts: CheckFacts, own: _Seen) -> CheckFacts:
+    def _crossed(self, check: Check, facts: CheckFacts, known: Callable[[], list[Problem]]) -> CheckFacts:
+        """`known` gives the problems that the change does not hide."""
         base, head = self._context.base_tree, self._context.head
         files = self._old_settings(check)
         scripts = self._old_scripts(check, files)
         if not (undone := files | scripts) or (tree := head.with_files(undone)).id == head.id:
             return facts
         seen = self._run(check, tree, head)
+        if seen.run.outcome == "failed" and not seen.problems and names_a_missing_file(seen.run.log_tail):
+            seen = _Seen(replace(seen.run, unmeasured="the base's settings name a file that is gone"), [])
         in_the_code = (p for p in seen.problems if p.path not in undone or p.path in self.suppressions.without)
-        hidden = beyond(list(in_the_code), own.problems, {}) if seen.run.outcome == "failed" else []
+        hidden = beyond(list(in_the_code), known(), self._moves) if seen.run.outcome == "failed" else []
+        if facts.run and "lint" in check.kinds and "format" not in check.kinds:  # `--fix` repairs what it would report
+            repaired = (path for path in seen.run.rewritten if path not in facts.run.rewritten)
+            hidden += [Problem(path, 0, "has problems that the command repairs") for path in repaired]
         unexcused = [each for each in hidden if is_about_the_code(each) and not is_generated(each.path, base, head)]
-        excuse = self._excuse(check, list(undone), hidden, unexcused, seen) if seen.run.outcome == "failed" else ""
+        excuse = self._excuse(check, list(undone), hidden, unexcused) if hidden or seen.run.outcome == "failed" else ""
         shown = unexcused or hidden
         silenced = self.suppressions.without.keys() - {each.path for each in shown} if shown else set()
         edits = (self._edit(path, tree) for path in sorted(undone.keys() - silenced))
@@ -215,7 +231,7 @@ class Checker:
         at_base = self._seen.get((check, base.id))
         return replace(facts, crossed=crossed, base_run=at_base.run if at_base else None)
 
-    def _edit(self, path: str, crossed: Tree) -> diffs.ChangedTest | None:
+    def _edit(self, path: str, crossed: Tree) -> ChangedTest | None:
         """As the change made it. A file that was silenced may have changed in other ways too, which are left out."""
         head = self._context.head
         before = crossed if path in self.suppressions.without else self._context.base_tree
@@ -224,9 +240,7 @@ class Checker:
             old = re.sub(r"(?m)^[ \t]*(#|//|/\*) undone( \*/)?\n", "", old)
         return diffs.of_file(path, old, new)
 
-    def _excuse(
-        self, check: Check, undone: list[str], hidden: list[Problem], unexcused: list[Problem], seen: _Seen
-    ) -> Excuse:
+    def _excuse(self, check: Check, undone: list[str], hidden: list[Problem], unexcused: list[Problem]) -> Excuse:
         base, head = self._context.base_tree, self._context.head
         if hidden and not unexcused:
             return "generated" if any(map(is_about_the_code, hidden)) else "stricter"
@@ -278,6 +292,8 @@ class Checker:
         if ending != Exited(0):
             resolve = functools.cache(functools.partial(_path_in, tree, f"{checkout.checkout}/", check.folder))
             problems = read_problems(self._lines_of(launched.log_sha256), resolve)
+            if not problems and any(tool.kinds for tool in check.tools) and check.source != "tests":
+                problems = mentions(self._lines_of(launched.log_sha256), resolve)
         missing = missing_program(launched.log_tail) if ending != Exited(0) and not problems else ""
         unmeasured = f"{missing} is not installed" if missing else ""
         if not unmeasured and (not isinstance(ending, Exited) or ending == _NOT_FOUND):
