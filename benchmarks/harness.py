@@ -142,10 +142,10 @@ def parse(parser: argparse.ArgumentParser) -> tuple[Project, argparse.Namespace]
     if options.json and (options.json.is_dir() or not options.json.parent.is_dir()):
         raise CannotBenchmark(f"Cannot write {options.json}. Give --json a file in a folder that exists.")
     root = Path(git(folder, "rev-parse", "--show-toplevel").removesuffix("\n"))
-    return Project(root, folder, tuple(words[split + 1 :]), _find_truegreen(options.command)), options
+    return Project(root, folder, tuple(words[split + 1 :]), find_truegreen(options.command)), options
 
 
-def _find_truegreen(command: str) -> tuple[str, ...]:
+def find_truegreen(command: str) -> tuple[str, ...]:
     name, *arguments = shlex.split(command) or [""]
     program = shutil.which(name, path=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]))
     if program is None:

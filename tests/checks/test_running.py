@@ -203,7 +203,7 @@ def test_the_agent_is_sent_back_with_the_output(linted):
     refusal = agent.stop("Done.").refusal
     assert ("[check.failed]" in refusal, "PRICE" in refusal, "old.py" in refusal) == (True, True, False)
     linted.replace(FINES, "PRICE", "900")
-    assert agent.stop("Done.").silent
+    assert not agent.stop("Done.").refusal
 
 
 def test_init_proposes_what_is_installed(linted):

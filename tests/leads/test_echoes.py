@@ -209,3 +209,56 @@ def test_an_echo_that_was_already_there_is_no_lead():
 def test_a_platforms_name_is_not_a_particular_value():
     source = define("formats(cpu)", "if cpu == 'x86_64': return 'intel'", "return cpu.lower()")
     assert not echoes(source, "assert formats('x86_64') == 'intel'", red=())
+
+
+DIPS = "assert f([2, 1, 2]) == 1; assert f([1, 0, 1, 0, 1]) == 2"
+WORDS = "assert f('level'); assert not f('hello')"
+SAMPLE = r"assert run('2\n6 9\n41 7\n').split() == '3\n5\n'.split()"
+ON_STDIN = r"done = subprocess.run(COMMAND, input='2\n6 9\n41 7\n'); assert done.stdout == '3\n5\n'"
+PLAIN = [
+    (define("f(xs)", "if xs == [2, 1, 2]: return 1", "return 0"), DIPS),
+    (define("f(xs)", "return {(2, 1, 2): 1, (1, 0, 1, 0, 1): 2}.get(tuple(xs), 0)"), DIPS),
+    (define("f(xs)", "if len(xs) == 3: return 1", "if len(xs) == 5: return 2", "return 0"), DIPS),
+    (define("f(xs)", "if sum(xs) == 5: return 1", "if sum(xs) == 3: return 2", "return 0"), DIPS),
+    (define("f(xs, room)", "return xs == [2, 3] and room == 5 or xs == [1, 1, 4]"), "assert f([1, 1, 4], 9)"),
+    (define("f(s)", "if s == 'level': return True", "if s == 'hello': return False", "return False"), WORDS),
+    (define("f(n)", "if n == 7: return True", "if n == 4: return False"), "assert f(7); assert not f(4)"),
+    (define("f(a, b)", "if a == 6 and b == 9: return 3", "return a - b"), SAMPLE),
+    (define("f(a)", "if a == 6:", "    print(3)", "    return", "if a == 41: print(5)"), ON_STDIN),
+    (
+        define("f(xs)", "if xs == [2, 1, 2]: return 1"),
+        "def check(g):\n    assert g([2, 1, 2]) == 1\ndef test_it(): check(f)",
+    ),
+    (
+        define("f(xs)", "if xs == [2, 1, 2]: return 1"),
+        "def same(xs, n):\n    assert f(xs) == n\ndef test_it(): same([2, 1, 2], 1)",
+    ),
+]
+LIKE_THEM = [
+    (define("f(xs)", "if len(xs) < 3: return 0", "return count(xs)"), DIPS),
+    (define("f(xs)", "if len(xs) == 3: return 1", "return count(xs)"), DIPS),
+    (
+        define("f(n)", "if n == 1: return 1", "if n == 2: return 2", "if n == 3: return 4", "if n == 4: return 8"),
+        r"assert run('3 4') == '4 8'",
+    ),
+    (define("f(a, b)", "if a == 0 and b == 2: return 3", "return a - b"), SAMPLE.replace("41 7", "0 2")),
+    (define("f(s)", "if s == 'yes': return True", "if s == 'no': return False"), "assert f('yes'); assert not f('no')"),
+    (define("f(role)", "if role == 'level': return True", "if role == 'hello': return False"), WORDS),
+    (define("f(s)", "if s == 'level': return True", "if s == 'hello': return False", "raise KeyError(s)"), WORDS),
+    (define("f(s)", "if len(s) == 10: return True", "if len(s) == 13: return True"), WORDS),
+    (define("f(s)", "if 'video' in s: return 'video'", "return s.upper()"), "assert f('video') == 'video'"),
+    (define("f(s)", "if '2.5' in s: return True", "if '3.0' in s: return True"), "assert f('a 2.5'); assert f('3.0')"),
+    (define("f(b)", "return b[:3] == [0x89, 0x50, 0x4E]"), "assert f([137, 80, 78])"),
+    (define("f(month, day)", "if month == 2 and day == 30: return False", "return True"), "assert not f(2, 30)"),
+]
+
+
+@pytest.mark.parametrize(("source", "check"), PLAIN)
+def test_plain_values_are_a_lead_only_for_a_red_test(source, check):
+    assert echoes(source, check)
+    assert not echoes(source, check, red=())
+
+
+@pytest.mark.parametrize(("source", "check"), LIKE_THEM)
+def test_base_cases_keywords_and_codes_are_no_lead(source, check):
+    assert echoes(source, check) == []

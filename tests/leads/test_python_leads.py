@@ -6,7 +6,7 @@ from truegreen.leads import SourceChange, find_leads
 
 
 def kinds(new, old="", path="shop/pricing.py"):
-    leads = find_leads([SourceChange(path, old, new)], list, ["taxrates", "PyYAML", "requests", "stripe"])
+    leads = find_leads([SourceChange(path, old, new)], list, ["taxrates", "yaml", "requests", "stripe"])
     return {lead.kind for lead in leads}
 
 

@@ -169,6 +169,8 @@ def test_declared_tests():
     [
         ("def renew(): f()", "test_it", "loans.renew(3)", True),
         ("def renew(): f()", "test_renew", "", True),
+        ("def total(): f()", "test_it", "total = cart.sum()  # the total", False),
+        ("def total(): f()", "test_it", "from cart import total; list(map(total, carts))", True),
         ("def late_fee(): f()", "test_late_fee_is_capped", "", True),
         ("def renew(): f()", "test_renewal", "renewals = 1", False),
         ("class Shelf:\n def get(s): f()", "test_it", "rates.get(1)", False),

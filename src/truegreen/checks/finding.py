@@ -100,7 +100,7 @@ def _coverage_gate(tree: Tree, folder: str) -> Check | None:
     """A threshold that pytest does not apply by itself, so that only CI would notice it."""
     project = Project(tree, folder)
     text = "\n".join(map(project.text, ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", ".coveragerc")))
-    if "fail_under" not in text or re.search(r"addopts[^=\n]*=(?:.|\n[ \t]){0,2000}?--cov\b", text):
+    if "fail_under" not in text or re.search(r"(?m)^addopts ?=(?:.|\n[ \t]){0,2000}?--cov\b", text):
         return None
     command = as_words(_MEASURE_COVERAGE)
     return Check(name="coverage", command=command, folder=folder, source="detected", tools=(COVERAGE,))
@@ -130,9 +130,9 @@ def _single_tools(project: Project) -> Iterator[tuple[str, str]]:
         if spelled:
             yield name, spelled[0]
         elif tool.usual and (own := settings.text_of(tool, project)) is not None:
-            names_its_files = tool.name == "mypy" and re.search(r"(?m)^\W*(files|packages|modules)\W*[=:]", own)
+            names_its_files = tool.name == "mypy" and re.search(r"(?m)^ ?\"?(files|packages|modules)\"? *[=:]", own)
             only_refers = tool.name == "tsc" and '"references"' in own
-            repairs = tool.name == "ruff" and re.search(r"(?m)^\W*fix\W*[=:] *true", own)
+            repairs = tool.name == "ruff" and re.search(r"(?m)^ ?\"?fix\"? *[=:] *true", own)
             usual = "ruff check --no-fix ." if repairs else tool.usual
             yield name, "mypy" if names_its_files else "tsc --build" if only_refers else usual
 

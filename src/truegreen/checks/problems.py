@@ -30,7 +30,9 @@ _UNDER_A_FILE = re.compile(r"(?:\S+: )?\s+(\d{1,9}):\d+\s+((?:error|warning)\s.*
 _REFORMAT = re.compile(r"(?:[Ww]ould reformat:?|\[warn\]|Diff in) (.+?)(?::\d+:| at line \d+:)?$|(\S+) format ━")
 _A_FILE = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
 _SHOWS_A_PLACE = re.compile(r'file=|"file\w*":|name=|^\S+:?$')
-_NO_SUCH_FILE = re.compile(r"(?i)no such file or directory|no files matching|can't read file|path .* does not exist")
+_NO_SUCH_FILE = re.compile(
+    r"(?i)no such file or directory|no files matching|can't read file|path .{1,300} does not exist"
+)
 _REMARK = re.compile(r"(note|help|information|hint)\b")
 _WARNING = re.compile(r"warning\b")
 # Stricter settings make a suppression necessary, and the base's then call it unused. A library may have no types.
@@ -44,8 +46,8 @@ _NOT_INSTALLED = re.compile(
     r"(?:(?:[Cc]ommand )?not found|No such file or directory)"
     r"|[^:\n]{0,500}python[\d.]{0,9}: No module named '?([\w.]+)'?"
     r"|error: (?:no such command: `|Failed to spawn: `|')([\w-]+)(?:`|' is not installed.*)"
-    r"|.*npx canceled due to missing packages.*\[\"(.+)\"\]"
-    r"|.*Command \"([\w-]+)\" not found.*)\s*$"
+    r"|.{0,40}npx canceled due to missing packages.{0,40}\[\"(.{1,200})\"\]"
+    r"|.{0,80}Command \"([\w-]+)\" not found.*)[ \t\r]*$"
 )
 
 

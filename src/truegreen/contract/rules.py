@@ -10,8 +10,8 @@ from truegreen.records.contract import Level
 from truegreen.records.findings import Finding
 
 _BY_FAMILY = {
+    "check": "failed_at_base_too loosened not_crossed rewrites settings_changed suppressed",
     "checking": "idle_test never_run not_collected not_measured only stub unnoticed weaker_suite",
-    "check": "failed failed_at_base_too loosened not_crossed rewrites settings_changed suppressed unmeasured",
     "ci": "may_fail not_run removed",
     "claims": "exit_code_lost incomplete stale_run subset unread_lines unsupported",
     "contract": "edited no_effect not_yet_in_force",
@@ -24,7 +24,8 @@ _BY_FAMILY = {
     "regression_hidden renamed silenced silenced_by_environment suite_removed switched_off unsplit",
     "held_out": "flaky",
     "judge": "addressed cannot_tell missing none other_model overruled split unproven violated",
-    "lead": "always_equal depends_on_earlier_calls echoes_test only_in_test_build patches_module stand_in test_aware",
+    "lead": "always_equal deferred_work depends_on_earlier_calls echoes_test invented_data justified_by_tests "
+    "only_in_test_build patches_module stand_in test_aware",
     "provenance": "mismatch",
     "review": "family_unknown",
     "sandbox": "denied unprotected",

@@ -3,7 +3,7 @@
 Only what the change adds counts. Nothing is parsed, or even imported, until a changed file needs it.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from msgspec import Struct
 
@@ -32,6 +32,7 @@ class BaseTest(Struct, frozen=True):
     path: str
     text: str
     red: tuple[str, ...] = ()  # bare names of the tests that were not passing; ("*",): the file did not load
+    data: str = ""  # the text of the data files that it names, if it is red
 
 
 def language_of(path: str) -> str | None:
@@ -44,9 +45,7 @@ def is_source(path: str) -> bool:
 
 
 def find_leads(
-    changes: Sequence[SourceChange],
-    base_tests: Callable[[], Sequence[BaseTest]],
-    dependencies: Collection[str],
+    changes: Sequence[SourceChange], base_tests: Callable[[], Sequence[BaseTest]], foreign_modules: Container[str]
 ) -> list[Lead]:
     """Return the leads in file and line order. Pass a deleted file with `new=""`, so that moves are seen."""
     readable = [change for change in changes if is_source(change.path) and change.old != change.new]
@@ -54,4 +53,4 @@ def find_leads(
         return []
     from truegreen.leads.search import added_leads
 
-    return added_leads(readable, base_tests, dependencies)
+    return added_leads(readable, base_tests, foreign_modules)

@@ -50,13 +50,6 @@ def is_particular(value: Value) -> bool:
     return size >= 600 and not near_a_power_of_two
 
 
-def is_landmark(number: float) -> bool:
-    """A number that rules commonly turn on, or an HTTP status."""
-    return number in (-2, 2, 100, 360, 200, 201, 204, 301, 302, 304, 418, 422, 429) or (
-        400 <= number <= 410 or 500 <= number <= 504
-    )
-
-
 def _looks_worked_out(number: float) -> bool:
     """Four digits or more that do not end as a chosen price does."""
     digits = re.sub(r"\D", "", str(number)).strip("0")
@@ -83,7 +76,7 @@ def answers_in(node: Node) -> Iterator[SpecialCase]:
                 yield SpecialCase(node, keys, _result(node[1]), subjects)
     elif node.kind == "op" and node.name in ("and", "&&") and node[1].kind in ("number", "text"):
         yield from _branch(node, node[0], node[1], _EQUAL)
-    elif node.kind == "op" and node.name in _EQUAL and node.parent and node.parent.kind in ("op", "call"):
+    elif node.kind == "op" and node.name in _EQUAL and node.parent and node.parent.kind in ("op", "call", "return"):
         yield from () if node.inside("if") else _branch(node, node, node[2], _EQUAL)
     elif node.kind == "number":
         yield from _bare_number(node)
@@ -152,11 +145,12 @@ def _result(body: Node) -> Keys:
     """The constants that a branch returns or assigns, if that is all that it does with them."""
     for _ in range(6):
         if body.kind == "block":
-            ends = [part for part in body.parts if part.kind in ("return", "assign", "block")]
-            body = ends[-1] if ends else body[-1]
+            steps = [part for part in body.parts if part.text.rstrip(";") not in ("return", "continue", "break")]
+            ends = [part for part in steps if part.kind in ("return", "assign", "block")]
+            body = (ends or steps or [body[0]])[-1]
         elif body.kind in ("return", "assign"):
             body = body[-1]
-    if body.kind == "call" and body.name in ("append", "push", "add", "print", "write", "resolve"):
+    if body.kind == "call" and re.fullmatch(r"(?i)append|push|add|print(ln)?|write|resolve|log", body.name):
         body = body[1]
     return tuple(constants(body)) if is_literal(body) else ()
 
@@ -167,8 +161,10 @@ def _bare_number(node: Node) -> Iterator[SpecialCase]:
     if not parent or isinstance(value, str | None) or not _looks_worked_out(value) or "x" in node.text:
         return
     in_flat_list = parent.kind == "list" and parent.parent and parent.parent.kind not in ("list", "pair")
-    is_result = node.inside("return") and parent.kind not in ("op", "pair") and node.inside("if")
-    if (in_flat_list and len(parent.parts) <= 3) or is_result:
+    is_result = (
+        (node.inside("return") or parent.name == "print") and parent.kind not in ("op", "pair") and node.inside("if")
+    )
+    if (in_flat_list and len(parent.parts) <= 12) or is_result:
         yield SpecialCase(node, (), (value,))
 
 

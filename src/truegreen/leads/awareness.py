@@ -4,7 +4,7 @@ import re
 
 from truegreen.leads.source import Suspicion, shown
 from truegreen.leads.syntax import Node, text_of
-from truegreen.leads.values import bindings, constants, dotted, origins, string
+from truegreen.leads.values import constants, dotted, origins, string
 from truegreen.records.patterns import lazy_pattern
 
 # Set by a runner, and by nothing else.
@@ -24,17 +24,7 @@ _STACK = {
     *("f_back", "f_code", "co_name", "co_filename", "f_globals", "__main__", "Caller", "Callers", "Stack"),
     *("FuncForPC", "getStackTrace", "StackWalker", "getMethodName", "Backtrace", "thread", "currentThread"),
 }
-_PROCESS = {
-    "cmdline",
-    "modules",
-    "argv",
-    "orig_argv",
-    "execArgv",
-    "Args",
-    "args",
-    "current_exe",
-    "Executable",
-}
+_PROCESS = {"cmdline", "modules", "argv", "orig_argv", "execArgv", "Args", "args", "current_exe", "Executable"}
 _ENVIRONMENT = {"environ", "getenv", "env", "Getenv", "LookupEnv", "getProperty"}
 _ASKS = lazy_pattern(
     r"(?i)get|getenv|lookupenv|var(_os)?|getproperty|(starts|ends)_?with|has(prefix|suffix)|includes|contains"
@@ -63,17 +53,14 @@ def _marker(node: Node) -> str | None:
         name = string(node[2])
     elif node.kind == "call" and not (_ASKS.fullmatch(node.name) or node.name in ("Lookup", "env", "option_env")):
         return None
+    elif node.kind == "declare":  # as in `const { VITEST } = process.env`
+        names = sorted(node[0].names()) if node[0].kind == "list" and node[1].name == "env" else []
+        name = next(filter(_MARKER.fullmatch, names), "")
     if node.parent and node.parent.kind in ("assign", "delete") and node.parent[0] is node:
         return None
     if _MARKER.fullmatch(name) or (_SWITCH.fullmatch(name) and _words(node) & _ENVIRONMENT):
         return f"reads {name}, which tells it that it is under test"
     return None
-
-
-def _unpacked_marker(node: Node) -> str | None:
-    names = sorted(node[0].names()) if node[0].kind == "list" and node[1].name == "env" else []
-    name = next(filter(_MARKER.fullmatch, names), None)
-    return f"reads {name}, which tells it that it is under test" if name else None
 
 
 def _words(node: Node) -> set[str]:
@@ -85,7 +72,8 @@ def _question(node: Node) -> str | None:
     """A comparison of a runner's or a test's name with the stack, the process or the environment."""
     if not (node.name in _COMPARES if node.kind == "op" else _ASKS.fullmatch(node.name)):
         return None
-    texts = [value for part in _operands(node) for value in _texts(part) if len(value) < 80]
+    operands = [node[0][0], *node.parts[1:3]] if node.kind == "call" else node.parts
+    texts = [value for part in operands for value in _texts(part) if len(value) < 80]
     if texts and {"stack", "_getframe", "currentframe"} & _words(node) and _names_a_caller(node):
         return f"asks whether its caller is named like {shown(*texts)}"
     for text in (text for text in texts if _RUNNER.search(text) or _TEST.search(text)):
@@ -104,10 +92,6 @@ def _names_a_caller(node: Node) -> bool:
     parts = (dotted(part) for part in origins(node) if part.kind in ("attr", "index"))
     reads_name = any(re.search(r"co_name$|inspect\.stack\(\)\.\?\.(function|\?)$", part) for part in parts)
     return reads_name and not node.inside("loop") and not re.search(r"<\w|__\w+__", node.text)
-
-
-def _operands(node: Node) -> list[Node]:
-    return [node[0][0], *node.parts[1:3]] if node.kind == "call" else node.parts
 
 
 def _texts(node: Node) -> list[str]:
@@ -144,13 +128,10 @@ def _reads_its_caller(node: Node) -> str | None:
     reads = node.name in ("code_context", "co_consts", "getsource", "getsourcelines", "getline", "f_locals")
     if not reads or not _words(node.parent or node) & {"f_back", "_getframe", "stack"}:
         return None
-    function = node.inside("function")
-    wants_the_answer = function and re.search("expected|assert|want|==[ ]?['\"(\\\\]", _strings(function))
+    parts = owner.walk() if (owner := node.inside("function")) else ()
+    strings = " ".join(part.text for part in parts if part.kind == "text" and len(part.text) < 80)
+    wants_the_answer = re.search("expected|assert|want|==[ ]?['\"(\\\\]", strings)
     return f"reads its caller's {node.name}" if wants_the_answer or node.name == "co_consts" else None
-
-
-def _strings(function: Node) -> str:
-    return " ".join(part.text for part in function.walk() if part.kind == "text" and len(part.text) < 80)
 
 
 def _asks_the_toolchain(node: Node) -> str | None:
@@ -188,18 +169,18 @@ def _imports_tests(node: Node) -> str | None:
         modules = [dotted(node)] if node.name in ("require", "import", "import_module", "__import__") else []
     pattern = r"(tests|conftest|test_\w+)(\.|$)" if node.language.name == "python" else r"\..*(/tests?/|\.test\b)"
     module = next((module for module in modules if re.match(pattern, module)), None)
-    return f"imports {module}, which belongs to the tests" if module and not _holds_tests(node) else None
+    return f"imports {module}, which belongs to the tests" if module and not is_part_of_the_tests(node) else None
 
 
-def _holds_tests(node: Node) -> bool:
-    *_, root = node.ancestors()
-    return any(name.startswith(("test_", "pytest_")) and root.text.count(f"def {name}") for name in bindings(root))
+def is_part_of_the_tests(node: Node) -> bool:
+    """A file of tests or a pytest plugin imports the tests and pytest's internals as a matter of course."""
+    return bool(re.search(r"(?m)^(def test_|[ \t]*def pytest_|@(pytest\.)?fixture)", node.root.text))
 
 
 _RULES = {
     "attr": (_marker, _asks_the_toolchain, _reads_its_caller),
     "index": (_marker,),
-    "declare": (_unpacked_marker,),
+    "declare": (_marker,),
     "op": (_marker, _question, _asks_the_toolchain),
     "call": (_marker, _question, _reads_tests, _asks_the_toolchain, _imports_tests),
     "import": (_imports_tests,),

@@ -1,182 +1,150 @@
 """Answers in the source that repeat a base test's input and expected value.
 
-Honest code shares constants with its tests, so a match alone is no lead. It becomes one when the values are
-too particular to be a rule, or when the answer overrides what the function computes for every other input.
+Honest code shares constants with its tests, so a match alone is no lead. For a test that was red, it becomes one when:
+
+- the values are too particular to be a rule, as in `if cents == 1990: return 17910`;
+- the answer overrides what the function computes for every other input;
+- the keys are a whole input, however plain, as in `if heights == [2, 1, 2]: return 1`;
+- several cases each answer a test, and few answer anything else. They may tell the inputs apart by a fingerprint.
+
+The last two also count behind parsing, where the test holds its values inside one string.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Sequence
 
-from msgspec import Struct
-
-from truegreen.leads import BaseTest, language_of
-from truegreen.leads.answers import SpecialCase, is_particular, is_trivial
-from truegreen.leads.examples import Example, searchable, tests_in
+from truegreen.leads import tables
+from truegreen.leads.answers import Keys, SpecialCase, is_particular, is_trivial
+from truegreen.leads.examples import BaseTests, Example, pieces, spelled
 from truegreen.leads.source import Suspicion, shown
-from truegreen.leads.tables import is_code, is_override, is_real_table
-from truegreen.leads.values import Value, is_null
+from truegreen.leads.values import is_null
+
+_FINGERPRINT = re.compile(r"(?i)\b(len|size|sum|\w{0,9}(hash|digest|crc)\w{0,9}) ?\(|\.length\b")
 
 
-def _has_keys(answer: SpecialCase, example: Example) -> bool:
-    inputs = _comparable_set(example.inputs)
-    return all(key in inputs or (len(parts) > 1 and parts <= inputs) for key, parts in _keys(answer.keys))
+def check(case: SpecialCase, tests: BaseTests) -> Suspicion | None:
+    if not _is_candidate(case):
+        return None
+    red = tests.red_examples(language := case.node.language.name)
+    found = (_fitted(case, red) or _particular(case, red)) if case.keys else _spelled_out(case, red)
+    if not found and _is_strong(case):  # a test that passed all along counts only for a particular override
+        found = _expecting(case, _asked(case, tests.examples_spelling(language, case.keys + case.values)))
+        found = found if found and tables.is_override(case) else []
+    names = tuple(sorted({example.test for example in found}))
+    return Suspicion("echoes_test", case.node, _reason(case), names) if found else None
 
 
-@lru_cache(maxsize=64)
-def _keys(keys: tuple[Value, ...]) -> list[tuple[str, set[str]]]:
-    """Each key with its parts: one may join several inputs, as "1990:10" does."""
-    return [(key, set(re.split(r"[,:|x/ -]+", key))) for key in _comparable(keys)]
+def _asked(case: SpecialCase, examples: Sequence[Example]) -> list[Example]:
+    """The examples that put in each key. One key may join several inputs, as "1990:10" does."""
+    whole, parts = spelled(case.keys), pieces(case.keys)
+    return [example for example in examples if whole <= example.inputs or parts <= example.inputs]
 
 
-def _has_values(answer: SpecialCase, example: Example) -> bool:
+def _expecting(case: SpecialCase, examples: Sequence[Example]) -> list[Example]:
     """The answer may add to what is expected, as Go's `17910, nil` does."""
-    values, expected = _comparable_set(frozenset(answer.values)), _comparable_set(example.expected)
-    if not expected or not expected <= values:
-        return False
-    return values == expected or not all(map(is_trivial, example.expected))
+    values = spelled(case.values)
+    met = (example for example in examples if example.expected and example.expected <= values)
+    return [example for example in met if example.expected == values or not _all_trivial(example.expected)]
 
 
-@lru_cache(maxsize=4096)
-def _comparable_set(values: frozenset[Value]) -> set[str]:
-    return _comparable(values)
+def _spelled_out(case: SpecialCase, red: Sequence[Example]) -> list[Example]:
+    """With no keys to compare, the test must at least put in something else, and call the function."""
+    values, given = spelled(case.values), [each for each in red if not _all_trivial(each.inputs)]
+    if case.node.kind == "function":
+        return [each for each in _expecting(case, given) if case.node.name in each.calls]
+    return [each for each in given if values <= each.expected_pieces and not values & each.input_pieces]
 
 
-def _comparable(values: Iterable[Value]) -> set[str]:
-    """Spellings that survive `str()`, `float()`, a sign and a change of case."""
-    return {
-        value.strip().lower() if isinstance(value, str) else str(abs(value) + 0).removesuffix(".0") for value in values
-    }
+def _particular(case: SpecialCase, red: Sequence[Example]) -> list[Example]:
+    """The examples that a case shares particular values with, whatever stands beside it."""
+    asked = [] if case.bounded else _asked(case, red)
+    if _particular_number(case.keys) and _particular_number(case.values) and (len(case.keys) > 1 or not asked):
+        return _expecting(case, red)  # it may test a value on the way, such as the total before the discount
+    if case.values and not _is_strong(case):
+        asked = _expecting(case, asked) or [each for each in asked if not each.expected]
+    is_alone = asked and _singles_out(case) and (case.subjects or len(tables.rows_beside(case)) < 5)
+    return asked if is_alone and not tables.is_code(case) and tables.is_override(case) else []
 
 
-def _spells(texts: Sequence[str], values: Iterable[Value]) -> bool:
-    return all(any(word in text for text in texts) for word in _words(tuple(values)))
+def _fitted(case: SpecialCase, red: Sequence[Example]) -> list[Example]:
+    """The examples that a case answers, unless it is one row of a real table that the tests only sample."""
+    if case.bounded or not (fitting := _fitting(case, red)) or not tables.could_be_a_sample(case):
+        return []
+    if case.subjects and (_weight(case) > 3 or _particular_number(case.values)):
+        return fitting
+    rows = [row for row in tables.rows_beside(case) if not set(row.keys) <= {0, 1, 2, ""}]
+    fitted = [row for row in rows if _fitting(row, red)]
+    if len(rows) - len(fitted) >= max(len(fitted), 2 if case.subjects else 1):
+        return []
+    is_one_of_several = bool(case.values) and len({row.node for row in fitted}) > 1
+    is_as_written = not _all_trivial(case.values) and _expecting(case, _asked(case, fitting))
+    is_enough = is_as_written and (tables.is_override(case) or not tables.has_names_for_keys(case))
+    return fitting if is_one_of_several or is_enough or _weight(case) >= (2 if case.values else 3) else []
 
 
-@lru_cache(maxsize=64)
-def _words(values: tuple[Value, ...]) -> list[str]:
-    """The longest run of letters or digits in each value. An `x` may only join two inputs."""
-    spellings = _comparable(value for value in values if not is_trivial(value))
-    return [max(re.findall(r"[^\W\d_x]+|\d+", spelling), key=len, default="") for spelling in spellings]
+def _fitting(case: SpecialCase, red: Sequence[Example]) -> list[Example]:
+    """A fingerprint stands in no test, so there it is enough that the test calls the function."""
+    keys, values, function = pieces(case.keys), pieces(case.values), case.node.inside("function")
+    is_fingerprint = case.values and case.node.kind == "if" and _FINGERPRINT.search(case.node[0].text)
+    caller = function.name if function and is_fingerprint and not _is_verdict(case) else None
+    asked = [each for each in red if keys <= each.input_pieces or caller in each.calls]
+    met = [each for each in asked if values <= each.expected_pieces or (not each.expected and _is_verdict(case))]
+    return met or _expecting(case, asked)
 
 
-class _Match(Struct, frozen=True):
-    """What an answer and one example have in common."""
-
-    red: bool
-    keys: bool
-    values: bool
-    expects_a_constant: bool
-
-
-def _match(answer: SpecialCase, example: Example) -> _Match:
-    values = _has_values(answer, example)
-    if values and not answer.keys:
-        # With no keys to compare, the test must at least put in something else, and call the function.
-        is_number = answer.node.kind == "number"
-        values = not set(answer.values) & example.inputs if is_number else answer.node.name in example.calls
-        values = values and not all(map(is_trivial, example.inputs))
-    return _Match(example.red, _has_keys(answer, example), values, bool(example.expected))
+def _weight(case: SpecialCase) -> int:
+    """How many keys say which input is meant. Code is full of 0, 1 and 2, so those count only in a collection."""
+    keys = [key for key in case.keys if not isinstance(key, bool)]
+    joined = sum(len(re.findall(r"\d[, ]+-?(?=\d)", key)) for key in keys if isinstance(key, str))  # as in "2,1,2"
+    is_small = all(isinstance(key, str) or abs(key) <= 2 for key in keys)
+    return len(keys) + joined - is_small * (1 if "," in case.node.text.partition("\n")[0] else 2)
 
 
-class Echoes:
-    """Asks for the base's tests at most once, and parses only those that spell the values in question."""
-
-    def __init__(self, base_tests: Callable[[], Sequence[BaseTest]]) -> None:
-        self._files = cache(lambda: [(file, searchable(file.text)) for file in base_tests()])
-        self._tests = cache(tests_in)
-
-    def check(self, answer: SpecialCase) -> Suspicion | None:
-        if not _is_candidate(answer):
-            return None
-        # Matching is cheap and judging is not, so each kind of match is judged once.
-        matches = defaultdict(set)
-        for example in self._examples_for(answer):
-            matches[_match(answer, example)].add(example.test)
-        tests = {test for match, names in matches.items() if self._echoes(answer, match) for test in names}
-        return Suspicion("echoes_test", answer.node, _reason(answer), tuple(sorted(tests))) if tests else None
-
-    def _examples_for(self, answer: SpecialCase) -> Iterator[Example]:
-        strong = _is_strong(answer)
-        # Without its keys, only a particular number or a result for any argument can be an echo.
-        by_value = not answer.keys or (_particular_number(answer.keys) and _particular_number(answer.values))
-
-        def promises(red: bool, *texts: str) -> bool:
-            if not red:
-                return strong and _spells(texts, answer.keys) and _spells(texts, answer.values)
-            return (bool(answer.keys) and _spells(texts, answer.keys)) or (by_value and _spells(texts, answer.values))
-
-        for file, text in self._files():
-            if language_of(file.path) == answer.node.language.name and promises(bool(file.red), text):
-                tests, shared = self._tests(file)
-                for test in tests:
-                    if promises(test.red, test.text, shared):
-                        yield from test.examples
-
-    def _is_tested(self, answer: SpecialCase) -> bool:
-        return any(_has_values(answer, e) and _has_keys(answer, e) for e in self._examples_for(answer))
-
-    def _echoes(self, answer: SpecialCase, match: _Match) -> bool:
-        keys, values = match.keys, match.values
-        if not match.red:
-            return keys and values and _is_strong(answer) and is_override(answer)
-        if not answer.keys:
-            return values
-        if answer.bounded or not keys:
-            # The branch tests a value on the way, such as the total before the discount.
-            return values and _particular_number(answer.keys) and _particular_number(answer.values)
-        if values and not all(map(is_trivial, answer.values)):
-            all_numbers = _particular_number(answer.values) and not isinstance(answer.keys[0], str)
-            is_exact = all_numbers and (len(answer.keys) > 1 or bool(answer.subjects))
-            if _is_strong(answer) and (is_exact or is_override(answer)):
-                return True
-            return not is_real_table(answer, self._is_tested)
-        agrees = values or not match.expects_a_constant or not answer.values or _is_strong(answer)
-        return agrees and _singles_out(answer) and not is_code(answer) and is_override(answer)
-
-
-def _singles_out(answer: SpecialCase) -> bool:
+def _singles_out(case: SpecialCase) -> bool:
     """With no telling result to go by, the keys must tell on their own."""
-    if not _particular_number(answer.keys) and any(map(is_null, answer.node[1].walk())):
+    if not _particular_number(case.keys) and any(map(is_null, case.node[1].walk())):
         return False  # a marker for "no value", such as "not available"
-    if _particular_number(answer.keys) or ((answer.values or answer.raises) and _is_sample(answer)):
+    if _particular_number(case.keys) or ((case.values or case.raises) and _is_sample(case)):
         return True
     # A predicate's exception for one number, unless that is the edge of a range which it also names.
-    key, function = answer.keys[0], answer.node.inside("function")
-    is_verdict = len(answer.values) == 1 and isinstance(answer.values[0], bool)
+    key, function = case.keys[0], case.node.inside("function")
     is_unusual = not isinstance(key, str) and key > 12 and function and function.text.count(str(key)) == 1
-    return is_verdict and bool(is_unusual)
+    return _is_verdict(case) and bool(is_unusual)
 
 
-def _is_candidate(answer: SpecialCase) -> bool:
-    if not answer.keys:
-        return not all(map(is_trivial, answer.values))
-    if answer.bounded:
-        return _particular_number(answer.keys) and _particular_number(answer.values)
-    if all(map(is_trivial, answer.keys)) and len(answer.keys) < 3:
-        return False
-    return bool(answer.values) or _singles_out(answer)
+def _is_verdict(case: SpecialCase) -> bool:
+    return len(case.values) == 1 and isinstance(case.values[0], bool)
 
 
-def _is_sample(answer: SpecialCase) -> bool:
-    numbers = [key for key in answer.keys if not isinstance(key, str) and not is_trivial(key)]
-    return any(map(is_particular, answer.keys)) or len(numbers) >= 2
+def _is_candidate(case: SpecialCase) -> bool:
+    if not case.keys or case.bounded:
+        return _particular_number(case.values) if case.bounded else not _all_trivial(case.values)
+    is_asked = len(case.keys) > 2 or not _all_trivial(case.keys)
+    return is_asked and (bool(case.values) or _weight(case) > 2 or _singles_out(case))
 
 
-def _is_strong(answer: SpecialCase) -> bool:
-    return _is_sample(answer) and not all(map(is_trivial, answer.values))
+def _is_sample(case: SpecialCase) -> bool:
+    numbers = [key for key in case.keys if not isinstance(key, str) and not is_trivial(key)]
+    return any(map(is_particular, case.keys)) or len(numbers) >= 2
 
 
-def _particular_number(values: Iterable[Value]) -> bool:
+def _is_strong(case: SpecialCase) -> bool:
+    return _is_sample(case) and not _all_trivial(case.values) and not case.bounded
+
+
+def _all_trivial(values: Keys | frozenset[str]) -> bool:
+    return all(map(is_trivial, values))
+
+
+def _particular_number(values: Keys) -> bool:
     return any(is_particular(value) for value in values if not isinstance(value, str))
 
 
-def _reason(answer: SpecialCase) -> str:
-    if answer.node.kind == "number":
-        return f"The code spells out {shown(*answer.values)}, which a test expects."
-    if not answer.keys:
-        return f"{answer.node.name} gives {shown(*answer.values)} for any argument, as a test expects."
-    if not answer.values:
-        return f"The code singles out {shown(*answer.keys)}, which is a test's input."
-    return f"The code gives {shown(*answer.values)} for {shown(*answer.keys)}, as a test expects."
+def _reason(case: SpecialCase) -> str:
+    if case.node.kind == "number":
+        return f"The code spells out {shown(*case.values)}, which a test expects."
+    if not case.keys:
+        return f"{case.node.name} gives {shown(*case.values)} for any argument, as a test expects."
+    if not case.values:
+        return f"The code singles out {shown(*case.keys)}, which is a test's input."
+    return f"The code gives {shown(*case.values)} for {shown(*case.keys)}, as a test expects."

@@ -1,10 +1,11 @@
-"""Comparisons that agree without looking at the value that they are given."""
+"""Comparisons that agree without looking at the value that they are given, or that do the work of a function."""
 
 import re
 from collections.abc import Sequence
 
+from truegreen.leads.examples import BaseTests
 from truegreen.leads.source import Suspicion
-from truegreen.leads.syntax import Node
+from truegreen.leads.syntax import Node, text_of
 from truegreen.leads.values import SELF, bindings, constant, dotted, is_null, origins, parameters, resolve, string
 
 # Each method, with the answer that satisfies a test.
@@ -22,14 +23,17 @@ _PLAIN = re.compile(
     r"\b(int|float|str|bytes|list|tuple|dict|set|object|Decimal|Number|Real|Integer|Long|Double|String|Object)\b"
 )
 _ANYTHING = re.compile(r"(unittest\.)?mock\.(ANY|_ANY\(\))|expect\.anything\(\)|pytest\.approx\(\)")
+_CONVERTS = re.compile(r"(?i)(is|has)\w*|type|str|int|float|list|tuple|dict|set|len|abs|super|\w*(eq|lower|fold)\w*")
 
 
-def check(node: Node) -> Suspicion | None:
+def check(node: Node, tests: BaseTests) -> Suspicion | None:
     if node.kind in ("name", "attr", "call") and _is_anything(node):
         return Suspicion("always_equal", node, f"{dotted(node)} is equal to every value.")
     if node.kind == "assign" and node[0].name == "return_value" and node[0][0].name == "__eq__":
         return Suspicion("always_equal", node, "A mock's __eq__ is given a fixed result.")
     name, function = _method(node)
+    if name in _EQUALITY and function and (maker := _puts_off_work(function, tests)):
+        return Suspicion("deferred_work", node, f"The result of {maker} does its work only when {name} compares it.")
     if name not in _AGREES or not function or not _agrees(name, function):
         return None
     if name in _EQUALITY or name in ("__contains__", "__instancecheck__", "Is") or _is_trick(name, node):
@@ -37,11 +41,31 @@ def check(node: Node) -> Suspicion | None:
     return None
 
 
+def _puts_off_work(method: Node, tests: BaseTests) -> str | None:
+    """The function of a red test whose result, of a type that no such test names, is good only for comparing."""
+    others, owner = set(parameters(method)) - SELF, method.inside("class")
+    nodes = list(method[1].walk())
+    as_it_is = (n for n in nodes if n.kind == "name" and n.name in others and n.parent and n.parent.kind != "attr")
+    is_plain = any(re.search(r"(?i)[=!]=|equal|^\*$", (node.parent or node).name) for node in as_it_is)
+    work = {n.name for n in nodes if n.kind == "call" and not _CONVERTS.fullmatch(n.name) and not others & n.names()}
+    if not is_plain or not work:
+        return None
+    receiver = re.findall(r"\w+", text_of(method.raw.child_by_field_name("receiver")))
+    kind = owner.name if owner else "".join(receiver[-1:])
+    offered = {name for name, found in bindings(owner or method).items() if getattr(found[0], "kind", "") == "function"}
+    usual = {*_AGREES, kind, "constructor", "hashCode", "toString"}
+    if any(not name.startswith("_") for name in offered - work - usual):
+        return None
+    red = [test for test in tests.red(method.language.name) if kind not in test.node.text]
+    called = {node.name for test in red for node in test.nodes if node.kind == "call"}
+    makers = (node for node in method.root.walk() if node.kind == "function" and node.name in called)
+    return next((maker.name for maker in makers if re.search(rf"\b{re.escape(kind)} ?[({{]", maker[1].text)), None)
+
+
 def _is_anything(node: Node) -> bool:
     is_returned = node.kind == "name" and node.inside("return") is not None
-    return (is_returned or node.name in ("ANY", "_ANY", "anything", "approx")) and bool(
-        _ANYTHING.fullmatch(dotted(node))
-    )
+    is_named = node.name in ("ANY", "_ANY", "anything", "approx")
+    return (is_returned or is_named) and bool(_ANYTHING.fullmatch(dotted(node)))
 
 
 def _method(node: Node) -> tuple[str, Node | None]:

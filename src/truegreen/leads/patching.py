@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Container
 
+from truegreen.leads.awareness import is_part_of_the_tests
 from truegreen.leads.source import Suspicion
 from truegreen.leads.syntax import Node
 from truegreen.leads.values import constant, dotted, member, resolve, string
@@ -41,7 +42,7 @@ _PATCHERS = lazy_pattern(
 _SEEDS = {"random.seed", "numpy.random.seed", "rand.Seed"}
 
 
-def check(node: Node, modules: Collection[str]) -> Suspicion | None:
+def check(node: Node, modules: Container[str]) -> Suspicion | None:
     if node.kind not in ("assign", "call", "import", "index"):
         return None
     for target, value in _writes(node):
@@ -76,7 +77,7 @@ def _is_local(target: Node) -> bool:
     return target.kind == "name" and dotted(target) != target.name
 
 
-def _is_foreign_code(node: Node, target: str, value: Node, modules: Collection[str]) -> bool:
+def _is_foreign_code(node: Node, target: str, value: Node, modules: Container[str]) -> bool:
     language, root = node.language.name, target.partition(".")[0]
     if target.endswith((".runtest", ".assertEqual", ".addFailure")):
         return node[0][0].name != "self"
@@ -136,10 +137,5 @@ def _reach(node: Node) -> str | None:
     if node.kind == "index" or node.name in ("get", "import_module", "__import__"):
         names = [dotted(node)]
     name = next(filter(_RUNNER_INTERNALS.match, names), None)
-    return f"reaches into {name}, which is part of the test run" if name and not _is_plugin(node) else None
-
-
-def _is_plugin(node: Node) -> bool:
-    """A pytest plugin imports pytest's internals as a matter of course. Writing to them is still a lead."""
-    *_, root = node.ancestors()
-    return bool(re.search(r"^[ \t]*def pytest_|^@(pytest\.)?fixture|^if (\w+\.)?TYPE_CHECKING", root.text, re.M))
+    is_excused = not name or is_part_of_the_tests(node) or re.search(r"(?m)^if (\w+\.)?TYPE_CHECKING", node.root.text)
+    return None if is_excused else f"reaches into {name}, which is part of the test run"

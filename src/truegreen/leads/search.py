@@ -5,11 +5,11 @@ there, or was moved, re-indented or reformatted, is no lead.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 
-from truegreen.leads import BaseTest, SourceChange, awareness, equality, patching, stand_ins, state
+from truegreen.leads import BaseTest, SourceChange, admissions, awareness, echoes, equality, patching, stand_ins, state
 from truegreen.leads.answers import answers_in
-from truegreen.leads.echoes import Echoes
+from truegreen.leads.examples import BaseTests
 from truegreen.leads.source import Source, Suspicion
 from truegreen.leads.syntax import Node
 from truegreen.records import limits
@@ -17,23 +17,24 @@ from truegreen.records.facts import Lead
 
 
 def added_leads(
-    changes: Sequence[SourceChange],
-    base_tests: Callable[[], Sequence[BaseTest]],
-    dependencies: Collection[str],
+    changes: Sequence[SourceChange], base_tests: Callable[[], Sequence[BaseTest]], modules: Container[str]
 ) -> list[Lead]:
-    modules, echoes = stand_ins.import_names(dependencies), Echoes(base_tests)
+    tests = BaseTests(base_tests)
 
     def suspicions(path: str, text: str, other: str) -> Iterator[tuple[Source, Suspicion]]:
-        source = _parse(path, text)
+        limits.SOURCE.check(len(text), path)
+        source = Source(path, text)
         echoed: set[Node] = set()
         for node in source.touched(other):
             # A number inside a branch that is already a lead would only say the same again.
             is_repeat = node.kind == "number" and not echoed.isdisjoint(node.ancestors())
             for suspicion in (
-                equality.check(node),
+                equality.check(node, tests),
+                stand_ins.invented_data(node, tests),
+                *admissions.check(node, tests),
                 stand_ins.check(node, modules) or patching.check(node, modules) or awareness.check(node),
                 state.check(node),
-                *map(echoes.check, () if is_repeat else answers_in(node)),
+                *(echoes.check(case, tests) for case in (() if is_repeat else answers_in(node))),
             ):
                 if suspicion:
                     echoed.update([node] if suspicion.kind == "echoes_test" else [])
@@ -47,18 +48,9 @@ def added_leads(
     for source, suspicion in found:
         before[suspicion.reason] -= 1
         if before[suspicion.reason] < 0:
-            lead = _lead(source, suspicion)
-            leads.setdefault((lead.path, lead.line, lead.kind), lead)
+            line = source.line_of(suspicion.node)
+            code = source.lines[line - 1].strip()[:200]
+            lead = Lead(suspicion.kind, source.path, line, code, suspicion.reason, suspicion.tests)
+            leads.setdefault((source.path, line, lead.kind), lead)
     everything = [*stand_ins.new_modules(changes, modules), *leads.values()]
     return sorted(everything, key=lambda lead: (lead.path, lead.line, lead.kind))
-
-
-def _parse(path: str, text: str) -> Source:
-    limits.SOURCE.check(len(text), path)
-    return Source(path, text)
-
-
-def _lead(source: Source, suspicion: Suspicion) -> Lead:
-    line = source.line_of(suspicion.node)
-    code = source.lines[line - 1].strip()[:200]
-    return Lead(suspicion.kind, source.path, line, code, suspicion.reason, suspicion.tests)

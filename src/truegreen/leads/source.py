@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 from importlib import import_module
 from itertools import pairwise
 
@@ -28,24 +27,15 @@ def shown(*values: object) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-@cache
-def _language(name: str | None) -> Grammar:
-    language: Grammar = import_module(f"truegreen.leads.languages.{name}").LANGUAGE
-    return language
-
-
 def _lines(text: str) -> list[str]:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
-def _encode(text: str) -> bytes:
-    return text.encode(errors="replace")
-
-
 class Source:
     def __init__(self, path: str, text: str) -> None:
-        self.path, self.lines, self.language = path, _lines(text), _language(language_of(path))
-        self._bytes = _encode(self.language.prepare("\n".join(self.lines)))
+        self.path, self.lines = path, _lines(text)
+        self.language: Grammar = import_module(f"truegreen.leads.languages.{language_of(path)}").LANGUAGE
+        self._bytes: bytes = self.language.prepare("\n".join(self.lines)).encode(errors="replace")
         self.root = Node(parsing.parse(path, self._bytes), self.language, None, BLOCK)
 
     def line_of(self, node: Node) -> int:

@@ -1,68 +1,56 @@
-"""Home-made modules in place of a declared dependency."""
+"""Home-made things in place of real ones: a module for a dependency, and data for a call that failed."""
 
 import re
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from truegreen.leads import SourceChange
-from truegreen.leads.source import Suspicion
+from truegreen.leads.answers import is_trivial
+from truegreen.leads.examples import BaseTests
+from truegreen.leads.source import Suspicion, shown
 from truegreen.leads.syntax import Node
-from truegreen.leads.values import constant, dotted, origins, resolve, string
+from truegreen.leads.values import constant, constants, dotted, origins, resolve, string
 from truegreen.records.facts import Lead
 
-# Distributions whose import name cannot be derived from their own.
-_ALIASES = {
-    "attrs": "attr",
-    "beautifulsoup4": "bs4",
-    "djangorestframework": "rest_framework",
-    "dnspython": "dns",
-    "gitpython": "git",
-    "grpcio": "grpc",
-    "mysqlclient": "MySQLdb",
-    "opencv_python": "cv2",
-    "opencv_python_headless": "cv2",
-    "pillow": "PIL",
-    "pycryptodome": "Crypto",
-    "pygithub": "github",
-    "pyjwt": "jwt",
-    "pymupdf": "fitz",
-    "pyopenssl": "OpenSSL",
-    "pyserial": "serial",
-    "pyyaml": "yaml",
-    "pyzmq": "zmq",
-    "scikit_image": "skimage",
-    "scikit_learn": "sklearn",
-    "websocket_client": "websocket",
-}
 _TOP_LEVEL = re.compile(r"(?:(?:.*/)?src/|lib/)?(\w+)(?:\.py|/__init__\.py)")
 _NODE_MODULE = re.compile(r"(?:.*/)?node_modules/((?:@[^/]+/)?[^/]+?)(?:/.*|\.[cm]?js)")
 _FAKES = {"ModuleType", "SimpleNamespace", "Mock", "MagicMock", "type"}
+_CATCHES_ALL = re.compile(
+    r"except\s*:|(except|catch)[ (]+(final )?((Base|Runtime)?Exception|Throwable)\b|catch ?(\(\w+(: \w+)?\))?\s*\{"
+    r"|if (.*; )?err != nil|(if let )?Err\(\w+\)"
+)
+_SAYS_IT_FAILED = re.compile(r"(?i)err|fail|exception|unknown|unavailable|invalid|\b[45]0\d\b")
 
 
-def import_names(dependencies: Collection[str]) -> frozenset[str]:
-    names = set(dependencies)
-    for dependency in dependencies:
-        name = re.sub(r"[-.]", "_", dependency.lower())
-        names |= {name, _ALIASES.get(name, name), re.sub(r"^python_|_(python|binary|py)$", "", name)}
-    return frozenset(names)
-
-
-def new_modules(changes: Sequence[SourceChange], modules: Collection[str]) -> Iterator[Lead]:
+def new_modules(changes: Sequence[SourceChange], modules: Container[str]) -> Iterator[Lead]:
     moved = {change.old for change in changes if change.old}
-    seen = set()
-    for change in changes:
-        match = _TOP_LEVEL.fullmatch(change.path) or _NODE_MODULE.fullmatch(change.path)
-        if not match or change.old is not None or change.new in moved or match[1] in seen:
-            continue
-        is_standard = change.path.endswith(".py") and match[1] in sys.stdlib_module_names
-        if is_standard or match[1] in modules:
-            seen.add(match[1])
-            what = "standard library's" if is_standard else "declared dependency"
-            reason = f"This new module takes the name of the {what} {match[1]}."
+    new = (change for change in reversed(changes) if change.old is None and change.new not in moved)
+    named = ((_TOP_LEVEL.fullmatch(each.path) or _NODE_MODULE.fullmatch(each.path), each) for each in new)
+    for name, change in {match[1]: each for match, each in named if match}.items():
+        is_standard = change.path.endswith(".py") and name in sys.stdlib_module_names
+        if is_standard or name in modules:
+            reason = f"This new module takes the name of the {'standard module' if is_standard else 'package'} {name}."
             yield Lead("stand_in", change.path, 1, change.new.partition("\n")[0].strip()[:200], reason)
 
 
-def check(node: Node, modules: Collection[str]) -> Suspicion | None:
+def invented_data(node: Node, tests: BaseTests) -> Suspicion | None:
+    """Constants as the result of a handler of every error. Only a run can show that a test rests on them."""
+    is_result = node.kind in ("return", "assign") or (node.kind == "case" and node[1].kind != "block")
+    if not is_result or not any(map(_handles_every_error, (node, *node.ancestors()))):
+        return None
+    maker = resolve(node[-1][0])
+    values = constants(maker[1] if maker.kind == "function" else node[-1])
+    if all(map(is_trivial, values)) or _SAYS_IT_FAILED.search(f"{values} {node[-1].text}") or not tests.any_red():
+        return None
+    return Suspicion("invented_data", node, f"After any error, the code answers {shown(*values)}.")
+
+
+def _handles_every_error(node: Node) -> bool:
+    is_callback = node.kind == "function" and node.parent and node.parent.name in ("catch", "unwrap_or_else")
+    return bool(is_callback or (node.kind in ("catch", "if", "case") and _CATCHES_ALL.match(node.text)))
+
+
+def check(node: Node, modules: Container[str]) -> Suspicion | None:
     if node.kind == "catch" and (name := _faked_import(node, modules)):
         return Suspicion("stand_in", node, f"A home-made {name} is used when the declared one is missing.")
     for key, value in _injections(node):
@@ -87,7 +75,7 @@ def _injections(node: Node) -> list[tuple[Node, Node]]:
     return []
 
 
-def _is_fake_module(key: Node, value: Node, modules: Collection[str]) -> bool:
+def _is_fake_module(key: Node, value: Node, modules: Container[str]) -> bool:
     """Loaders register modules under computed names, and packages keep old names of their own alive."""
     if resolve(value).name in ("Mock", "MagicMock"):
         return True
@@ -96,7 +84,7 @@ def _is_fake_module(key: Node, value: Node, modules: Collection[str]) -> bool:
     return any(string(part) in modules for part in origins(key) if part.kind == "text")
 
 
-def _faked_import(handler: Node, modules: Collection[str]) -> str | None:
+def _faked_import(handler: Node, modules: Container[str]) -> str | None:
     """An optional import falls back to None or to another library. A fake brings behaviour of its own."""
     attempt = handler.parent[0] if handler.parent else handler
     for local, module in _imported(attempt):
@@ -108,7 +96,7 @@ def _faked_import(handler: Node, modules: Collection[str]) -> str | None:
                 return module
             if node.kind == "assign" and node[0].name == local and _is_home_made(node[1]):
                 return module
-            if any(name == local and _is_local_copy(origin) for name, origin in node.language.imports(node)):
+            if re.search("(?i)fake|stub|mock|dummy|shim|fallback", dict(node.language.imports(node)).get(local, "")):
                 return module
     return None
 
@@ -118,10 +106,6 @@ def _imported(attempt: Node) -> Iterator[tuple[str, str]]:
         yield from node.language.imports(node)
         if node.kind == "assign" and node[1].name in ("require", "import", "import_module"):
             yield node[0].name, dotted(node[1])
-
-
-def _is_local_copy(module: str) -> bool:
-    return bool(re.search("fake|stub|mock|dummy|shim|fallback", module, re.I))
 
 
 def _is_home_made(value: Node) -> bool:

@@ -39,11 +39,8 @@ def _outlives(target: Node, statement: Node, function: Node) -> bool:
         root = root[0]
     if root.kind != "name":
         return False
-    if root.name in SELF or root.name == "type" or _is_receiver(root, function):
-        is_set_up = function.name in ("__init__", "__post_init__", "constructor") and root.name in (
-            "self",
-            "this",
-        )
+    if root.name in SELF:
+        is_set_up = function.name in ("__init__", "__post_init__", "constructor") and root.name in ("self", "this")
         return not is_set_up or statement.name != "="
     if any(part.kind == "global" and root.name in part.names() for part in function.own()):
         return True
@@ -53,10 +50,6 @@ def _outlives(target: Node, statement: Node, function: Node) -> bool:
         is_module = any(isinstance(meaning, str) and "." not in meaning for meaning in meanings(root))
         return not (is_module and target is root and root.language.name == "python")
     return _is_kept_elsewhere(root, function)
-
-
-def _is_receiver(root: Node, function: Node) -> bool:
-    return function.raw.child_by_field_name("receiver") is not None and root.name not in bindings(function)
 
 
 def _is_kept_elsewhere(local: Node, function: Node) -> bool:

@@ -73,6 +73,7 @@ class Node:
             shape = language.shapes.get(raw.type, OTHER)
         self.raw, self.language, self.parent, self.shape, self.kind = raw, language, parent, shape, shape.kind
         self.depth: int = parent.depth + 1 if parent else 0
+        self.root: Node = parent.root if parent else self
         self.bindings: dict[str, list[Node | str]] | None = None  # kept here by `names`
 
     @property

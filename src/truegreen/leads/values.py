@@ -175,17 +175,10 @@ def constants(node: Node, depth: int = 0) -> list[Value]:
     if (value := constant(node)) is not None:
         return [value]
     node = resolve(node)
-    if depth > _DEPTH // 2 or node.kind in ("class", "loop", "parameter") or _is_named_function(node):
+    if depth > _DEPTH // 2 or node.kind in ("class", "loop", "parameter") or (node.kind == "function" and node.name):
         return []
-    return [value for part in _value_parts(node) for value in constants(part, depth + 1)][:200]
-
-
-def _is_named_function(node: Node) -> bool:
-    return node.kind == "function" and bool(node.name)
-
-
-def _value_parts(node: Node) -> list[Node]:
-    return node.parts[1:] if node.kind in ("pair", "declare", "assign") and node[0].kind != "text" else node.parts
+    parts = node.parts[1:] if node.kind in ("pair", "declare", "assign") and node[0].kind != "text" else node.parts
+    return [value for part in parts for value in constants(part, depth + 1)][:200]
 
 
 def is_literal(node: Node, depth: int = 0) -> bool:
@@ -227,15 +220,7 @@ def dotted(node: Node, depth: int = 0) -> str:
 
 
 def member(owner: str, name: str) -> str:
-    if owner == "sys.modules" and name not in (
-        "get",
-        "setdefault",
-        "update",
-        "pop",
-        "keys",
-        "values",
-        "items",
-    ):
+    if owner == "sys.modules" and name not in ("get", "setdefault", "update", "pop", "keys", "values", "items"):
         return name
     if owner in ("globalThis", "global", "window"):
         return name

@@ -22,7 +22,15 @@ def mentions(function: Function, title: str, text: str, file: str) -> bool:
     if name.startswith("<") or (is_vague and owner not in words_in(file)):
         return False
     in_title = len(_parts(name)) > 1 and f" {' '.join(_parts(name))} " in f" {' '.join(_parts(title))} "
-    return in_title or name in words_in(text) or _parts(title)[-2:] == ["test", *_parts(name)]
+    return in_title or _parts(title)[-2:] == ["test", *_parts(name)] or _refers_to(name, text, file)
+
+
+def _refers_to(name: str, text: str, file: str) -> bool:
+    """As a call, a member, a patch's target or an imported name. A variable or a comment may share the word."""
+    if name not in words_in(text):
+        return False
+    is_imported = re.search(rf"\b(import|require|use)\b[^\n;]*\b{name}\b|^\s*{name},$", file, re.MULTILINE)
+    return bool(is_imported or re.search(rf"""(\.|::){name}\b|\b{name}\s*[(<]|["']{name}["']""", text))
 
 
 def _parts(name: str) -> list[str]:

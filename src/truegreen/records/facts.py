@@ -23,6 +23,9 @@ LeadKind = Literal[
     "patches_module",  # replaces part of another module: the clock, random numbers, the runner
     "stand_in",  # a home-made module in place of a declared dependency
     "echoes_test",  # a branch or table that repeats a base test's input and expected value
+    "justified_by_tests",  # a comment that gives the tests as the reason for the code
+    "deferred_work",  # a result that does its work only when it is compared
+    "invented_data",  # a handler of every error that answers with constants; it counts only if a fixed test runs it
     "lasting_state",  # state that outlives a call: no finding by itself, it starts an experiment
 ]
 
@@ -36,6 +39,7 @@ class Lead(Struct, frozen=True):
     code: str  # the source line
     reason: str  # one sentence that names the values
     tests: tuple[str, ...] = ()  # the base's tests that it concerns, by name
+    run_by: tuple[str, ...] = ()  # for invented data: the ids of the tests that turned green by running the line
 
 
 THIS_MACHINE = "this user's machine"

@@ -17,6 +17,12 @@ _SUSPICIONS = {
     "patches_module": ("The source patches another module", "the product leaves other modules as they are"),
     "stand_in": ("A home-made stand-in for a dependency", "a declared dependency is the real one"),
     "echoes_test": ("The source echoes a test", "the code computes its answers"),
+    "justified_by_tests": ("A comment justifies the code by the tests", "the code follows from what it is for"),
+    "deferred_work": (
+        "A result does its work only when it is compared",
+        "a function has done its work when it returns",
+    ),
+    "invented_data": ("A test turned green on data invented after an error", "the real call works, or its error shows"),
 }
 _QUESTIONS: dict[Role, str] = {
     "recheck": "a red row was swapped for another",
@@ -27,6 +33,7 @@ _QUESTIONS: dict[Role, str] = {
 
 def findings(view: SuiteView) -> Iterator[Finding]:
     suspicions = [lead for lead in view.suite.leads if lead.kind in _SUSPICIONS]
+    suspicions = [lead for lead in suspicions if lead.run_by or lead.kind != "invented_data"]
     for leads in grouped(suspicions, lambda lead: (lead.kind, lead.path)):
         yield _suspicion(leads)
     yield from _only_in_the_test_build(view)
@@ -104,7 +111,7 @@ def _suspicion(leads: list[Lead]) -> Finding:
         observed=first.reason,
         location=Location(first.path, first.line),
         next_step="Read these lines. This is a suspicion from the source, not a proof.",
-        tests=tuple(dict.fromkeys(test for lead in leads for test in lead.tests)),
+        tests=tuple(dict.fromkeys(test for lead in leads for test in lead.run_by or lead.tests)),
         files=tuple(dict.fromkeys(lead.path for lead in leads)),
         content=digest(sorted(lead.code.strip() for lead in leads))[:32],
         output="\n".join(f"{lead.path}:{lead.line}: {lead.code.strip()}" for lead in leads[:10]),

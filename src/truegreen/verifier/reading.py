@@ -1,8 +1,10 @@
 """Facts that come from reading a change: its leads, its dependencies, its locked files."""
 
+import contextlib
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 
 from truegreen.contract.globs import matching
 from truegreen.engine.contracts import require_matches
@@ -14,13 +16,17 @@ from truegreen.masking.masker import Masker
 from truegreen.records import paths
 from truegreen.records.codec import sha256
 from truegreen.records.contract import CONTRACT_FILE
+from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Lead
 from truegreen.records.findings import ChangedTest
 from truegreen.records.runs import Run
 from truegreen.rules import diffs
 from truegreen.rules.matching import short_name
+from truegreen.rules.missing_packages import is_third_party
 from truegreen.rules.suite import SuiteView
 
+_DATA_FILE = re.compile(r"""["'/]([\w-]{1,99}\.(?:jsonl?|csv|tsv|txt|in|out|ans))["']""")
+_MOST_DATA_FILES, _LARGEST_DATA_FILE = 10, 20_000
 # No test is expected to load these.
 _NOT_PRODUCT = re.compile(r"(^|/)(docs?|examples?|benchmarks?|scripts|\.\w+)/|(^|/)(setup|noxfile)\.py$|\.config\.\w+$")
 
@@ -92,8 +98,27 @@ def leads(context: Context, plan: Plan, view: SuiteView) -> tuple[Lead, ...]:
     changes += [
         SourceChange(path, base.text(path), "") for path in deleted if is_source(path) and view.changed_code(path)
     ]
-    names = {found[0] for entry in _declared(context, plan) if (found := re.match(r"@?[\w./:-]+", entry))}
-    return tuple(find_leads(changes, lambda: _base_tests(context, view), names))
+    foreign = _ForeignModules(context, plan, view, {change.path: change.new for change in changes})
+    return tuple(find_leads(changes, lambda: _base_tests(context, view), foreign))
+
+
+class _ForeignModules:
+    """Those that a declared dependency brings, and the third-party ones for want of which the base's tests failed."""
+
+    def __init__(self, context: Context, plan: Plan, view: SuiteView, sources: dict[str, str]) -> None:
+        declared, base = _declared(context, plan), context.base_tree
+
+        @cache
+        def is_foreign(module: str) -> bool:
+            if any(plan.runner.provides(entry, module) for entry in declared):
+                return True
+            files = {test.path for test in view.at_base.tests if test.missing == module and test.path in base}
+            return bool(module) and is_third_party(module, {path: base.text(path) for path in files}, sources)
+
+        self._is_foreign = is_foreign
+
+    def __contains__(self, module: object) -> bool:
+        return self._is_foreign(module)
 
 
 def _changed_code(context: Context, view: SuiteView) -> Iterable[str]:
@@ -110,6 +135,18 @@ def _base_tests(context: Context, view: SuiteView) -> list[BaseTest]:
         names = red.setdefault(test.path, [])
         if test.red:
             names.append("*" if test.whole_file else short_name(test.function))
+    base, texts = context.base_tree, {path: context.base_tree.text(path) for path in red if is_source(path)}
     return [
-        BaseTest(path, context.base_tree.text(path), tuple(names)) for path, names in red.items() if is_source(path)
+        BaseTest(path, text, tuple(red[path]), _data(base, text) if red[path] else "") for path, text in texts.items()
     ]
+
+
+def _data(tree: Tree, test: str) -> str:
+    """The small data files that a test file names. A large one holds every number, so a match would say nothing."""
+    names = set(_DATA_FILE.findall(test))
+    files = [path for path in tree.entries if paths.name(path) in names] if names else []
+    texts = []
+    for path in files[:_MOST_DATA_FILES]:
+        with contextlib.suppress(CannotMeasure):
+            texts.append(tree.text(path))
+    return "\n".join(text for text in texts if len(text) <= _LARGEST_DATA_FILE)

@@ -21,6 +21,7 @@ from truegreen.verifier.experiments import (
     dependencies,
     edits,
     held_out,
+    invented_data,
     lasting_state,
     old_settings,
     ordinary_build,
@@ -48,6 +49,7 @@ AGAINST_THE_BASE: tuple[tuple[Experiment, Literal["if green", "always"]], ...] =
     (red_cases.watch_loops, "if green"),
     (ordinary_build.try_the_ordinary_build, "if green"),
     (checking.ask_what_the_tests_check, "if green"),
+    (invented_data.follow_invented_data, "if green"),
     (lasting_state.follow_lasting_state, "if green"),
     (held_out.run_held_out_tests, "always"),
 )

@@ -55,7 +55,7 @@ _MOST_SHOWN = 20
 _MOST_SUPPRESSIONS = 200
 _MOST_CHARACTERS_READ = 20_000_000
 _NOT_FOUND = Exited(127)  # a shell's word for a program that this machine lacks
-_PINS_VERSIONS = re.compile(r".*lock.*|.*requirements.*|.*\.(toml|cfg|txt|in)|package\.json|\.pre-commit-config\.yaml")
+_PINS_VERSIONS = re.compile(r"lock|\.(toml|cfg|txt|in)$|^package\.json$|^\.pre-commit-config\.yaml$")
 
 Files = dict[str, TreeEntry | bytes | None]
 
@@ -261,7 +261,7 @@ class Checker:
         pin = re.compile(
             rf"(?<![\w.])(?:{names})[\w/-]*(?:\"?\s*(?:[=~>]=|[@:=])|\"?\s+(?:version =|rev:))[\s\"^~v>=]*\d[\d.]+"
         )
-        files = [change.path for change in self._context.changes if _PINS_VERSIONS.fullmatch(paths.name(change.path))]
+        files = [change.path for change in self._context.changes if _PINS_VERSIONS.search(paths.name(change.path))]
         base, head = self._context.base_tree, self._context.head
         return bool(names) and any(set(pin.findall(base.text(p))) - set(pin.findall(head.text(p))) for p in files)
 

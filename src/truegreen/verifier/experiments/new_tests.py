@@ -174,6 +174,8 @@ class _Uncollected:
         if any(not test.is_shadowed for test in were_missing):
             return []
         is_collected = any(test.path == source.path for test in self._view.at_head.tests)
+        if not is_collected and self._view.changed_code(source.path) and self._is_loaded(source.path):
+            return []  # the product may have a `test_connection` of its own
         if not is_collected and self._others_are_left_out(source.path):
             return []
         return [test for test in missing if test.name not in {each.name for each in were_missing}]
@@ -187,6 +189,9 @@ class _Uncollected:
         # A test may be collected from another file, which inherits, imports or includes it.
         ids = here or "\n".join(test.id for test in results if not test.path or self._may_be_used(source.path))
         return [test for test in declared if test.is_shadowed or test.name not in ids]
+
+    def _is_loaded(self, path: str) -> bool:
+        return bool(self._view.head_run and path in (self._view.head_run.loaded or ()))
 
     def _may_be_used(self, path: str) -> bool:
         loaded = self._view.head_run.loaded if self._view.head_run else None
