@@ -11,8 +11,8 @@ from truegreen.engine.runs import Combination, RunSpec
 from truegreen.mutation import probes
 from truegreen.mutation.language import Files
 from truegreen.mutation.probes import Site
-from truegreen.mutation.source import Statement
-from truegreen.records.runs import Selection, TestResult
+from truegreen.mutation.source import Function, Statement
+from truegreen.records.runs import COMPILED, Selection, TestResult
 from truegreen.rules.execution import how_it_ended
 from truegreen.rules.matching import Results
 from truegreen.runners.output import Channel
@@ -28,6 +28,7 @@ class Reach:
     # What ran outside any test, as during an import. Any test may rest on that.
     shared: set[Statement] = field(default_factory=set)
     in_set_up: set[Statement] = field(default_factory=set)  # the part of it that ran in a fixture that tests share
+    compiled: set[Statement] = field(default_factory=set)  # in a language where a build may leave code out
     passed: dict[str, TestResult] = field(default_factory=dict)  # by id
     harmless: set[str] = field(default_factory=set)  # those that were seen to have no effect outside their process
     disturbed: list[TestResult] = field(default_factory=list)  # these pass only without the probes
@@ -38,6 +39,11 @@ class Reach:
     def ran(self, statement: Statement) -> bool:
         return statement in self.by_statement or statement in self.shared
 
+    def left_out(self, function: Function, statement: Statement) -> bool:
+        """Whether the build has no probe there, as in code for another platform."""
+        is_known = function.source.language.may_be_left_out and self.runs > 0 and not self.failure
+        return is_known and statement not in self.compiled and not self.ran(statement)
+
     def tests_of(self, statements: Iterable[Statement]) -> list[TestResult]:
         """Those that were seen to run any of them."""
         found = (self.by_statement.get(statement, {}) for statement in statements)
@@ -47,10 +53,11 @@ class Reach:
         self, engine: Engine, combination: Combination, sites: Sequence[Site], tests: Sequence[TestResult]
     ) -> "Reach":
         """Add what these tests run. They are expected to pass."""
-        tree, selection = combination.tree, Selection(tuple(tests), labels_tests=True)
+        tree = combination.tree
         files = Files(tree.entries, tree.read, {test.path for test in tests})
         with engine.prepared_checkout() as checkout:
             hits = checkout.slot.folder / "reach"
+            selection = Selection(tuple(tests), labels_tests=True, hits_file=str(hits))
             probed = combination.with_edits(probes.with_probes(sites, str(hits), files))
             limit = max(_SHORTEST_LIMIT_SECONDS, 5 * engine.seconds_of_a_whole_run)
             run = checkout.run(RunSpec(probed, "reach", selection, timeout_seconds=limit))
@@ -60,9 +67,10 @@ class Reach:
         for statement, its_labels in labels.items():
             if found := {test.id: test for label in sorted(its_labels) for test in named.get(label, ())}:
                 self.by_statement.setdefault(statement, {}).update(found)
-            if unnamed := {label for label in its_labels if not named.get(label)}:
+            if unnamed := {label for label in its_labels if not named.get(label)} - {COMPILED}:
                 self.shared.add(statement)
                 self.in_set_up.update([statement] if any(unnamed) else [])
+        self.compiled.update(statement for statement, its_labels in labels.items() if COMPILED in its_labels)
         self.passed |= {test.id: test for test in run.tests if test.green and not test.whole_file}
         self.harmless.update(run.harmless)
         self.disturbed += [test for test in tests if not results.passes(test)]

@@ -42,7 +42,9 @@ _UNIMPORTANT = re.compile(
     )"""
 )
 _SETS_A_FIELD = re.compile(r"[\w.]+(\.\w+|\[[^]]*\])\s*=(?!=)")
-_RAISES = re.compile(r"(raise|throw|panic!?|bail!|unreachable!)\W|return\b.*(Errorf|errors\.New|Err\()")
+_RAISES = re.compile(
+    r"(raise|throw|panic!?|bail!|unreachable!|ensure!|Err(?=\())\W|return\b.*(Errorf|errors\.New|Err\()"
+)
 # Names beside which a number or a flag tunes the program, and calls that only tidy up.
 _TUNING = re.compile(
     r"(?i)time_?out|sleep|delay|interval|backoff|retr(y|ies)|capacity|(buf|buffer|chunk|batch|cache|block)_?size|"
@@ -154,6 +156,8 @@ def _signs(statement: Statement) -> Iterator["Node"]:
 
 def _boundaries(statement: Statement) -> Found:
     for sign in _signs(statement):
+        if sign.type == "<=" and re.search(r"\bas \w+$", text_of(sign.prev_sibling)):
+            continue  # after a type, Rust takes `<` for the start of its arguments
         if sign.type in _BOUNDARIES and not _is_tuning(sign) and not _only_clamps(sign, statement):
             yield "boundary", [replacing(sign, _BOUNDARIES[sign.type])]
 
@@ -173,11 +177,14 @@ def _only_clamps(sign: "Node", statement: Statement) -> bool:
 
 def _constants(function: Function, statement: Statement) -> Found:
     language = function.source.language
+    patterns = [part.children[0].byte_range for part in statement.parts if part.type == "match_pattern"]
     for part in statement.parts:
+        if any(start <= part.start_byte < end for start, end in patterns):
+            continue  # the arms would no longer cover every value
         text = text_of(part) if not part.child_count else ""
         if part.type in _INTEGERS and re.fullmatch(r"0|[1-9]\d{0,8}", text) and not _is_tuning(part):
-            is_tuple_field = part.parent is not None and part.parent.type == "field_expression"
-            if not is_tuple_field:
+            left, right = (text_of(each)[:2] for each in (part.prev_sibling, part.next_sibling))
+            if left != "." and (left, right) != (";", "]"):  # a tuple's field, or an array's length
                 yield "constant", [replacing(part, str(int(text) + 1))]
         elif part.type in ("true", "false") and not _is_tuning(part) and not statement.node.type.startswith("while"):
             yield "constant", [replacing(part, language.false if part.type == "true" else language.true)]

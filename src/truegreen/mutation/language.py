@@ -68,6 +68,7 @@ def descendants(node: "Node") -> Iterator["Node"]:
 
 class Language(ABC):
     is_compiled: bool  # every run needs a build, and a file that does not load is one that did not compile
+    may_be_left_out = False  # a build may leave code out, and the runner says which probes it compiled
     blocks: Collection[str]  # the types of node whose children are statements
     annotations: Collection[str] = ()  # those that, like comments, change nothing at run time
     true, false, negation = "true", "false", "!({})"

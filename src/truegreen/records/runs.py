@@ -211,6 +211,10 @@ class Chosen(Struct, frozen=True, omit_defaults=True):
     stop_at_first_failure: bool = False
 
 
+# Two labels of a probe that name no test: it ran in code that tests share, and it is part of the build.
+SHARED, COMPILED = "*", "+"
+
+
 class Selection(Struct, frozen=True):
     """The part of a suite to run. Where an id is not found, its whole function runs: ids may be random."""
 
@@ -220,6 +224,8 @@ class Selection(Struct, frozen=True):
     # A runner that can do so starts no more tests after a failure. Tests that were already running still finish.
     stop_at_first_failure: bool = False
     labels_tests: bool = False  # the code has probes, which must know the running test: see `mutation/language.py`
+    hits_file: str = ""  # where those probes report
+    tries_faults: bool = False  # the run plants a fault, or shows that the tests pass without it
 
     def recorded(self) -> Chosen:
         ids = {test.id for test in self.tests if not test.whole_file}

@@ -30,10 +30,18 @@ def state_of(function: ChangedFunction) -> State:
         return "not_measured"
     if not function.ran:
         return "never_run"
-    return "unchecked" if _emptied(function) else "not_measured"
+    return "unchecked" if _telling(function) else "not_measured"
 
 
-def _emptied(function: ChangedFunction) -> PlantedFault | None:
+def _telling(function: ChangedFunction) -> list[PlantedFault]:
+    """What shows that it is not checked. Where its type has no plain value, two small faults stand in for emptying."""
+    if emptied := when_emptied(function):
+        return [emptied]
+    small = [fault for fault in function.faults if fault.outcome == "unnoticed" and fault.original]
+    return small if len(small) > 1 else []
+
+
+def when_emptied(function: ChangedFunction) -> PlantedFault | None:
     return next((fault for fault in function.faults if (fault.kind, fault.outcome) == ("emptied", "unnoticed")), None)
 
 
@@ -57,7 +65,7 @@ def mark_of(function: ChangedFunction, line: DiffLine) -> Mark | None:
 def unnoticed(function: ChangedFunction) -> list[PlantedFault]:
     """The faults that are worth showing. That emptying goes unnoticed says it all, unless something else is noticed."""
     if state_of(function) == "unchecked":
-        return list(filter(None, [_emptied(function)]))
+        return _telling(function)
     return [
         fault for fault in function.faults if fault.outcome == "unnoticed" and fault.original and not fault.is_extra
     ]

@@ -208,6 +208,10 @@ class Runner(ABC):
         """Without those that cannot run any of these files, where the build says so."""
         return list(tests)
 
+    def leaves_out(self, path: str, project: Project, tests: Sequence[TestResult]) -> bool:
+        """Whether the project keeps this file's tests for another build than the one that gave these results."""
+        return False
+
     def provides(self, requirement: str, module: str) -> bool:
         """Whether installing `requirement` would bring a module that a run found missing."""
         return False

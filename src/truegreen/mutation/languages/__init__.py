@@ -7,6 +7,7 @@ from truegreen.mutation.language import Language
 
 _BY_SUFFIX = {
     ("py", "pyw"): "python:Python",
+    ("rs",): "rust:Rust",
 }
 
 

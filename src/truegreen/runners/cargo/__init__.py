@@ -26,7 +26,7 @@ class CargoTest(Runner):
     name = "cargo test"
     manifests, source_suffixes = RUST
     lock_files = ("Cargo.lock",)
-    capabilities = Capabilities(sees_inside=True, compiles=True)
+    capabilities = Capabilities(sees_inside=True, compiles=True, labels_tests=True)
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         """In a workspace whose root is a package, plain `cargo test` would leave the other members out."""
@@ -67,6 +67,18 @@ class CargoTest(Runner):
     def dependencies(self, project: Project) -> dict[str, set[str]]:
         found = (path for path in project.files if paths.name(path) == "Cargo.toml")
         return {path: manifests.dependencies(project.tree.text(path)) for path in found}
+
+    def tests_that_may_load(
+        self, files: Collection[str], project: Project, tests: Sequence[TestResult]
+    ) -> list[TestResult]:
+        from truegreen.runners.cargo import packages
+
+        return packages.tests_that_may_load(files, project.tree, tests)
+
+    def leaves_out(self, path: str, project: Project, tests: Sequence[TestResult]) -> bool:
+        from truegreen.runners.cargo import packages
+
+        return packages.is_left_out_on_purpose(path, project.tree, tests)
 
     def steered_by(self, variable: str) -> bool:
         return bool(_STEERING.fullmatch(variable))

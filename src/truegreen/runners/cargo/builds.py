@@ -3,6 +3,8 @@
 Cargo takes a file for unchanged if it is older than the last build. So a file gets an old time only if the previous
 run in this build folder had the very same content there; every other file is made new.
 
+Probes and faults are built with lints off, which Cargo does not notice. So no other run reuses what those runs built.
+
 A private run builds in a folder that is thrown away. It starts with a copy of the dependencies that an ordinary run
 has built, and with nothing of the project's own packages.
 """
@@ -24,6 +26,8 @@ from truegreen.records.codec import digest
 from truegreen.runners.cargo import manifests
 from truegreen.runners.protocol import Job
 
+_WITHOUT_LINTS = "without lints"  # a key in the notes, beside the files' paths
+
 
 @contextlib.contextmanager
 def build_folder(job: Job) -> Iterator[Path]:
@@ -40,12 +44,19 @@ def build_folder(job: Job) -> Iterator[Path]:
     contents = {str(file): file_sha256(file) for file in _files(job.checkout)}
     for file in contents:
         os.utime(file, follow_symlinks=False)  # a checkout may hold files from an earlier one
-    _date_back(contents, _take_notes(notes))
+    before = _take_notes(notes)
+    if not before.pop(_WITHOUT_LINTS, None) or is_an_experiment(job):
+        _date_back(contents, before)
     times = {file: _time(file) for file in contents}
     _prepare(folder, job)
     yield folder
     # A file that the run itself rewrote was built from other content than it had at the start.
-    notes.write_text(json.dumps({f: (contents[f] if _time(f) == times[f] else "", times[f]) for f in contents}))
+    noted = {f: (contents[f] if _time(f) == times[f] else "", times[f]) for f in contents}
+    notes.write_text(json.dumps(noted | ({_WITHOUT_LINTS: ("", 0)} if is_an_experiment(job) else {})))
+
+
+def is_an_experiment(job: Job) -> bool:
+    return job.selection is not None and (job.selection.labels_tests or job.selection.tries_faults)
 
 
 def _files(checkout: Path) -> Iterator[Path]:

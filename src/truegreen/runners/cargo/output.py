@@ -36,6 +36,8 @@ _MATTERS = re.compile(
 _DOCTEST = re.compile(r"(?>(.+?) - )(.*?) ?\(line (\d{1,9})\)")
 _NOT_LIBRARIES = ("bin", "test", "bench", "example", "custom-build")
 
+Section = tuple[str, str]  # a test binary's name, or else the crate whose doctests run
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -47,6 +49,15 @@ class Verdict:
 class Printed:
     verdicts: dict[str, Verdict]
     is_whole: bool
+
+
+def section_of(line: str) -> Section | None:
+    found = _HEADER.search(line)
+    return _section(found) if found else None
+
+
+def _section(header: re.Match[str]) -> Section:
+    return header[1] or "", (header[2] or "").replace("-", "_")
 
 
 def _listed_names(listing: str) -> set[str]:
@@ -117,6 +128,11 @@ class Target:
     kind: str
     name: str
 
+    @property
+    def option(self) -> str:
+        """What makes Cargo test only this."""
+        return f"--{self.kind}={self.name}" if self.kind in _NOT_LIBRARIES else "--lib"
+
 
 class Call:
     def __init__(self, record: Path, checkout: Path, canary: str) -> None:
@@ -128,6 +144,9 @@ class Call:
         self.errors = [m for m in self.messages if not self.was_built and m.get("message", {}).get("level") == "error"]
         self.is_whole = self._noted("status") is not None or bool(self.errors)
         self._texts: dict[str, str] = {}
+        self.arguments: str = build.get("arguments", "")  # as the project's command gave them
+        self.ids: dict[tuple[Section, str], str] = {}  # by the name that was printed
+        self.options: dict[str, set[str]] = {}  # for each test function, the options that choose its targets
         self.tests = list(self._results() if self.was_built else self._build_failures())
 
     def _noted(self, kind: str) -> Any:
@@ -143,6 +162,10 @@ class Call:
         if any(re.search(r"test result: ok\. [1-9]", text) for text in said):
             return "passed"
         return "failed" if any(f"{self._canary} ... FAILED" in text for text in said) else "not_established"
+
+    @property
+    def own_artifacts(self) -> list[dict[str, Any]]:
+        return [m for m in self.messages if m["reason"] == "compiler-artifact" and self.inside(m["manifest_path"])]
 
     def inside(self, file: str) -> str | None:
         path = Path(file).resolve()
@@ -165,23 +188,23 @@ class Call:
         listed = {Path(file).name: _listed_names(text) for file, text in (self._noted("listed") or {}).items()}
         for (binary, crate), target, text in self._sections():
             if not crate and binary not in listed:
-                yield from self._of_another_harness(target, text)
+                yield from self._of_another_harness(target, text, binary)
             elif _has_started(text) or not crate:
                 printed = _read_doctests(text) if crate else read(text, listed[binary] or None)
                 self.is_whole &= printed.is_whole
-                yield from self._doctests(target, printed) if crate else self._tests(target, printed)
+                yield from self._doctests(target, printed, crate) if crate else self._tests(target, printed, binary)
             elif "error" in text:
                 yield results.whole(target.root, cause(text)[1], text.strip())
 
-    def _sections(self) -> Iterator[tuple[tuple[str, str], Target, str]]:
+    def _sections(self) -> Iterator[tuple[Section, Target, str]]:
         """A header counts once, and only for something that this call built."""
-        built = [m for m in self.messages if m["reason"] == "compiler-artifact" and self.inside(m["manifest_path"])]
+        built = self.own_artifacts
         known = {(Path(m["executable"]).name, ""): m for m in built if m["executable"] and m["profile"]["test"]}
         libraries = (m for m in built if m["target"]["kind"][0] not in _NOT_LIBRARIES)
         known |= {("", m["target"]["name"].replace("-", "_")): m for m in libraries}
         text, headers = abridged(self._record.with_suffix(".text"), _MATTERS), []
         for found in _HEADER.finditer(text):
-            if (key := (found[1] or "", (found[2] or "").replace("-", "_"))) in known:
+            if (key := _section(found)) in known:
                 headers.append((key, self.target(known.pop(key)), found.end()))
         if headers and _has_started(text[: headers[0][2]]):  # a binary whose header was garbled
             self.is_whole = False
@@ -189,12 +212,12 @@ class Call:
         for (key, target, start), end in zip(headers, [*ends, len(text)], strict=False):
             yield key, target, text[start:end]
 
-    def _of_another_harness(self, target: Target, text: str) -> Iterator[TestResult]:
+    def _of_another_harness(self, target: Target, text: str, binary: str) -> Iterator[TestResult]:
         """Unless it prints as the standard one does, there is only its exit status: shown, but no executed test."""
         printed = read(text, None)
         manifest = manifests.read(self._text(paths.join(target.package, "Cargo.toml")))
         if printed.is_whole:
-            yield from self._tests(target, printed)
+            yield from self._tests(target, printed, binary)
         elif not any(entry.get("harness") is False for entry in manifests.targets(manifest, target.kind)):
             self.is_whole = False
         elif re.search(r"(?m)^error: test failed", text):
@@ -202,15 +225,17 @@ class Call:
         else:
             yield results.whole(target.root, "", outcome="passed")
 
-    def _tests(self, target: Target, printed: Printed) -> Iterator[TestResult]:
+    def _tests(self, target: Target, printed: Printed, binary: str) -> Iterator[TestResult]:
         for name, verdict in printed.verdicts.items():
             if not name.endswith(self._canary):
                 path = self._file_of(name, target)
                 text = self._text(path)
                 line = text.count("\n", 0, at) + 1 if (at := text.rfind(f"fn {name.rpartition(':')[2]}(")) >= 0 else 0
-                yield self._result(f"{path}::{name}", "", path, line, verdict, target)
+                self.ids[(binary, ""), name] = function = f"{path}::{name}"
+                self.options.setdefault(function, set()).add(target.option)
+                yield self._result(function, "", path, line, verdict, target)
 
-    def _doctests(self, target: Target, printed: Printed) -> Iterator[TestResult]:
+    def _doctests(self, target: Target, printed: Printed, crate: str) -> Iterator[TestResult]:
         """Numbered within their item, since the line in a doctest's own name moves with every edit above it."""
         parsed = [(found, verdict) for name, verdict in printed.verdicts.items() if (found := _DOCTEST.match(name))]
         numbers = Counter[str]()
@@ -218,6 +243,8 @@ class Call:
             path = self._find(found[1], target) or target.root
             function = f"{path}::{found[2] or 'crate'} (doctest)"
             numbers[function] += 1
+            self.ids[("", crate), found.string] = f"{function}[{numbers[function]}]"
+            self.options[function] = {"--doc"}
             yield self._result(function, f"[{numbers[function]}]", path, int(found[3]), verdict, target)
 
     def _result(self, function: str, case: str, path: str, line: int, verdict: Verdict, target: Target) -> TestResult:

@@ -49,8 +49,8 @@ class CargoSurvey(CompiledSurvey):
         home = home_of(path, "Cargo.toml", self.base)
         if home is not None and paths.join(home, "Cargo.toml") not in self.head:
             return True
-        parents = (parent for parent in _parents(path, self.base) if not self._is_in_a_test_target(parent))
-        return any(parent not in self.head and not self._is_a_test_module(parent) for parent in parents)
+        above = (parent for parent in parents(path, self.base) if not self._is_in_a_test_target(parent))
+        return any(parent not in self.head and not self._is_a_test_module(parent) for parent in above)
 
     def _is_in_a_test_target(self, path: str) -> bool:
         """Under a package's `tests`, or where a `[[test]]` points."""
@@ -81,11 +81,11 @@ class CargoSurvey(CompiledSurvey):
 
     def _is_a_test_module(self, path: str) -> bool:
         """A file that is compiled only for tests: by its own attribute, or by how it or a module above is declared."""
-        tree, name = self._tree_of(path), _module_name(path)
+        tree, name = self._tree_of(path), module_name(path)
         content = tree.read(path) or b""
         if b"#![cfg(" in content and source.read(content).is_test:
             return True
-        for parent in _parents(path, tree):
+        for parent in parents(path, tree):
             found = [c for c in source.read(tree.read(parent) or b"").walk() if c[-1].key[:2] == ("mod_item", name)]
             if found:
                 return all(chain[-1].is_test for chain in found) or self._is_a_test_module(parent)
@@ -157,17 +157,17 @@ class CargoSurvey(CompiledSurvey):
         return any(is_a_test for is_a_test, _ in left) and not left - came and only_tests_are_new
 
 
-def _module_name(path: str) -> str:
+def module_name(path: str) -> str:
     return paths.name(paths.parent(path)) if paths.name(path) == "mod.rs" else paths.name(path).removesuffix(".rs")
 
 
-def _parents(path: str, tree: Tree) -> list[str]:
+def parents(path: str, tree: Tree) -> list[str]:
     """The files that declare this one as a module."""
     if paths.name(path) in ("lib.rs", "main.rs") or not path.endswith(".rs"):
         return []
     folder = paths.parent(paths.parent(path) if paths.name(path) == "mod.rs" else path)
     candidates = (f"{folder}.rs", *(paths.join(folder, name) for name in ("mod.rs", "lib.rs", "main.rs")))
-    declares = re.compile(rf"\bmod\s+{re.escape(_module_name(path))}\s*;")
+    declares = re.compile(rf"\bmod\s+{re.escape(module_name(path))}\s*;")
     return [file for file in candidates if file != path and declares.search(tree.text(file))]
 
 

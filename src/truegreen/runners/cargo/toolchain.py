@@ -14,8 +14,8 @@ from truegreen.records import paths
 from truegreen.records.codec import digest
 from truegreen.records.runs import AlteredFile, Observation, Selection, TestResult
 from truegreen.runners import compiled, results
-from truegreen.runners.cargo import manifests
-from truegreen.runners.cargo.builds import build_folder
+from truegreen.runners.cargo import labels, manifests
+from truegreen.runners.cargo.builds import build_folder, is_an_experiment
 from truegreen.runners.cargo.output import Call
 from truegreen.runners.installed import altered_among, content_of, originals_in
 from truegreen.runners.protocol import Job, Project, Toolchain
@@ -26,6 +26,8 @@ _NOT_BUILT = {"tests", "examples", "benches"}
 
 _MOST_BUILDS = 6
 _MOST_FILTERS = 500
+_MOST_RUN_IN_TURN = 50  # only then does a binary that dies say in which test
+_WITHOUT_LINTS = 'case " $* " in *" --cap-lints"*) exec "$@";; esac\nexec "$@" --cap-lints=allow'
 _FAILURE = r"^test (.{1,500}?) \.\.\. FAILED$"
 _OFFLINE = re.compile(
     r"(?m)^.*(Could(n't| not) (resolve|connect)|spurious network error|but --offline was specified).*"
@@ -42,16 +44,25 @@ class CargoToolchain(Toolchain):
         home = Path(variables.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))
         self.fingerprint = digest([str(self.location), version, compiled.read_record(home / "config.toml")])
         self._worktrees, self._variables = worktrees, variables
+        # For each call of Cargo, as it was last seen with probes: the options that choose each test's targets.
+        self._options: dict[str, dict[str, set[str]]] = defaultdict(dict)
 
     def execute(self, job: Job) -> Observation:
         if job.selection and job.selection.order != "usual":
             return Observation(channel="text")
         with build_folder(job) as target:
             own = {"CARGO_TARGET_DIR": str(target), "CARGO_BUILD_BUILD_DIR": str(target)}
+            if is_an_experiment(job):
+                compiled.write_script(wrapper := job.scratch / "rustc-without-lints", _WITHOUT_LINTS)
+                own["RUSTC_WRAPPER"] = str(wrapper)
             calls, unbuilt = self._run_what_builds(job, {**self._variables, **_PLAIN, **own})
             altered = altered_files((message for call in calls for message in call.messages), target, job.own_cache)
         if offline := next(filter(None, (_OFFLINE.search(c.said) for c in calls if not c.messages)), None):
             raise results.cannot_fetch("Cargo", offline[0])
+        if job.selection and job.selection.hits_file:
+            labels.name_the_tests(Path(job.selection.hits_file), calls)
+            for call in calls:
+                self._options[call.arguments] |= call.options
         found = [*unbuilt, *(test for call in calls for test in call.tests)]
         tests = results.selected((_within(job.project.folder, test) for test in found), job.selection)
         has_reported = any(call.was_built or call.errors for call in calls)
@@ -81,6 +92,7 @@ class CargoToolchain(Toolchain):
             "as_delivered": job.canary,
             "filters": _filters(job.selection),
             "targets": _targets(job.selection),
+            "experiment": self._experiment(job.selection) if job.selection and is_an_experiment(job) else None,
         }
         for attempt in range(_MOST_BUILDS):
             shim = compiled.Shim(job.scratch / f"cargo-{attempt}", "cargo", settings)
@@ -93,6 +105,21 @@ class CargoToolchain(Toolchain):
             for target in broken:
                 (checkout / target.root).write_text("#![allow(warnings)]\nfn main() {}\n")
         return calls, unbuilt
+
+    def _experiment(self, selection: Selection) -> dict[str, object]:
+        """A run with probes builds everything, to see what is compiled. One with a fault builds what its tests need."""
+        functions = {test.function for test in selection.tests}
+        known = {function for options in self._options.values() for function in options}
+        needed = {
+            arguments: sorted({option for function in functions for option in options.get(function, ())})
+            for arguments, options in self._options.items()
+        }
+        return {
+            "output": str(labels.output_file(Path(selection.hits_file))) if selection.hits_file else "",
+            "in_turn": selection.labels_tests or 0 < len(selection.tests) <= _MOST_RUN_IN_TURN,
+            "stops": selection.stop_at_first_failure,
+            "targets": needed if selection.tries_faults and functions and functions <= known else {},
+        }
 
     def _is_a_copy(self, name: str, file: str, job: Job) -> bool:
         tree = job.project.tree
@@ -115,11 +142,16 @@ def _within(folder: str, test: TestResult) -> TestResult:
 
 
 def _filters(selection: Selection | None) -> list[str]:
-    """Parts of names. rustdoc splits its filters at spaces, so a doctest is chosen by its file."""
+    """Parts of names. rustdoc splits its filters at spaces, so a doctest is chosen by its item, or else its file."""
     tests = selection.tests if selection else ()
-    names = {paths.name(t.path) if t.id != t.function else t.id.partition("::")[2] for t in tests}
+    names = {_item_of(t) if t.id != t.function else t.id.partition("::")[2] for t in tests}
     parts = {name.lstrip("-") for name in names}  # or the harness would take it for an option
     return sorted(parts) if all(parts) and len(parts) <= _MOST_FILTERS else []
+
+
+def _item_of(doctest: TestResult) -> str:
+    item = doctest.function.partition("::")[2].removesuffix(" (doctest)")
+    return item if re.fullmatch(r"\S+", item) and item != "crate" else paths.name(doctest.path)
 
 
 def _targets(selection: Selection | None) -> list[str]:

@@ -77,7 +77,7 @@ class _Experiment:
         )
 
     def _is_open(self) -> bool:
-        unreached = (not self._reach.ran(site) for sites in self._sites.values() for site in sites)
+        unreached = (not self._reach.ran(site) for change in self._sites for site in self._built(change))
         unnoticed = (trial.is_unnoticed for trials in self._trials.values() for trial in trials)
         return not self._reach.failure and (any(unreached) or any(unnoticed))
 
@@ -87,6 +87,9 @@ class _Experiment:
         for source in {each.function.source: None for each in self._sites if each.old is None}:
             sites |= {entry: function for function in source.functions if (entry := probes.entry(function))}
         return [(function, site) for site, function in sites.items()]
+
+    def _built(self, change: FunctionChange) -> list[Statement]:
+        return [site for site in self._sites.get(change, ()) if not self._reach.left_out(change.function, site)]
 
     def _reached(self, change: FunctionChange) -> list[Statement]:
         return list(filter(self._reach.ran, self._sites.get(change, ())))
@@ -143,7 +146,8 @@ class _Experiment:
             tests = self._change.closest_first(reach.tests_of([statement]), function)
             return reach.ran(statement), tuple(test.id for test in tests[:_TESTS_SHOWN]), len(tests)
 
-        probed = {each: seen(each) for each in change.statements if each in self._sites.get(change, ())}
+        built = set(self._built(change))
+        probed = {each: seen(each) for each in change.statements if each in built}
         return ChangedFunction(
             name=function.name,
             path=function.source.path,
@@ -172,7 +176,9 @@ class _Experiment:
         reach, function = self._reach, change.function
         if change not in self._sites:
             return self._obstacle or "no probe could be put into it"
-        if len(self._reached(change)) < len(self._sites[change]):
+        if not self._built(change):
+            return "the tests' build leaves it out, or may call it while compiling"
+        if len(self._reached(change)) < len(self._built(change)):
             if reach.failure:
                 return f"the tests do not run with probes in the code: {reach.failure}"
             naming = [test for test in reach.disturbed if self._change.names(test, function)]

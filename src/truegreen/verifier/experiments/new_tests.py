@@ -22,7 +22,7 @@ from truegreen.records import paths
 from truegreen.records.checking import Checking, IdleHow, IdleTest, UncollectedTest
 from truegreen.records.findings import Location
 from truegreen.records.runs import TestResult
-from truegreen.rules.checking import state_of
+from truegreen.rules.checking import state_of, when_emptied
 from truegreen.runners.layout import is_test_data
 from truegreen.verifier.gathered import Gathered
 from truegreen.verifier.reading import is_product
@@ -73,8 +73,9 @@ class _IdleTests:
         return [cases for cases in new if cases[0].path in view.suite.sides][:_MOST_TESTS]
 
     def _named_by(self, test: TestResult) -> list[FunctionChange]:
-        """Where the function has tests that run it, a skipped one adds nothing."""
-        unchecked = (each for each in self._unchecked if test.executed or not self._recorded[each].ran)
+        """Where the function has tests that run it, a skipped one adds nothing. Small faults alone condemn no test."""
+        seen = ((each, self._recorded[each]) for each in self._unchecked)
+        unchecked = (each for each, it in seen if not it.ran or (test.executed and when_emptied(it)))
         return [each for each in unchecked if self._change.names(test, each.function)]
 
     def _that_notice_nothing(self, tests: Sequence[TestResult]) -> list[TestResult]:
@@ -109,11 +110,16 @@ class _IdleTests:
         for function, entry in sites:
             for name in entered if entry in reach.in_set_up else {t.function for t in reach.tests_of([entry])}:
                 entered.get(name, []).append(function)
+        unwatched = [function for function, entry in sites if reach.left_out(function, entry)]
+
+        def may_run(test: TestResult) -> bool:
+            return any(change.names(test, function) for function in unwatched)
+
         through = {}
         for test in (test for test in tests if test.function in entered):
             if run := [each for each in self._unchecked if each.function in entered[test.function]]:
                 through[test] = run
-            elif not entered[test.function] and not self._may_pin_something_else(test):
+            elif not entered[test.function] and not self._may_pin_something_else(test) and not may_run(test):
                 yield self._idle(test, self._unchecked, "runs_nothing")
         called = {function: None for test in through for function in entered[test.function]}
         crashes = list(filter(None, (faults.replaced(each, "crash") for each in called)))
@@ -177,6 +183,9 @@ class _Uncollected:
         if not is_collected and self._view.changed_code(source.path) and self._is_loaded(source.path):
             return []  # the product may have a `test_connection` of its own
         if not is_collected and self._others_are_left_out(source.path):
+            return []
+        project = self._engine.plan.project(self._change.head.tree)
+        if not is_collected and self._engine.plan.runner.leaves_out(source.path, project, self._view.at_head.tests):
             return []
         return [test for test in missing if test.name not in {each.name for each in were_missing}]
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +16,11 @@ _LIBTESTS_DISPLAY = (
     ("-q", "--quiet", "--nocapture", "--no-capture", "--show-output", "--report-time", "--fail-fast"),
     ("--color", "--format"),
 )
+_TARGETS = (
+    ("--lib", "--bins", "--tests", "--examples", "--benches", "--all-targets", "--doc"),
+    ("--bin", "--test", "--example", "--bench"),
+)
+_ONLY_CHECK = ("fmt", "clippy", "check", "doc", "audit", "deny")
 # On one line, so that any complaint of the compiler about it quotes its name.
 _CANARY = "\n#[cfg(test)] #[test] #[ignore] fn {name}() {{ assert_eq!(1 + 1, 3); }}\n"
 
@@ -23,32 +29,61 @@ def main() -> int:
     call = Call()
     split = call.arguments.index("--") if "--" in call.arguments else len(call.arguments)
     own, libtests = call.arguments[:split], call.arguments[split + 1 :]
-    if not _is_a_test_run(own) or {"--no-run", "--list", "--help", "-h"}.intersection(call.arguments):
+    settings, experiment = call.settings, call.settings["experiment"]
+    if experiment and _subcommand(own) in _ONLY_CHECK:
+        return 0
+    if _subcommand(own) not in ("test", "t") or {"--no-run", "--list", "--help", "-h"}.intersection(call.arguments):
         os.execvp("cargo", ["cargo", *call.arguments])
     own, libtests = _without(own, *_CARGOS_DISPLAY), _without(libtests, *_LIBTESTS_DISPLAY)
-    settings, name = call.settings, call.settings["canary"]
     if not settings["as_delivered"]:  # a spliced manifest has no lock file of its own
         own = ["--offline" if word == "--frozen" else word for word in own if word != "--locked"]
     if settings["targets"] and "--doc" not in own:
         own += settings["targets"]
+    if experiment and experiment["in_turn"]:
+        libtests = [*_without(libtests, (), ("--test-threads",)), "--test-threads=1"]
+    needed = experiment["targets"].get(json.dumps(call.arguments)) if experiment else None
+    if needed is None:
+        return _test(call, own, libtests)
+    # Cargo takes `--doc` only alone. A failure must not keep a script from its next call, which may have other tests.
+    for targets in ([each for each in needed if each != "--doc"], [each for each in needed if each == "--doc"]):
+        if targets and (status := _test(call, [*_without(own, *_TARGETS), *targets], libtests)) and experiment["stops"]:
+            return status
+        call.start_a_record()
+    return 0
+
+
+def _test(call: Call, own: list[str], libtests: list[str]) -> int:
+    settings, name = call.settings, call.settings["canary"]
     status, executables = _build(call, own)
     if status:
         return status
     call.note("listed", {executable: _ask(executable, "--list") for executable in executables})
     if {"--ignored", "--include-ignored"}.intersection(libtests):
-        libtests += ["--skip", name]
-    libtests += settings["filters"]
+        libtests = [*libtests, "--skip", name]
+    libtests = [*libtests, *settings["filters"]]
     command = ["cargo", *own, "--no-fail-fast", *(["--", *libtests] if libtests else [])]
-    status = call.relay(command, "text", lambda line: b"" if name.encode() in line else line)
+    if settings["experiment"] and settings["experiment"]["output"]:
+        status = _run_into(settings["experiment"]["output"], command, call)
+    else:
+        status = call.relay(command, "text", lambda line: b"" if name.encode() in line else line)
     if settings["as_delivered"]:
         call.note("canary", [_ask(executable, "--ignored", "--exact", name) for executable in executables])
     call.note("status", status)
     return status
 
 
-def _is_a_test_run(words: list[str]) -> bool:
+def _run_into(output: str, command: list[str], call: Call) -> int:
+    """With no pipe between, so that a probe finds the running test's name already in the file."""
+    with open(output, "ab") as file, open(output, "rb") as printed, open(f"{call.record}.text", "wb") as kept:
+        printed.seek(0, os.SEEK_END)
+        status = subprocess.run(command, stdout=file, stderr=subprocess.STDOUT).returncode
+        shutil.copyfileobj(printed, kept)
+    return status if status >= 0 else 128 - status
+
+
+def _subcommand(words: list[str]) -> str:
     rest = _without(words, (), _GLOBAL_WITH_A_VALUE)
-    return next((word for word in rest if not word.startswith(("-", "+"))), "") in ("test", "t")
+    return next((word for word in rest if not word.startswith(("-", "+"))), "")
 
 
 def _without(words: list[str], switches: tuple[str, ...], options: tuple[str, ...]) -> list[str]:
@@ -76,7 +111,7 @@ def _build(call: Call, own: list[str]) -> tuple[int, list[str]]:
     said = done.stderr.decode(errors="replace")
     show((told + said if done.returncode else "").encode(errors="replace"))
     status = 0 if "--doc" in own and any(map(_is_a_library, messages)) else done.returncode
-    call.note("build", {"messages": messages, "said": said, "status": status})
+    call.note("build", {"messages": messages, "said": said, "status": status, "arguments": json.dumps(call.arguments)})
     tests = [m["executable"] for m in messages if m.get("executable") and m["profile"]["test"]]
     return status, [] if "--doc" in own else list(filter(_uses_libtest, tests))
 

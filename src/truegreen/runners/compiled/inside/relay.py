@@ -18,9 +18,12 @@ class Call:
         self.folder, *self.arguments = sys.argv[1:]
         with open(f"{self.folder}/settings.json", encoding="utf-8") as file:
             self.settings = json.load(file)
-        self.record = f"{self.folder}/calls/{time.time_ns()}-{os.getpid()}"
+        self.start_a_record()
         # Tests that start the tool themselves get the real one: their results are not the suite's.
         os.environ["PATH"] = os.pathsep.join(p for p in os.get_exec_path() if p != f"{self.folder}/bin")
+
+    def start_a_record(self) -> None:
+        self.record = f"{self.folder}/calls/{time.time_ns()}-{os.getpid()}"
 
     def note(self, kind: str, value: object) -> None:
         with open(f"{self.record}.{kind}", "w", encoding="utf-8") as file:
