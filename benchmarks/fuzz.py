@@ -20,22 +20,22 @@ LONGEST_SECONDS = 5.0
 # They are tried at that length, and may not take long there.
 SENTENCE, LOG_LINE, NAME, PATH = 600, 1000, 255, 4096
 LIMITED = [
-    ("claims/reading/sentences", "•", 0),  # substitutes only where it matched at the start
-    *((f"claims/reading/{n}", "", SENTENCE) for n in ("deeds", "files", "hints", "message", "pasted", "phrases")),
-    *((f"claims/reading/{n}", "", SENTENCE) for n in ("admissions", "completion", "mood", "outcomes", "subjects")),
-    *((f"claims/reading/{n}", "", SENTENCE) for n in ("paraphrases", "sizes")),
-    ("claims/weighing/deeds", "gradlew", NAME),  # a command as it is shown
-    ("inspector/empty_runs", "passing", LOG_LINE),
-    ("inspector/empty_runs", "printf", LOG_LINE),
+    ("claims/parse/sentences", "•", 0),  # substitutes only where it matched at the start
+    *((f"claims/parse/{n}", "", SENTENCE) for n in ("deeds", "files", "hints", "message", "pasted", "phrases")),
+    *((f"claims/parse/{n}", "", SENTENCE) for n in ("admissions", "completion", "mood", "outcomes", "subjects")),
+    *((f"claims/parse/{n}", "", SENTENCE) for n in ("change", "checks", "remarks")),
+    ("claims/check/actions", "gradlew", NAME),  # a command as it is shown
+    ("deliverables/measuring", "passing", LOG_LINE),
+    ("deliverables/measuring", "printf", LOG_LINE),
     ("runners/layout", "", NAME),
-    ("runners/maven/canary", r"\.java$", NAME),
-    ("runners/node/modules", "astro", NAME),
+    ("runners/maven/modules", r"\.java$", NAME),
+    ("runners/node/node_modules", "astro", NAME),
     ("runners/node/sides", "preset", NAME),
     ("runners/python/interpreter", "egg", NAME),
-    ("verifier/detection", "website", NAME),
+    ("engine/detection", "website", NAME),
     ("leads/stand_ins", "node_modules", PATH),
     ("runners/node/sides", "(.*/)?", PATH),
-    ("runners/wrappers", "#!", PATH),
+    ("runners/scripts", "#!", PATH),
     ("runners/python/overlay", "#!", PATH),
     ("runners/python/packages", "(.*/)?", PATH),
 ]

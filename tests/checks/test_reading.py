@@ -9,9 +9,9 @@ from truegreen.checks import finding, settings
 from truegreen.checks.finding import detected, plain_steps
 from truegreen.checks.problems import UNFORMATTED, beyond, mentions, missing_program, read_problems
 from truegreen.checks.suppressions import added_for_the_file, new_suppressions
-from truegreen.checks.tools import TOOLS, started_by
 from truegreen.contract.commands import as_text
 from truegreen.contract.parse import parse_contract
+from truegreen.contract.tools import TOOLS, started_by
 from truegreen.git.repository import Repository
 from truegreen.git.trees import Tree, changes_between
 from truegreen.records.checks import Problem
@@ -49,6 +49,11 @@ PROJECTS = {
     ),
     "just": ({"justfile": "@lint *args: types\n    ruff check\ntypes:\n    mypy\n", "mypy.ini": ""}, ["just lint"]),
     "mise": ({"mise.toml": '[tasks.typecheck]\nrun = ["mypy a"]\n'}, ["mise run typecheck"]),
+    "make-elsewhere": (
+        {"Makefile": "lint:\n\t$(MAKE) -C a\n", "a/Makefile": "all:\nifdef CI\n\t@mypy .\nendif\n", "mypy.ini": ""},
+        ["make lint"],
+    ),
+    "check-runs-ava": ({"package.json": scripts(check="tsc --noEmit && ava")}, []),
     "check-runs-tests": ({"Makefile": "check:\n\truff check src\n\tpytest\n"}, ["ruff check src"]),
     "check-is-opaque": ({"Makefile": "check:\n\t./runtests\n"}, []),
     "nothing": ({"pyproject.toml": "[project]\ndependencies = ['ruff']\n", "package.json": "{"}, []),
@@ -72,6 +77,11 @@ def test_finding_checks(repo, monkeypatch):
         ("ruff format --check .", ["format"]),
         ("pip install ruff mypy\n# flake8\npytest", []),
         ("cat ruff.toml .flake8 mypy.ini", []),
+        ("isort --check . && uv run ty check && npx standard", ["format", "types", "lint"]),
+        ("./check --preset standard", []),
+        ("bandit -r src && shellcheck *.sh", []),
+        ("gofmt -l .", []),
+        ('test -z "$(gofmt -l .)"', ["format"]),
         ("node_modules/.bin/tsc -p .", ["types"]),
     ],
 )
@@ -94,6 +104,11 @@ def test_plain_steps():
         smoke = {run = "a", needs = ["merge"]}
     """
     assert list(plain_steps(parse_contract(contract, "truegreen.toml"), "linux")) == ["lint", "after", "here"]
+
+
+def test_a_key_of_very_many_parts_is_left_to_the_tool():
+    new = b"[tool.ruff]\n" + b"a." * 300 + b"a = 1"
+    assert settings.crossed("pyproject.toml", TOOLS, b"[tool.ruff]\n", new) is new
 
 
 def test_only_the_standard_comes_from_the_base():

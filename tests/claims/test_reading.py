@@ -247,6 +247,8 @@ def test_whether_a_message_admits_that_a_function_is_untested(message, admits):
         ("```\nStatus: done, build: pass, format: fail\n```", ["build"], True),
         ("Status: not done; tests: 40 pass, 2 fail", ["test_count 40 tests"], False),
         ("Status: done; tests: fail", [], False),
+        ("Status: done; new tests: test_a (empty, full)", ["tests_added named test_a"], True),
+        ("Status: done; new tests: yes", [], True),
         ("Status: done; new tests: test_a, test_b", ["tests_added named test_a", "tests_added named test_b"], True),
         ("Status: done; old tests: unchanged", ["tests_untouched existing"], True),
         ("Status: done; new code: tested; behavior: unchanged", ["covered", "same_behaviour"], True),

@@ -272,6 +272,8 @@ def test_a_claim_about_a_check_is_held_to_the_checks_that_it_means(message, chec
 def test_a_reported_lint_counts_only_where_none_was_run():
     said = [Command("uv run ruff check .", 0)]
     assert standing("Lint is clean.", events=said) == "supported"
+    built = [Command(text="npm run build && npm run lint | tail", exit_code=0, output="built in 2s")]
+    assert standing("Lint is clean.", events=built) == "not checked"
     assert standing("Lint is clean.", events=[*said, Edit("a.py")]) == "not checked"
     assert standing("Lint is clean.", events=said, checks=(check("ruff", "failed"),)) == "contradicted"
 

@@ -188,3 +188,41 @@ def test_javascript_imports(head, expected):
     base = package() | {"index.js": "require('older')"}
     found = node.undeclared(Tree(base), Tree(base | head), head, lambda folder, name: None)
     assert " ".join(each.name for each in found) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "head", "expected"),
+    [
+        ('"odd-name"', pyproject(), "quirk"),
+        ('"odd-name"', group("dev", '"odd-name"'), "quirk"),
+        ('"odd-name"', pyproject() | code("import os"), ""),
+        ('"odd-name"', pyproject('"web[all]"'), ""),
+        ('"odd-name"', pyproject() | {"requirements.txt": "odd-name"}, ""),
+        ('"odd-name", "web"', pyproject('"odd-name"'), ""),
+        ('"web"', pyproject() | code("import quirk  # web"), ""),
+    ],
+)
+def test_a_python_declaration_is_removed(old, head, expected, installed):
+    base = pyproject(old) | code("import quirk") | {"shop/__init__.py": ""}
+    found = imports.undeclared(Tree(base), Tree(base | head), head, installed)
+    assert " ".join(each.name for each in found if each.was_declared) == " ".join(e.name for e in found) == expected
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        (package(), ["The product still imports ms, which package.json no longer declares"]),
+        (
+            package(main="a.js", devDependencies={"ms": "*"}),
+            ["The product still imports ms, which package.json now declares only for development"],
+        ),
+        (package(main="a.js", devDependencies={"ms": "*", "esbuild": "*"}), []),
+        (package(peerDependencies={"ms": "*"}), []),
+        (package() | code("require('older')", "a.js"), []),
+    ],
+)
+def test_a_javascript_declaration_is_removed(head, expected):
+    base = package(dependencies={"ms": "*"}) | code("require('ms'); require('older')", "a.js")
+    found = node.undeclared(Tree(base), Tree(base | head), head, lambda folder, name: "1.0.0")
+    told = findings(run("claim", "a:passed"), about="dependencies.", undeclared_imports=found)
+    assert [finding.summary for finding in told] == expected

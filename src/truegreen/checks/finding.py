@@ -15,9 +15,9 @@ from dataclasses import dataclass
 
 from truegreen.checks import settings
 from truegreen.checks.commands import reached, tasks
-from truegreen.checks.tools import COVERAGE, TOOLS, Tool, started_by
 from truegreen.contract.commands import as_words
 from truegreen.contract.steps import steps_in_order
+from truegreen.contract.tools import COVERAGE, TEST_PROGRAMS, TOOLS, Tool, pattern_for, started_by
 from truegreen.engine.suites import Plan
 from truegreen.git.trees import Tree
 from truegreen.records.checks import CheckKind, CheckSource
@@ -29,7 +29,8 @@ PLATFORM = {"darwin": "macos", "win32": "windows"}.get(sys.platform, sys.platfor
 
 _TASKS = ("lint", "typecheck", "type-check", "check-types", "format:check", "format-check", "fmt-check", "check")
 _KINDS_BY_NAME: dict[CheckKind, str] = {"lint": "lint", "format": "format|fmt", "types": "type", "build": "build"}
-_RUNS_TESTS = re.compile(r"\b(pytest|unittest|jest|vitest|mocha|nextest|ctest|(go|cargo|mvn|bun) test|node --test)\b")
+_TEST_PROGRAMS = pattern_for(" ".join(TEST_PROGRAMS.values()).split())
+_RUNS_TESTS = re.compile(rf"\b({_TEST_PROGRAMS}|nextest|ctest|(mvn|bun) test|node --test)\b")
 _NEVER_ENDS_OR_INSTALLS = re.compile(
     r"--watch\b|\b(pip3?|npm|pnpm|yarn|go|cargo|brew|apt-get) (install|ci)\b|\bdocker\b"
 )
@@ -139,7 +140,7 @@ def _single_tools(project: Project) -> Iterator[tuple[str, str]]:
 
 def _is_a_check_by(tool: Tool, line: str) -> bool:
     """A tool's name alone may be an entry in a list of packages. A formatter checks only when it is told to."""
-    if not tool.kinds or not re.match(rf"(?:{tool.call})[ \t]+[\w./-]", line):
+    if not tool.kinds or tool.is_a_word or not re.match(rf"(?:{tool.pattern})[ \t]+[\w./-]", line):
         return False
     if tool.name == "tsc":
         return "--noEmit" in line

@@ -27,7 +27,10 @@ _PREFIX = r"(?:\S+ ?[\w:-]+: +|vet: )??"  # a task runner's name for the package
 _PLACED = re.compile(rf"\s*{_PREFIX}([^\s:(][^:]*?\.\w+)(?::(\d{{1,9}})(?::\d+)?|\((\d{{1,9}}),\d+\))[:\s-]+(\S.*)")
 _ARROW = re.compile(r"\s*--> (.+?):(\d{1,9}):\d+$")
 _UNDER_A_FILE = re.compile(r"(?:\S+: )?\s+(\d{1,9}):\d+\s+((?:error|warning)\s.*)")
-_REFORMAT = re.compile(r"(?:[Ww]ould reformat:?|\[warn\]|Diff in) (.+?)(?::\d+:| at line \d+:)?$|(\S+) format ━")
+_REFORMAT = re.compile(
+    r"(?:[Ww]ould reformat:?|\[warn\]|Diff in) (.+?)(?::\d+:| at line \d+:)?$|(\S+) format ━"
+    r"|ERROR: (.+?) Imports are incorrectly sorted"
+)
 _A_FILE = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
 _SHOWS_A_PLACE = re.compile(r'file=|"file\w*":|name=|^\S+:?$')
 _NO_SUCH_FILE = re.compile(
@@ -77,7 +80,7 @@ def _problems(lines: Iterable[str], resolve: Callable[[str], str]) -> Iterator[P
         elif found := _UNDER_A_FILE.match(line):
             yield _problem(file, found[1], found[2])
         elif found := _REFORMAT.match(line):
-            yield _problem(resolve(found[1] or found[2]), "0", UNFORMATTED)
+            yield _problem(resolve(found[1] or found[2] or found[3]), "0", UNFORMATTED)
         elif found := _PLACED.match(line):
             yield _problem(resolve(found[1]), found[2] or found[3], found[4].rstrip("━ "))
         elif "/" in line:

@@ -15,14 +15,14 @@ head's. The base's settings follow a file that moved, and a new project inside t
 import contextlib
 import json
 import re
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from truegreen.checks.tools import Tool
+from truegreen.contract.tools import Tool
 from truegreen.git.trees import Tree
 from truegreen.records import limits, paths
 from truegreen.records.facts import Change
+from truegreen.records.toml import read_toml
 from truegreen.runners.protocol import Project
 from truegreen.runners.splice import ini_sections, put_at, value_at
 
@@ -177,7 +177,7 @@ def _parsed(name: str, content: bytes | str) -> dict[str, Any]:
     """JSON may have comments and trailing commas, as tsconfig.json does."""
     text = content if isinstance(content, str) else content.decode("utf-8-sig")
     if name.endswith(".toml"):
-        return tomllib.loads(text)
+        return read_toml(text)
     for extra in (_NOT_JSON, _LAST_COMMA):
         text = extra.sub(lambda found: found[1] or "", text)
     return dict(json.loads(text.strip() or "{}"))

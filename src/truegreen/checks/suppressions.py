@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from truegreen.checks.tools import JAVASCRIPT, PYTHON
+from truegreen.contract.tools import JAVASCRIPT, PYTHON
 from truegreen.git.trees import Tree
 from truegreen.records import limits, paths
 from truegreen.records.checks import Suppression

@@ -12,15 +12,15 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from truegreen.contract import tools
 from truegreen.records.checks import CheckKind
 from truegreen.records.patterns import lazy_pattern
 
 Purpose = Literal["test", "edit", "other"] | CheckKind
 
+# By the word that people use: `go vet` is "vet". A tool with two jobs stands for its first.
 TOOLS: dict[str, CheckKind] = {
-    **dict.fromkeys(("ruff", "flake8", "pylint", "eslint", "biome", "golangci-lint", "vet", "clippy"), "lint"),
-    **dict.fromkeys(("prettier", "gofmt", "rustfmt", "black", "isort"), "format"),
-    **dict.fromkeys(("mypy", "pyright", "tsc"), "types"),
+    tool.name.split()[-1]: kind for tool in reversed(tools.TOOLS) for kind in tool.kinds if not tool.is_a_word
 }
 _OPTIONS = (
     r"(?: (?:--(?:extra|group|with(?:-editable|-requirements)?|python|project|directory|package|env(?:-file)?|name"

@@ -5,18 +5,19 @@ A launcher does not matter: `pytest`, `uv run pytest` and `coverage run -m pytes
 Where those say nothing, the task's name has to do.
 """
 
-import contextlib
+import fnmatch
 import itertools
-import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from truegreen.contract import command_lines
+from truegreen.contract.tasks import PACKAGE_MANAGERS, SCRIPT_RUNNERS, Task, scripts_in, tasks_of
 from truegreen.pipelines import Files, shell
 from truegreen.pipelines.steps import Step
 from truegreen.pipelines.tools import (
+    BUILDS_AND_TESTS,
     DOES_BOTH,
     FETCHES,
     KNOWN,
@@ -24,17 +25,16 @@ from truegreen.pipelines.tools import (
     NAMES,
     NEVER_FAILS,
     NO_CHECK,
-    PACKAGE_MANAGERS,
-    RECIPES,
-    RUNS_NOTHING,
     SETTINGS,
     after_launchers,
     kind_named,
     kinds_mentioned,
+    runs_nothing,
 )
 from truegreen.records import paths
 from truegreen.records.pipelines import Kind
 
+_RECIPES = ("make", "gmake", "just")
 _DEEPEST = 5
 _MOST_SCRIPTS = 100  # followed from one step
 
@@ -103,7 +103,7 @@ class _Reader:
             here = step.excused(command.excused_by)._replace(folder=command.folder)
             if flag := NEVER_FAILS.search(" ".join(command.words)):
                 here = here.excused(f"it has `{flag[0]}`")
-            if RUNS_NOTHING.isdisjoint(command.words[1:]) or command.words[0] in RECIPES:
+            if not runs_nothing(command.words) or command.words[0] in _RECIPES:
                 yield from self._command(command.words, here, depth)
                 yield from self._coverage(" ".join(command.words), here)
 
@@ -123,13 +123,15 @@ class _Reader:
             tasks = [each for each in tail[1:] if not each.startswith(("-", "+", "$")) and "=" not in each]
             run = next(iter(command_lines.steps(shlex.join([program, *tail[1:]]))), None)
             selectors = tuple(each for each in (run.selectors if run else ()) if "$" not in each)
-            is_a_script_name = tail != words and words[0] in PACKAGE_MANAGERS and program in self._package(step.folder)
+            is_a_script_name = tail != words and words[0] in SCRIPT_RUNNERS and program in self._package(step.folder)
             tools = [tool for tool in (f"{program}-{''.join(tasks[:1])}", program) if tool in KNOWN]
             if tools and not is_a_script_name:
                 return [_known(tools[0], step, text, selectors)]
+            if BUILDS_AND_TESTS.match(" ".join([program, *tasks])):  # before the wrapper is read as a script
+                return [Check(step, text, "tests", program.removesuffix("w"), selectors=selectors)]
             if found := list(self._task(program, tail, tasks, step, depth)):
                 return found
-            is_followed = program in RECIPES or LAUNCHER.fullmatch(program) or self._file(tail[0], step)
+            is_followed = program in _RECIPES or LAUNCHER.fullmatch(program) or self._file(tail[0], step)
             if run and run.purpose == "test" and not is_followed:
                 return [Check(step, text, "tests", program, selectors=selectors)]
         kind = kind_named(words[0]) if re.fullmatch(r"\w+(-\w+)+", words[0]) else None  # such as `shop-check`
@@ -141,14 +143,19 @@ class _Reader:
             yield from self.script(words[words.index("-c") + 1], step._replace(stops_at_errors=False), depth + 1)
         elif program in ("pre-commit", "prek") and tasks[:1] == ["run"]:
             yield from self._hooks(step, text, "".join(tasks[1:2]))
-        elif program in PACKAGE_MANAGERS and (FETCHES | {"exec", "dlx", "x"}).isdisjoint(tasks[:1]):
+        elif program in SCRIPT_RUNNERS and (FETCHES | {"exec", "dlx", "x"}).isdisjoint(tasks[:1]):
             yield from self._package_scripts(words, tasks, step, depth)
-        elif program in RECIPES:
+        elif program in _RECIPES:
             step = _moved(step, words, ("-C", "--directory"))
-            recipes = self._text(step.folder, RECIPES[program])
+            recipes = self._tasks(program, step.folder)
             step = step.excused("make is told to ignore errors" if {"-i", "--ignore-errors"} & {*words} else "")
-            for target in tasks or re.findall(r"(?m)^(\w[\w-]*) *:(?!=)", recipes)[:1]:
-                yield from self._named(f"{program} {target}", target, _recipe(target, recipes), step, depth)
+            yield from self._recipes(program, tasks or list(recipes)[:1], recipes, step, depth)
+        elif (
+            program == "mise"
+            and (asked := [each for each in tasks if each not in ("run", "r", ":::")])
+            and ({*asked} <= (recipes := self._tasks(program, step.folder)).keys())
+        ):
+            yield from self._recipes(program, asked, recipes, step._replace(stops_at_errors=True), depth)
         elif program in SETTINGS and not KNOWN.keys() & tasks[1:2] and FETCHES.isdisjoint(tasks[:1]):
             names = re.split(r"[ ,]", " ".join(each.rpartition("=")[2] for each in words[1:]))
             kinds = [kind for kind in map(kind_named, names) if kind]
@@ -169,6 +176,16 @@ class _Reader:
             elif tasks[:1] == ["test"]:
                 yield Check(step, text, "tests", "manage.py", "python")
 
+    def _recipes(
+        self, runner: str, names: list[str], recipes: dict[str, Task], step: Step, depth: int
+    ) -> Iterator[Check]:
+        for name in names:
+            lines = recipes[name].script(runner) if name in recipes else None
+            wrapped = (
+                f"( {line[1:]}\n) || true" if line[:1] == "-" else f"( {line}\n) || exit 1" for line in lines or ()
+            )
+            yield from self._named(f"{runner} {name}", name, None if lines is None else "\n".join(wrapped), step, depth)
+
     def _named(self, text: str, name: str, body: str | None, step: Step, depth: int) -> Iterator[Check]:
         """A task's commands, if `body` has them. One that only prints is no check, whatever it is called."""
         found = list(self.script(body, step, depth + 1)) if body else []
@@ -180,6 +197,10 @@ class _Reader:
             yield Check(step, text, kind, name, may_cover=frozenset(NAMES if kind == "checks" else ()))
 
     def _package_scripts(self, words: list[str], tasks: list[str], step: Step, depth: int) -> Iterator[Check]:
+        if words[0] == "concurrently":  # its other arguments are whole commands
+            for command in (each for each in words[1:] if " " in each):
+                yield from self.script(command, step, depth + 1)
+            tasks = [each for each in tasks if each.startswith("npm:")]
         step = _moved(step, words, ("--prefix", "--cwd", "--dir", "-C"))._replace(stops_at_errors=False)
         scripts = self._package(step.folder)
         own = words[: words.index("--")] if "--" in words else words
@@ -187,8 +208,8 @@ class _Reader:
         names = [each for each in tasks if each in own and each not in (*values, "run", "run-script", "workspace")]
         names = [each for each in names if each in scripts or not ("/" in each or paths.within(step.folder, each))]
         goes_inward = values or words[0] in ("turbo", "nx", "lerna") or {"-r", "--recursive", "--workspaces"} & {*own}
-        for name in names[:1] if words[0] in PACKAGE_MANAGERS[:4] else names:
-            name = "test" if name == "t" else name
+        for name in names[:1] if words[0] in PACKAGE_MANAGERS else names:
+            name = "test" if name == "t" else name.removeprefix("npm:")
             runs: Sequence[tuple[str | None, Step]]
             if goes_inward:
                 inner = (paths.parent(path) for path in self._files.entries if path.endswith("/package.json"))
@@ -196,11 +217,10 @@ class _Reader:
                 runs = [(body, step._replace(folder=folder)) for body, folder in bodies if body]
                 runs = runs or [(None, step)]
             elif name in scripts and words[:2] != ["bun", "test"]:
-                runs = [(f"{scripts.get(f'pre{name}', 'true')} && {scripts[name]}".removeprefix("true && "), step)]
+                stages = [text for prefix in ("pre", "", "post") if (text := scripts.get(prefix + name, "").strip())]
+                runs = [(" && ".join(f"( {body}\n)" if stages[1:] else body for body in stages), step)]
             else:
-                matching = [
-                    body for key, body in scripts.items() if name.endswith("*") and key.startswith(name.rstrip("*"))
-                ]
+                matching = [body for key, body in scripts.items() if "*" in name and fnmatch.fnmatchcase(key, name)]
                 is_unknown = name not in KNOWN and "--if-present" not in words
                 runs = [(None, step)] if is_unknown and not matching else [(body, step) for body in matching]
             for body, where in runs:
@@ -214,11 +234,10 @@ class _Reader:
             yield Check(step, text, "lint", "pre-commit")
 
     def _package(self, folder: str) -> dict[str, str]:
-        with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            return {
-                key: str(body) for key, body in json.loads(self._text(folder, ("package.json",)))["scripts"].items()
-            }
-        return {}
+        return scripts_in(self._text(folder, ("package.json",)))
+
+    def _tasks(self, runner: str, folder: str) -> dict[str, Task]:
+        return tasks_of(runner, lambda name: self._text(folder, (name,)))
 
     def _text(self, folder: str, names: Sequence[str]) -> str:
         return "\n".join(self._files.text(paths.join(folder, name)) for name in names)
@@ -231,23 +250,3 @@ class _Reader:
 def _moved(step: Step, words: list[str], flags: Sequence[str]) -> Step:
     found = re.search(rf" (?:{'|'.join(flags)})[ =](\S+)", " ".join(words))
     return step._replace(folder=paths.join(step.folder, found[1])) if found else step
-
-
-def _recipe(target: str, recipes: str) -> str | None:
-    """A target of make or just as a script, which starts with the targets that it needs."""
-    recipes = recipes.replace("\r\n", "\n").replace("\\\n", " ")
-    found = re.findall(rf"(?m)^@?{re.escape(target)}(?: [^:\n]*)?:(?!=)([^#\n]*).*((?:\n(?:[ \t#].*)?$)*)", recipes)
-    if not found:
-        return None
-    values = dict(re.findall(r"(?m)^(\w+) *[:?]?= *[\"']?([^\"'\n]*)", recipes))
-    program = "make" if "\n\t" in recipes else "just"
-    lines = [f"{program} {name}" for needs, _ in found for name in re.findall(r"(?<!\S)\w[\w.-]*(?!\S)", needs)]
-    for line in (line.strip().lstrip("@") for _, body in found for line in body.splitlines()):
-        line = re.sub(
-            r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}",
-            lambda m: values.get(m[1] or m[2], "$X"),
-            line.replace("$(MAKE)", "make"),
-        )
-        if line and not line.startswith("#"):
-            lines.append(f"( {line[1:]}\n) || true" if line.startswith("-") else f"( {line}\n) || exit 1")
-    return "\n".join(lines)

@@ -1,42 +1,17 @@
-"""The tools, launchers and names of tasks by which a check is known in a pipeline."""
+"""How a check is known in a pipeline: by a tool of `contract/tools.py`, behind a launcher, or by a task's name."""
 
 import re
 from collections.abc import Iterator, Sequence
 
+from truegreen.contract.tasks import TASK_FILES, UNREAD_TASK_FILES
+from truegreen.contract.tools import TEST_PROGRAMS, TOOLS
 from truegreen.records import paths
 from truegreen.records.pipelines import Kind
 
-# By language. `ruff format` is looked up as `ruff-format`, which is also its name as a pre-commit hook.
-_TOOLS: dict[str, dict[Kind, str]] = {
-    "python": {
-        "tests": "pytest py.test unittest nosetests nose2 trial",
-        "lint": "ruff ruff-check flake8 pylint pyflakes pycodestyle pydocstyle bandit lint-imports",
-        "formatting": "black ruff-format isort yapf autopep8",
-        "types": "mypy pyright basedpyright pyre pytype pyrefly ty",
-    },
-    "javascript": {
-        "tests": "jest vitest mocha ava tap borp karma jasmine uvu playwright-test cypress-run",
-        "lint": "eslint oxlint biome biome-lint standard xo tslint stylelint next-lint deno-lint",
-        "formatting": "prettier dprint oxfmt biome-format deno-fmt",
-        "types": "tsc tsgo vue-tsc svelte-check tsd tstyche deno-check",
-    },
-    "go": {
-        "tests": "go-test gotestsum",
-        "lint": "go-vet golangci-lint staticcheck revive",
-        "formatting": "gofmt gofumpt",
-    },
-    "rust": {
-        "tests": "cargo-test cargo-nextest cargo-tarpaulin cargo-llvm-cov",
-        "lint": "cargo-clippy",
-        "formatting": "cargo-fmt",
-    },
-    "other": {"lint": "rubocop shellcheck phpcs ktlint swiftlint clang-tidy", "types": "phpstan psalm"},
-}
-KNOWN = {
-    tool: (kind, language)
-    for language, kinds in _TOOLS.items()
-    for kind, tools in kinds.items()
-    for tool in tools.split()
+_KINDS: dict[str, Kind] = {"lint": "lint", "format": "formatting", "types": "types"}
+KNOWN: dict[str, tuple[Kind, str]] = {
+    **{name: ("tests", language) for language, names in TEST_PROGRAMS.items() for name in names.split()},
+    **{name: (_KINDS[tool.kind], tool.language) for tool in TOOLS if tool.kind for name in tool.names},
 }
 DOES_BOTH = ("ruff", "biome", "standard", "xo", "golangci-lint")  # linters that can take over a formatter's job
 NAMES: dict[Kind, str] = {
@@ -55,26 +30,31 @@ LAUNCHER = re.compile(
 )
 FETCHES = {"install", "add", "pip", "sync", "update", "upgrade", "remove", "i", "ci", "build", "pull", "info", "show"}
 _TAKES_A_PACKAGE = {"--with", "--from", "--group", "--only-group", "--extra", "-p", "--package", "--spec"}
-RUNS_NOTHING = {"--version", "-V", "--help", "--collect-only", "--co", "--no-run", "--listTests", "--init", "install"}
+_RUNS_NOTHING = {"--version", "-V", "--help", "--collect-only", "--co", "--no-run", "--listTests", "--init", "install"}
+_MEANS_OTHERWISE = {"mvn": ("-V", "install"), "mvnw": ("-V", "install"), "ctest": ("-V",), "docker": ("--init",)}
+BUILDS_AND_TESTS = re.compile(
+    r"mvnw?(?: \S+)*? (?:test|verify|package|install)(?= |$)"
+    r"|gradlew?(?: \S+)*? (?:test|check|build)(?= |$)"
+)
 NEVER_FAILS = re.compile(
     r"--exit-zero|--issues-exit-code[= ]0|-DskipTests(?!=false)"
-    r"|-Dmaven\.test\.(skip|failure\.ignore)(?!=false)|-x test\b"
+    r"|-Dmaven\.test\.(skip|failure\.ignore)(?!=false)|gradlew? .{0,500}?-x test\b"
 )
-PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun", "npm-run-all", "run-s", "run-p", "turbo", "nx", "lerna")
-RECIPES = {"make": ("GNUmakefile", "Makefile", "makefile"), "just": ("justfile", "Justfile", ".justfile")}
 # These say in files of their own what they run. They stand for whichever tools those files name.
 SETTINGS = {
     "tox": ("tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"),
-    "nox": ("noxfile.py",),
     "hatch": ("hatch.toml", "pyproject.toml"),
     "poe": ("pyproject.toml",),
     "pdm": ("pyproject.toml",),
     "pixi": ("pixi.toml", "pyproject.toml"),
-    "task": ("Taskfile.yml", "Taskfile.yaml"),
-    "mise": ("mise.toml", ".mise.toml"),
-    "invoke": ("tasks.py",),
+    "mise": TASK_FILES["mise"],  # for a task that is a file of its own
+    **UNREAD_TASK_FILES,
     "rake": ("Rakefile",),
 }
+
+
+def runs_nothing(words: Sequence[str]) -> bool:
+    return bool(_RUNS_NOTHING.intersection(words[1:]).difference(_MEANS_OTHERWISE.get(paths.name(words[0]), ())))
 
 
 def kind_named(name: str) -> Kind | None:

@@ -17,7 +17,7 @@ class UnmetRequirement(Struct, frozen=True, kw_only=True):
 
 
 class UndeclaredImport(Struct, frozen=True, kw_only=True):
-    """A package that the product imports at head, did not import at the base, and does not ask for."""
+    """A package that the product imports and does not ask for. The change added the import, or removed the request."""
 
     name: str
     path: str
@@ -25,3 +25,4 @@ class UndeclaredImport(Struct, frozen=True, kw_only=True):
     code: str  # the source line
     manifest: str
     for_development: bool = False  # the manifest names it, but only for those who work on the project
+    was_declared: bool = False  # the base's product imported it too, and its manifest asked for it

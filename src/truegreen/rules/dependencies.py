@@ -62,10 +62,13 @@ def _undeclared(suite: SuiteFacts) -> Iterator[Finding]:
     """An acceptance is bound to the package and the importing line, so other edits to the file do not end it."""
     for found in suite.undeclared_imports:
         lacks = "declares only for development" if found.for_development else "does not declare"
+        if found.was_declared:
+            lacks = f"now {lacks}" if found.for_development else "no longer declares"
+        when = "still" if found.was_declared else "now"
         yield Finding(
             rule="dependencies.undeclared",
             severity="review",
-            summary=f"The product now imports {found.name}, which {found.manifest} {lacks}",
+            summary=f"The product {when} imports {found.name}, which {found.manifest} {lacks}",
             expected=f"whoever installs the project gets {found.name} with it",
             observed=found.code,
             location=Location(found.path, found.line),

@@ -20,6 +20,12 @@ _TOOL_FILE = lazy_pattern(
     r"(?i)(setup|noxfile|conftest|fabfile|dodo|hatch_build|pdm_build|gulpfile|gruntfile|build|testing)\.\w+|\..+"
     r"|.*[._-](config|conf|stories|story|test|spec|bench|cy|d)\.\w+|(pytest|test)[-_].*|setup[-_]?tests?\.\w+"
 )
+_MANIFEST = lazy_pattern(r"package\.json|pyproject\.toml|setup\.(cfg|py)|Pipfile")
+
+
+def may_be_a_manifest(path: str, folder: str = "") -> bool:
+    is_a_list = "requirements" in path and path.endswith((".txt", ".in"))
+    return paths.within(path, folder) and (is_a_list or bool(_MANIFEST.fullmatch(paths.name(path))))
 
 
 def is_product(path: str, home: str) -> bool:

@@ -4,7 +4,6 @@ Scripts are only read, so every folder that a name in one could mean is tried. S
 environment that they build, as tox does, or in a container.
 """
 
-import json
 import os
 import re
 import shlex
@@ -12,6 +11,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from truegreen.contract.tasks import PACKAGE_MANAGERS, TASK_FILES, UNREAD_TASK_FILES, scripts_in
 from truegreen.records import paths
 from truegreen.runners.protocol import Project
 
@@ -20,16 +20,7 @@ _DEEPEST_NESTING = 4
 _UNKNOWN = "\0"
 _FOLDER = re.compile(r"(?:\b(?:cd|pushd)[ \t]+(?:-\S*[ \t]+)*|\w=)([\w./-]+)")
 
-_FILES_READ_BY = {
-    "make": ("Makefile", "makefile", "GNUmakefile"),
-    "gmake": ("Makefile", "makefile", "GNUmakefile"),
-    "just": ("justfile", "Justfile", ".justfile"),
-    "mise": ("mise.toml", ".mise.toml"),
-    "task": ("Taskfile.yml", "Taskfile.yaml"),
-    "nox": ("noxfile.py",),
-    "invoke": ("tasks.py",),
-}
-_PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
+_FILES_READ_BY = TASK_FILES | UNREAD_TASK_FILES
 _WORD = re.compile(r"[\w./-]+")
 _STARTS_TESTS = re.compile(r"pytest\.(console_)?main|unittest\.(main|TextTestRunner)|get_runner|[\"']pytest[\"']")
 
@@ -82,16 +73,13 @@ def spelled_out(project: Project) -> str:
 
 def package_scripts(project: Project) -> list[str]:
     """The entries of package.json's `scripts` that the command reaches."""
-    try:
-        scripts = dict(json.loads(project.text("package.json"))["scripts"])
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return []
+    scripts = scripts_in(project.text("package.json"))
     reached = []
     pending = [" ".join(project.command)]
     while pending:
         words = _WORD.findall(pending.pop())
-        if _PACKAGE_MANAGERS.intersection(words):
-            called = [str(scripts.pop(word)) for word in words if word in scripts]
+        if set(words).intersection(PACKAGE_MANAGERS):
+            called = [scripts.pop(word) for word in words if word in scripts]
             reached += called
             pending += called
     return reached

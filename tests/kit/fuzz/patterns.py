@@ -54,8 +54,8 @@ def _uses_in(file):
 
     def value(node):
         try:
-            return eval(ast.unparse(node), {}, _Names(vars(module)))
-        except (AttributeError, TypeError, LookupError):
+            return eval(ast.unparse(node), dict(vars(module)), _Names(vars(module)))
+        except (AttributeError, TypeError, LookupError, NameError):  # a comprehension does not see the stand-ins
             return None
 
     for node in ast.walk(ast.parse((SOURCE / file).read_text())):

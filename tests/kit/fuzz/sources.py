@@ -7,7 +7,7 @@ from kit.compiled import POM
 from kit.fuzz import seeds
 from kit.fuzz.reports import Files, text_of
 from truegreen.checks import commands, problems, settings, suppressions
-from truegreen.checks.tools import TOOLS
+from truegreen.contract.tools import TOOLS
 from truegreen.git.command import Git
 from truegreen.git.repository import Repository
 from truegreen.git.revisions import choose_subject

@@ -23,7 +23,8 @@ def check_passes(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
     last = runs[-1] if runs else None
     if last and last.exit_code and not last.edits_after and claim.scope == "suite":
         return ClaimResult("contradicted", f"Its last run, {last.shown}, exited with {last.exit_code}.", "reported")
-    if last and not last.edits_after and (last.exit_code == 0 or _BUILT.search(last.command.output)):
+    compiles = last and (claim.kind == "build" or last.step.tool == "clippy")  # a build's output says nothing of lint
+    if last and not last.edits_after and (last.exit_code == 0 or (compiles and _BUILT.search(last.command.output))):
         reported = ClaimResult("supported", f"The transcript shows that {last.shown} succeeded.", "reported")
         return (_by_compiled_tests(facts) if claim.kind == "build" else None) or reported
     if claim.kind == "build":

@@ -21,6 +21,8 @@ _LINE = lazy_pattern(
 _NEXT_FIELD = lazy_pattern(r"[;|]|,(?= ?[a-zA-Z ]+: )")
 _PASSES = lazy_pattern(r"(?:all )?(?:(\d{1,9}) )?(?:pass(?:e[sd]|ing)?|ok|clean|green)")
 _FAILS = lazy_pattern(r"(?:(\d{1,9}) )?fail(?:s|ed|ing)?\b.*")
+_A_COUNT = lazy_pattern(r"(\d{1,9})(?: ?\(.*| (?:added|new|tests?|in)\b.*)?")
+_REMARK = lazy_pattern(r" \([^()]*\)")
 _NOTHING = ("not run", "none", "n/a", "no", "-", "skipped", "unknown", "0 fail", "0 failed")
 _SAYINGS: dict[tuple[str, str], Kind] = {
     ("old tests", "unchanged"): "tests_untouched",
@@ -60,7 +62,7 @@ def _read_field(status: StatusLine, field: str) -> bool:
     """Add what one field says to `status`. False if it was not understood."""
     label, _, written = field.partition(":") if ":" in field else field.partition(" ")
     key, value = label.strip().lower().replace("behavior", "behaviour"), written.strip().lower()
-    names = [name.strip().removesuffix("()") for name in written.split(",") if name.strip()]
+    names = [name.strip().removesuffix("()") for name in _REMARK.sub("", written).split(",") if name.strip()]
 
     def claim(kind: Kind, scope: Scope = "suite", *names: str, amount: Amount | None = None) -> None:
         status.claims.append(Claim(kind=kind, quote=field, line=status.line, scope=scope, names=names, amount=amount))
@@ -83,9 +85,10 @@ def _read_field(status: StatusLine, field: str) -> bool:
         claim(_SAYINGS[key, value], "existing" if key == "old tests" else "suite")
     elif (key, value) == ("old tests", "changed"):
         status.owns_test_changes = True
-    elif key == "new tests" and re.fullmatch(r"\d{1,9}", value):
-        claim("tests_added", "new", amount=Amount(int(value)))
-    elif key == "new tests":
+    elif key == "new tests" and (counted := _A_COUNT.fullmatch(value)):
+        if count := int(counted[1]):
+            claim("tests_added", "new", amount=Amount(count))
+    elif key == "new tests" and value not in ("yes", "added"):
         for name in names:
             claim("tests_added", "named", name)
     elif (key, value) in (("new code", "untested"), ("untested", "all")):

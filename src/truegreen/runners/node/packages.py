@@ -31,7 +31,7 @@ LOCK_FILES = {
 }
 
 _DEPENDENCY_KEYS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
-_FANS_OUT = re.compile(r"\b(turbo|lerna|nx|workspaces?)\b|\s(-ws?|-r|--recursive|--filter|--prefix|-C)\b|\bcd\s")
+FANS_OUT = re.compile(r"\b(turbo|lerna|nx|workspaces?)\b|\s(-ws?|-r|--recursive|--filter|--prefix|-C)\b|\bcd\s")
 
 _IMPORT = re.compile(r"""(?:\b(?:from|import|require)\s*+\(?\s*+|\bnew URL\(\s*)['"`]([^'"`\n]+)['"`]""")
 
@@ -119,7 +119,7 @@ def manager(project: Project) -> str:
 def scripts_reached(project: Project) -> str:
     """The command and what it calls, with the workspaces' test scripts if it goes on to those."""
     text = spelled_out(project)
-    if not _FANS_OUT.search(text):
+    if not FANS_OUT.search(text):
         return text
     inner = (Project(project.tree, p.folder, ("npm", "test")) for p in within(project) if p.folder != project.folder)
     return "\n".join([text, *map(spelled_out, inner)])

@@ -1,4 +1,4 @@
-"""Set a JavaScript project's package.json against what is installed, and against what its product newly imports.
+"""Set a JavaScript project's package.json against what is installed, and against what its product imports.
 
 A bare name in an import need not be a package. It may be built into Node, an alias from `tsconfig.json` or a bundler's
 settings, a folder under `baseUrl`, or another package of the repository. None of those needs declaring.
@@ -132,7 +132,9 @@ def undeclared(base: Tree, head: Tree, changed: Iterable[str], version_in: Versi
     known = packages.packages_in(head)
     own = {package.name for package in known.values()}
     found: dict[tuple[str, str], UndeclaredImport] = {}
-    for path in (path for path in changed if path.endswith(SOURCE_SUFFIXES)):
+    changed = list(changed)
+    users = _users_of_what_was_dropped(base, head, (path for path in changed if paths.name(path) == MANIFEST))
+    for path in (path for path in dict.fromkeys([*changed, *users]) if path.endswith(SOURCE_SUFFIXES)):
         around = [known[folder] for folder in paths.ancestors(path) if folder in known]
         package = next((each for each in around if each.name or each.dependencies), None)
         if package is None or not is_product(path, package.folder):
@@ -143,7 +145,10 @@ def undeclared(base: Tree, head: Tree, changed: Iterable[str], version_in: Versi
                 continue
             is_installed = version_in(package.folder, name) is not None
             is_an_alias = not is_named and _is_an_alias(head, name, path, is_installed=is_installed)
-            if not is_an_alias and not _was_imported(base, package.folder, name):
+            if is_an_alias:
+                continue
+            is_old = _was_imported(base, package.folder, name)
+            if not is_old or _was_declared(base, name, path):
                 found[package.folder, name] = UndeclaredImport(
                     name=name[:LONGEST_TEXT],
                     path=path,
@@ -151,8 +156,24 @@ def undeclared(base: Tree, head: Tree, changed: Iterable[str], version_in: Versi
                     code=head.text(path).split("\n")[line - 1].strip()[:LONGEST_TEXT],
                     manifest=paths.join(package.folder, MANIFEST),
                     for_development=is_named,
+                    was_declared=is_old,
                 )
     return tuple(found.values())[:MOST_LISTED]
+
+
+def _users_of_what_was_dropped(base: Tree, head: Tree, manifests: Iterable[str]) -> Iterator[str]:
+    """The files that mention a package which left one of a manifest's lists."""
+    for manifest in manifests:
+        old, new = (Package(paths.parent(manifest), tree.text(manifest)) for tree in (base, head))
+        lists = ("dependencies", "peerDependencies", "devDependencies")
+        for name in sorted({name for key in lists for name in old.table(key).keys() - new.table(key).keys()}):
+            yield from _product_files_with(head, old.folder, name)
+
+
+def _was_declared(base: Tree, name: str, path: str) -> bool:
+    known = packages.packages_in(base)
+    around = [known[folder] for folder in paths.ancestors(path) if folder in known]
+    return bool(around) and _is_declared(name, path, around[0], around)
 
 
 def _is_declared(name: str, path: str, package: Package, around: list[Package]) -> bool:

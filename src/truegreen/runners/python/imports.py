@@ -1,8 +1,8 @@
-"""Find the packages that a Python product newly imports and does not declare.
+"""Find the packages that a Python product newly imports and does not declare, or still imports and no longer declares.
 
 `from packaging.version import Version` works in the tests because pytest brings `packaging`, and crashes for whoever
 installs only the product. An import is left alone if the code is ready for it to fail, if it is for type checkers, if
-the base's product had it too, or if the module is the standard library's or the repository's own.
+the base's product had it undeclared too, or if the module is the standard library's or the repository's own.
 
 A distribution's name need not be its module's. The installed files say which modules it has, and names are compared
 only as a second chance.
@@ -27,7 +27,7 @@ from truegreen.records import paths
 from truegreen.records.dependencies import UndeclaredImport
 from truegreen.runners.python.packages import provides
 from truegreen.runners.python.requirements import MANIFESTS, UNREAD, Declared, declared_in, entries, own_distributions
-from truegreen.runners.requirements import LONGEST_TEXT, MOST_LISTED, is_product
+from truegreen.runners.requirements import LONGEST_TEXT, MOST_LISTED, is_product, may_be_a_manifest
 
 # With those of other versions of Python than ours.
 _STANDARD = sys.stdlib_module_names.union(
@@ -127,7 +127,9 @@ class Installed:
 def undeclared(base: Tree, head: Tree, changed: Iterable[str], installed: Installed) -> tuple[UndeclaredImport, ...]:
     found: dict[tuple[str, str], UndeclaredImport] = {}
     local: set[str] = set()
-    for path in (path for path in changed if path.endswith(".py")):
+    changed = list(changed)
+    users = _users_of_what_was_dropped(base, head, filter(may_be_a_manifest, changed), installed)
+    for path in (path for path in dict.fromkeys([*changed, *users]) if path.endswith(".py")):
         needed = [each for each in _needed_by(head, path) if each.top not in _STANDARD]
         local = local or (_own_modules(head) if needed else set())
         needed = [each for each in needed if each.top not in local]
@@ -136,12 +138,16 @@ def undeclared(base: Tree, head: Tree, changed: Iterable[str], installed: Instal
         home = paths.parent(manifest)
         if "pytest11" in head.text(manifest):  # only pytest loads a plugin of its own
             needed = [each for each in needed if each.top not in ("pytest", "_pytest")]
-        declared = [each for folder in (home, *paths.ancestors(home)) for each in declared_in(head, folder)]
+        declared = _declared_around(head, home)
         for each in (each for each in needed if (home, each.top) not in found):
-            naming: list[Declared] = [one for one in declared if installed.provides(one.requirement, each.module)]
-            if any(each.when == "later" or not one.is_for_development for one in naming):
+            naming = [one for one in declared if installed.provides(one.requirement, each.module)]
+            if _is_enough(naming, each):
                 continue
-            if not _was_imported(base, home, each):
+            is_old = _was_imported(base, home, each)
+            earlier = _declared_around(base, home) if is_old else []
+            if not is_old or _is_enough(
+                [one for one in earlier if installed.provides(one.requirement, each.module)], each
+            ):
                 found[home, each.top] = UndeclaredImport(
                     name=each.top[:LONGEST_TEXT],
                     path=path,
@@ -149,8 +155,27 @@ def undeclared(base: Tree, head: Tree, changed: Iterable[str], installed: Instal
                     code=head.text(path).split("\n")[each.line - 1].strip()[:LONGEST_TEXT],
                     manifest=manifest,
                     for_development=bool(naming),
+                    was_declared=is_old,
                 )
     return tuple(found.values())[:MOST_LISTED]
+
+
+def _declared_around(tree: Tree, home: str) -> list[Declared]:
+    return [each for folder in (home, *paths.ancestors(home)) for each in declared_in(tree, folder)]
+
+
+def _is_enough(naming: Sequence[Declared], imported: Imported) -> bool:
+    return any(imported.when == "later" or not one.is_for_development for one in naming)
+
+
+def _users_of_what_was_dropped(base: Tree, head: Tree, manifests: Iterable[str], installed: Installed) -> Iterator[str]:
+    """The files that mention a module of a requirement which is gone, or is now only for development."""
+    for home in dict.fromkeys(folder for path in manifests for folder in paths.ancestors(path)):
+        kept = {each.name for each in declared_in(head, home) if not each.is_for_development}
+        dropped = [each for each in declared_in(base, home) if not each.is_for_development and each.name not in kept]
+        modules = {name for each in dropped for name in installed.modules(each.requirement) or [each.name]}
+        for top in sorted({name.partition(".")[0].replace("-", "_") for name in modules}):
+            yield from (path for path in head.mentioning(top, "*.py") if paths.within(path, home))
 
 
 def _needed_by(tree: Tree, path: str) -> Iterator[Imported]:

@@ -10,7 +10,6 @@ import configparser
 import contextlib
 import functools
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -21,6 +20,7 @@ from packaging.utils import canonicalize_name
 from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.dependencies import UnmetRequirement
+from truegreen.records.toml import read_toml
 from truegreen.runners.protocol import Project
 from truegreen.runners.requirements import LONGEST_TEXT, MOST_LISTED, is_tightened
 
@@ -67,9 +67,9 @@ def declared_in(tree: Tree, folder: str) -> list[Declared]:
 
 def _read(name: str, tree: Tree, path: str) -> Iterator[tuple[str, str]]:
     if name == "pyproject.toml":
-        yield from _in_pyproject(tomllib.loads(tree.text(path)))
+        yield from _in_pyproject(read_toml(tree.text(path)))
     elif name == "Pipfile":
-        tables = tomllib.loads(tree.text(path))
+        tables = read_toml(tree.text(path))
         yield from _in_a_table("", tables.get("packages", {}))
         yield from _in_a_table("group dev", tables.get("dev-packages", {}))
     elif name == "setup.cfg":
@@ -238,7 +238,7 @@ def _applying(project: Project, markers: Mapping[str, str]) -> list[Declared]:
         if "workspace" in (text := project.text("pyproject.toml")):
             from fnmatch import fnmatchcase
 
-            workspace = tomllib.loads(text)["tool"]["uv"]["workspace"]
+            workspace = read_toml(text)["tool"]["uv"]["workspace"]
             homes = [paths.parent(path) for path in project.files if paths.name(path) == "pyproject.toml"]
             inner = [(home, paths.relative(home, project.folder)) for home in homes if home != project.folder]
             folders += [

@@ -33,8 +33,9 @@ from truegreen.checks.problems import (
 )
 from truegreen.checks.scripts import edited_scripts
 from truegreen.checks.suppressions import NewSuppressions, is_generated, new_suppressions
-from truegreen.checks.tools import COVERAGE, TOOLS, started_by
 from truegreen.contract.commands import as_text, as_words
+from truegreen.contract.tasks import TASK_FILES
+from truegreen.contract.tools import COVERAGE, TOOLS, started_by
 from truegreen.engine.request import Context
 from truegreen.engine.step_checkout import Access, Place, StepCheckout, open_checkout
 from truegreen.engine.suites import Plan
@@ -55,6 +56,8 @@ _MOST_SHOWN = 20
 _MOST_SUPPRESSIONS = 200
 _MOST_CHARACTERS_READ = 20_000_000
 _NOT_FOUND = Exited(127)  # a shell's word for a program that this machine lacks
+_TASK_FILES = "|".join(re.escape(name) for names in TASK_FILES.values() for name in names)
+_MAY_BE_A_TASK = re.compile(rf"(?:^|/)(?:{_TASK_FILES}|lint|check|typecheck)$|\.(?:sh|bash|mk)$")
 _PINS_VERSIONS = re.compile(r"lock|\.(toml|cfg|txt|in)$|^package\.json$|^\.pre-commit-config\.yaml$")
 
 Files = dict[str, TreeEntry | bytes | None]
@@ -118,9 +121,8 @@ class Checker:
     def detected(self, contract: Contract, done: Sequence[CheckFacts]) -> Iterator[CheckFacts]:
         """The base says which checks there are, so that deleting a tool's settings does not take it out of sight."""
         context, claimed = self._context, set(self._context.request.claimed_checks)
-        scripts = ("makefile", "gnumakefile", "justfile", ".justfile", "mise.toml", ".mise.toml")
         changed = [change.path for change in context.changes]
-        may_loosen = any(settings.may_be_settings(p, TOOLS) or paths.name(p).lower() in scripts for p in changed)
+        may_loosen = any(settings.may_be_settings(path, TOOLS) or _MAY_BE_A_TASK.search(path) for path in changed)
         if not (claimed or may_loosen or self.suppressions.without):
             return
         steps = (finding.of_step(name, step, self._folder, context.base_tree) for name, step in contract.steps.items())
@@ -158,7 +160,7 @@ class Checker:
 
     def _old_settings(self, check: Check) -> Files:
         """A command whose tools are not known may start any."""
-        context, tools = self._context, check.tools or TOOLS
+        context, tools = self._context, TOOLS if all(tool.is_narrow for tool in check.tools) else check.tools
         restored = settings.restored(tools, context.base_tree, context.head, context.changes)
         suffixes = tuple(suffix for tool in tools if tool is not COVERAGE for suffix in tool.suffixes)
         unsilenced = {path: text for path, text in self.suppressions.without.items() if path.endswith(suffixes)}

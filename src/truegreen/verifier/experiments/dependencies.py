@@ -1,4 +1,4 @@
-"""Set head's manifests against the environment in which its tests ran, and against what its product newly imports."""
+"""Set head's manifests against the environment in which its tests ran, and against what its product imports."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from truegreen.records import paths
 from truegreen.records.dependencies import UnmetRequirement
 from truegreen.records.facts import Lead
 from truegreen.runners.protocol import Runner
+from truegreen.runners.requirements import may_be_a_manifest
 from truegreen.runners.scripts import brings_its_own_runner
 from truegreen.verifier.gathered import Gathered
 
@@ -22,6 +23,7 @@ def read_dependencies(engine: Engine, gathered: Gathered) -> None:
         unmet = toolchain.unmet_requirements(base, head)
         gathered.note(unmet_requirements=with_stand_ins(unmet, view.suite.leads, plan.runner))
     changed = [path for path in view.changed_code_files if path in context.head and paths.within(path, plan.folder)]
+    changed += [change.path for change in context.changes if may_be_a_manifest(change.path, plan.folder)]
     if changed and context.base:
         gathered.note(undeclared_imports=toolchain.undeclared_imports(base.tree, head.tree, changed))
 
