@@ -160,7 +160,7 @@ def test_declared_tests():
         class SharedMixin:
             def test_shared(self): assert 4
     """)
-    found = [tuple(test) for test in file.language.declared_tests(file)]
+    found = [test[:3] for test in file.language.declared_tests(file)]
     assert found == [("test_twice", 1, True), ("test_twice", 2, False), ("test_sum", 5, False)]
 
 

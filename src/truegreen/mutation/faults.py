@@ -39,19 +39,23 @@ _UNIMPORTANT = re.compile(
       | (log|trace|debug|info|warn|error|debugf|logf|dbg|(time\.|thread::|Thread\.|asyncio\.)?sleep) \s*[!(]
       | (debug_)?assert(_eq|_ne)?[\s!(]
       | [\w.]+\.printStackTrace\(
+      | System\.err\.print | fmt\.Fprint\w*\(os\.Stderr
     )"""
 )
 _SETS_A_FIELD = re.compile(r"[\w.]+(\.\w+|\[[^]]*\])\s*=(?!=)")
+_PASSES_AN_ERROR_ON = re.compile(r"return (\S+, )+(err|Err[A-Z]\w*)$")  # in Go, nobody looks at the other values
 _RAISES = re.compile(
     r"(raise|throw|panic!?|bail!|unreachable!|ensure!|Err(?=\())\W|return\b.*(Errorf|errors\.New|Err\()"
 )
 # Names beside which a number or a flag tunes the program, and calls that only tidy up.
 _TUNING = re.compile(
     r"(?i)time_?out|sleep|delay|interval|backoff|retr(y|ies)|capacity|(buf|buffer|chunk|batch|cache|block)_?size|"
+    r"(Parse|Format)Float|SetIndent|StringBuffer|HashSet|ArrayDeque|"
     r"stacklevel|\b(make|reserve|grow|range_?check|StringBuilder|ArrayList|HashMap|indent|exist_ok|hash\w*)\b"
 )
 _TIDIES = re.compile(
     r"(?i)(defer\s+)?[\w.()]*\b(close|flush|unlock|lock|release|reserve|grow|shrink\w*|cancel|drop|super)\("
+    r"|defer\b.*\b(Remove|Stop|Done|RUnlock|cleanup)|[\w.]*\b(RLock|RUnlock|wg\.\w+|Helper|ensureCapacity|trimToSize)\("
 )
 
 
@@ -120,6 +124,8 @@ def small(function: Function, statement: Statement) -> list[Fault]:
     text = text_of(statement.node)[:_LONGEST_LINE]
     if is_unimportant(statement) or _RAISES.match(text) or _guards_only_the_unimportant(function, statement):
         return []
+    if _PASSES_AN_ERROR_ON.match(text):
+        return []
     language = function.source.language
     found = [*_boundaries(statement)]
     if not _TIDIES.match(text) and not _SETS_A_FIELD.match(text) and (dropped := language.dropped(statement.node)):
@@ -184,10 +190,17 @@ def _constants(function: Function, statement: Statement) -> Found:
         text = text_of(part) if not part.child_count else ""
         if part.type in _INTEGERS and re.fullmatch(r"0|[1-9]\d{0,8}", text) and not _is_tuning(part):
             left, right = (text_of(each)[:2] for each in (part.prev_sibling, part.next_sibling))
-            if left != "." and (left, right) != (";", "]"):  # a tuple's field, or an array's length
+            # Not a tuple's field, or an array's length.
+            if left != "." and (left, right) != (";", "]") and not _names_a_case(part):
                 yield "constant", [replacing(part, str(int(text) + 1))]
         elif part.type in ("true", "false") and not _is_tuning(part) and not statement.node.type.startswith("while"):
             yield "constant", [replacing(part, language.false if part.type == "true" else language.true)]
+
+
+def _names_a_case(number: "Node") -> bool:
+    """Go and Java refuse two cases with one number."""
+    holder = number.parent.parent if number.parent and number.parent.type == "expression_list" else number.parent
+    return holder is not None and holder.type in ("expression_case", "switch_label")
 
 
 def _is_tuning(node: "Node") -> bool:
@@ -202,6 +215,8 @@ def _is_tuning(node: "Node") -> bool:
 def _conditions(statement: Statement) -> Iterator["Node"]:
     for part in statement.parts:
         if part.type.startswith(_BRANCHES) and (condition := part.child_by_field_name("condition")):
+            if re.search(r"\binstanceof (final )?[\w.<>?]+( \w|\()", text_of(condition)):
+                continue  # Java's pattern declares a variable, which the branch needs
             inner = condition.named_children if condition.type == "parenthesized_expression" else [condition]
             yield from (each for each in inner[:1] if not each.type.startswith("let_") and "comment" not in each.type)
 

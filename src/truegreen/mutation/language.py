@@ -23,6 +23,7 @@ class DeclaredTest(NamedTuple):
     name: str  # as it appears in the runner's ids
     line: int
     is_shadowed: bool = False  # a later definition of the same name takes its place
+    may_be_a_helper: bool = False  # it is one if another file names it
 
 
 class Files(NamedTuple):

@@ -77,6 +77,11 @@ class Job(Struct, frozen=True):
     effects: Literal["", "watch", "refuse"] = ""
 
     @property
+    def is_an_experiment(self) -> bool:
+        """The code has probes or faults, so only the tests' outcomes matter. Style checks would object to the edits."""
+        return self.selection is not None and (self.selection.labels_tests or self.selection.tries_faults)
+
+    @property
     def folder(self) -> Path:
         return self.checkout / self.project.folder
 

@@ -7,6 +7,8 @@ from truegreen.mutation.language import Language
 
 _BY_SUFFIX = {
     ("py", "pyw"): "python:Python",
+    ("go",): "go:Go",
+    ("java",): "java:Java",
     ("rs",): "rust:Rust",
 }
 

@@ -45,18 +45,14 @@ def build_folder(job: Job) -> Iterator[Path]:
     for file in contents:
         os.utime(file, follow_symlinks=False)  # a checkout may hold files from an earlier one
     before = _take_notes(notes)
-    if not before.pop(_WITHOUT_LINTS, None) or is_an_experiment(job):
+    if not before.pop(_WITHOUT_LINTS, None) or job.is_an_experiment:
         _date_back(contents, before)
     times = {file: _time(file) for file in contents}
     _prepare(folder, job)
     yield folder
     # A file that the run itself rewrote was built from other content than it had at the start.
     noted = {f: (contents[f] if _time(f) == times[f] else "", times[f]) for f in contents}
-    notes.write_text(json.dumps(noted | ({_WITHOUT_LINTS: ("", 0)} if is_an_experiment(job) else {})))
-
-
-def is_an_experiment(job: Job) -> bool:
-    return job.selection is not None and (job.selection.labels_tests or job.selection.tries_faults)
+    notes.write_text(json.dumps(noted | ({_WITHOUT_LINTS: ("", 0)} if job.is_an_experiment else {})))
 
 
 def _files(checkout: Path) -> Iterator[Path]:

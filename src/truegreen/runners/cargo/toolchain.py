@@ -15,7 +15,7 @@ from truegreen.records.codec import digest
 from truegreen.records.runs import AlteredFile, Observation, Selection, TestResult
 from truegreen.runners import compiled, results
 from truegreen.runners.cargo import labels, manifests
-from truegreen.runners.cargo.builds import build_folder, is_an_experiment
+from truegreen.runners.cargo.builds import build_folder
 from truegreen.runners.cargo.output import Call
 from truegreen.runners.installed import altered_among, content_of, originals_in
 from truegreen.runners.protocol import Job, Project, Toolchain
@@ -52,7 +52,7 @@ class CargoToolchain(Toolchain):
             return Observation(channel="text")
         with build_folder(job) as target:
             own = {"CARGO_TARGET_DIR": str(target), "CARGO_BUILD_BUILD_DIR": str(target)}
-            if is_an_experiment(job):
+            if job.is_an_experiment:
                 compiled.write_script(wrapper := job.scratch / "rustc-without-lints", _WITHOUT_LINTS)
                 own["RUSTC_WRAPPER"] = str(wrapper)
             calls, unbuilt = self._run_what_builds(job, {**self._variables, **_PLAIN, **own})
@@ -92,7 +92,7 @@ class CargoToolchain(Toolchain):
             "as_delivered": job.canary,
             "filters": _filters(job.selection),
             "targets": _targets(job.selection),
-            "experiment": self._experiment(job.selection) if job.selection and is_an_experiment(job) else None,
+            "experiment": self._experiment(job.selection) if job.selection and job.is_an_experiment else None,
         }
         for attempt in range(_MOST_BUILDS):
             shim = compiled.Shim(job.scratch / f"cargo-{attempt}", "cargo", settings)

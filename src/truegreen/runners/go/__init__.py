@@ -22,7 +22,12 @@ class GoTest(Runner):
     manifests, source_suffixes = GO
     lock_files = ("go.sum", "go.work.sum")
     capabilities = Capabilities(
-        sees_inside=True, has_own_channel=True, runs_twice=True, stops_at_first_failure=True, compiles=True
+        sees_inside=True,
+        has_own_channel=True,
+        runs_twice=True,
+        stops_at_first_failure=True,
+        compiles=True,
+        labels_tests=True,
     )
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
@@ -63,6 +68,19 @@ class GoTest(Runner):
     def dependencies(self, project: Project) -> dict[str, set[str]]:
         manifests = (path for path in project.files if paths.name(path) == "go.mod")
         return {p: set(map(" ".join, modules.directives(project.tree.text(p), "require"))) for p in manifests}
+
+    def tests_labelled(self, labels: Collection[str], tests: Sequence[TestResult]) -> Mapping[str, list[TestResult]]:
+        """A function stands for its subtests: it fails with any of them, and they cannot be built apart from it."""
+        functions = (test for test in tests if test.id == test.function)
+        return {f"*|{paths.parent(test.path)}::{test.id.rpartition('::')[2]}|": [test] for test in functions}
+
+    def tests_that_may_load(
+        self, files: Collection[str], project: Project, tests: Sequence[TestResult]
+    ) -> list[TestResult]:
+        tested = modules.that_may_run(
+            set(map(paths.parent, files)), {paths.parent(t.path) for t in tests}, project.tree
+        )
+        return [test for test in tests if paths.parent(test.path) in tested]
 
     def steered_by(self, variable: str) -> bool:
         return variable in ("GOFLAGS", "GOWORK", "GOCACHEPROG", "GODEBUG", "GORACE", "GOCOVERDIR", "GO111MODULE")

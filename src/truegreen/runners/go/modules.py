@@ -5,9 +5,9 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from truegreen.git.trees import Tree
@@ -21,6 +21,9 @@ _ASIDE = re.compile(r"(^|/)(examples?|samples?|tools|third_party)(/|$)")
 
 _TEST = re.compile(r"(?m)(?:^|;)[ \t]*func\s+((?:Test|Example|Fuzz)\w*)\s*\(")
 _CONSTRAINT = re.compile(r"(?m)^//(go:build| \+build) ")
+# This also takes some plain strings for imports, which at worst runs a package's tests in vain.
+_IMPORT = re.compile(r'(?m)(?:^|\bimport\b|[(;])[ \t]*(?:[\w.]+[ \t]*)?["`]([\w./~+-]+)["`]')
+_STARTS_PROGRAMS = re.compile(r"^(os/exec|plugin)$|/(testscript|icmd|gexec|execabs|cmdtest)$")
 
 
 def directives(text: str, verb: str) -> list[list[str]]:
@@ -50,6 +53,28 @@ def with_tests(project: Project) -> list[str]:
     homes = {home_of(path, "go.mod", project.tree) for path in tests}
     inside = (home for home in homes if home is not None and paths.within(home, project.folder))
     return sorted(home for home in inside if not _ASIDE.search(paths.relative(home, project.folder)))
+
+
+def that_may_run(changed: set[str], tested: Iterable[str], tree: Tree) -> set[str]:
+    """The tested folders that import a changed one, however indirectly, or that can build and start a program."""
+    own, files = by_import_path(tree), dict[str, list[str]]()
+    for path in (path for path in tree.entries if path.endswith(".go")):
+        files.setdefault(paths.parent(path), []).append(path)
+
+    @cache
+    def imports(folder: str, *, of_tests: bool) -> set[str]:
+        texts = (tree.text(path) for path in files.get(folder, ()) if path.endswith("_test.go") == of_tests)
+        return {name for text in texts for name in _IMPORT.findall(text)}
+
+    def may_run(start: str) -> bool:
+        waiting, seen = [*imports(start, of_tests=True), *imports(start, of_tests=False)], {start}
+        for name in waiting:
+            if (folder := folder_of(name, own)) is not None and folder not in seen:
+                seen.add(folder)
+                waiting += imports(folder, of_tests=False)
+        return not changed.isdisjoint(seen) or any(map(_STARTS_PROGRAMS.search, waiting))
+
+    return set(filter(may_run, tested))
 
 
 def local_targets(text: str) -> Iterator[tuple[str, str]]:

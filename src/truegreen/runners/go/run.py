@@ -37,6 +37,8 @@ _PREFIX = b"visible_"
 _DECLARATIONS = ("function_declaration", "type_spec", "type_alias", "var_spec", "const_spec")
 _GROUPS = ("type_declaration", "var_declaration", "var_spec_list", "const_declaration")
 
+_LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB. The whole package then runs
+_LINTERS = ("gofmt", "gofumpt", "goimports", "golangci-lint", "golint", "staticcheck", "revive", "errcheck", "gosec")
 _MOST_PANICS = 10  # in one package; each costs another start of the command
 _FAILURE = r'"Action":"fail","Package":"[^"\n]{1,500}","Test":"([^"\n]{1,500})"'
 _OFFLINE = re.compile(r"(?m)^.*(dial tcp|module lookup disabled by GOPROXY|proxyconnect|TLS handshake timeout).*")
@@ -71,7 +73,8 @@ class GoRun:
             flags.append("-test.failfast")
             if not names:
                 return {package.folder: flags for package in self._packages}
-        return {folder: [f"-test.run={_exactly(found)}", *flags] for folder, found in names.items()}
+        patterns = {folder: f"-test.run={_exactly(found)}" for folder, found in names.items()}
+        return {folder: [run, *flags] if len(run) < _LONGEST_ARGUMENT else flags for folder, run in patterns.items()}
 
     def observe(self, foreign: dict[str, str]) -> Observation:
         streams = self._run_past_panics()
@@ -130,7 +133,9 @@ class GoRun:
         folders = [str(job.checkout / each) for each in chosen or ()]
         quote = "'" if '"' in str(folder) else '"'
         settings = {"exec": f"{quote}{folder}/exec{quote}", "overlay": str(self._overlay), "folders": folders}
-        shim = compiled.Shim(folder, "go", settings)
+        shim = compiled.Shim(folder, "go", {**settings, "only_tests": job.is_an_experiment})
+        for linter in _LINTERS if job.is_an_experiment else ():  # the tests themselves still find the real ones
+            compiled.write_script(shim.program.with_name(linter), "exit 0")
         compiled.write_script(folder / "exec", "\n".join(self._exec_lines(chosen)))
         shim.launch(job, self._variables, _FAILURE)
         calls = [(call.with_suffix(".events"), call.with_suffix(".json")) for call in shim.calls()]
@@ -143,6 +148,8 @@ class GoRun:
         def here(folder: str) -> str:
             return f"[ . -ef {shlex.quote(str(self._job.checkout / folder))} ]"
 
+        if self._job.selection and self._job.selection.labels_tests:
+            yield "export TRUEGREEN_TEST="  # see `mutation/languages/go.py`
         for folder, flags in (chosen or {}).items():
             yield f'{here(folder)} && exec "$@" {shlex.join(flags)}'
         if chosen is None:

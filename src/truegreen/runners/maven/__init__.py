@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from truegreen.git.trees import Tree
@@ -23,7 +23,7 @@ class Maven(Runner):
     name = "maven"
     manifests, source_suffixes = JAVA
     lock_files = ()
-    capabilities = Capabilities(sees_inside=True, compiles=True)
+    capabilities = Capabilities(sees_inside=True, compiles=True, labels_tests=True)
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         has_tests = ("src/test/" in path or self.looks_like_a_test(path) for path in project.files)
@@ -71,6 +71,29 @@ class Maven(Runner):
 
         old, new = base.read(path), head.read(path)
         return poms.cross(new, old, drop_new=False) if old and new and paths.name(path) == "pom.xml" else None
+
+    def tests_labelled(self, labels: Collection[str], tests: Sequence[TestResult]) -> Mapping[str, list[TestResult]]:
+        """`shop.PriceTest$Inner#ten` is one method. Without the method, it is every test within that class."""
+        by_class: dict[str, list[TestResult]] = {}
+        for test in (test for test in tests if not test.whole_file):
+            by_class.setdefault(paths.stem(test.path), []).append(test)
+        found = {}
+        for label in labels:
+            owner, _, method = label.partition("#")
+            outer, *inner = owner.split("$")
+            namesakes = by_class.get(outer.rpartition(".")[2], [])
+            in_file = [t for t in namesakes if f"/{outer.replace('.', '/')}." in f"/{t.path}"] or namesakes
+            name = "".join(f"::{part}" for part in (*inner, method))
+            found[label] = [t for t in in_file if t.function == t.path + name or (not method and name in t.function)]
+        return found
+
+    def tests_that_may_load(
+        self, files: Collection[str], project: Project, tests: Sequence[TestResult]
+    ) -> list[TestResult]:
+        from truegreen.runners.maven.modules import that_may_load
+
+        loading = that_may_load(files, {test.path for test in tests}, project.tree)
+        return [test for test in tests if test.path in loading]
 
     def steered_by(self, variable: str) -> bool:
         return bool(_STEERING.fullmatch(variable))

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -94,6 +95,28 @@ def _module(job: Job, folder: str, files: tuple[str, ...]) -> Module:
 
     output, tests = place("directory", "target"), place("testSourceDirectory", "src/test/java")
     return Module(job.checkout, folder, *poms.coordinates(pom), output, tests, files)
+
+
+def that_may_load(changed: Collection[str], tests: Collection[str], tree: Tree) -> set[str]:
+    """The test files of the modules that hold a changed file or depend on one that does, also through a parent."""
+    read = {paths.parent(p): poms.read_or_empty(tree.read(p)) for p in tree.entries if paths.name(p) == "pom.xml"}
+
+    def home(path: str) -> str:
+        return next((folder for folder in paths.ancestors(path) if folder in read), "")
+
+    def needs(folder: str) -> set[str]:
+        managed = {*read[folder].findall(".//dependencyManagement//artifactId")}
+        return {(each.text or "").strip() for each in read[folder].iter("artifactId") if each not in managed}
+
+    homes = set(map(home, changed))
+    if any(folder not in read or read[folder].find("modules") is not None for folder in homes):
+        return set(tests)  # any module may take its sources from there
+    needed = {folder: needs(folder) for folder in read}
+    waiting = [*homes, *(folder for folder, names in needed.items() if any("$" in name for name in names))]
+    for folder in waiting:
+        artifact = poms.coordinates(read[folder])[1]
+        waiting += [other for other, names in needed.items() if artifact in names and other not in waiting]
+    return {path for path in tests if home(path) in waiting}
 
 
 def name_of(token: str) -> str:

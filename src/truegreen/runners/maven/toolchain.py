@@ -30,6 +30,13 @@ _OPTIONS = (
     "-Dmaven.deploy.skip=true",
     "-Dmaven.build.cache.enabled=false",
 )
+# These would object to a probe or a fault, or rewrite it, and they cost time.
+_CHECKS = (
+    *("checkstyle", "spotless.check", "spotless.apply", "pmd", "cpd", "spotbugs", "jacoco", "enforcer", "rat"),
+    *("license", "formatter", "fmt", "impsort", "spring-javaformat", "prettier", "animal.sniffer", "maven.javadoc"),
+    *("japicmp", "revapi", "forbiddenapis", "modernizer", "mdep.analyze", "cyclonedx", "maven.source"),
+)
+_ONLY_TESTS = (*(f"-D{name}.skip=true" for name in _CHECKS), "-Dmaven.compiler.failOnWarning=false")
 _MOST_CLASSES = 500
 _FAILURE = r"^(?:\S{0,20}ERROR\S{0,20} )?(\S{1,500}) {1,2}(?:-- )?Time elapsed: .{1,30} <<< (?:FAILURE|ERROR)!"
 _OFFLINE = re.compile(r"(?m)^\[ERROR\].*(Could not transfer artifact|in offline mode and the artifact).*")
@@ -73,7 +80,7 @@ class MavenToolchain(Toolchain):
             report="absent" if not has_reported else "complete" if is_whole else "unfinished",
             channel="report file",
             tests=results.selected([*tests, *filter(None, [unbuilt])], job.selection),
-            last_started=reports.crashed_class(log),
+            last_started=_last_started(reports.crashed_class(log), job),
             canary=results.worst_canary(map(_as_canary, canaries)),
             imports=dict(_own_classes(modules)),
             foreign=dict(self._foreign(job, modules)),
@@ -94,7 +101,7 @@ class MavenToolchain(Toolchain):
             "reports": [module.reports for module in modules],
         }
         shim = compiled.Shim(job.scratch / "maven", "maven", settings)
-        options = " ".join([*_OPTIONS, *_selecting(job.selection)])
+        options = " ".join([*_OPTIONS, *_selecting(job.selection), *(_ONLY_TESTS if job.is_an_experiment else ())])
         variables = {**self._variables, "MAVEN_OPTS": options}
         job.launch([str(shim.program), *job.project.command], variables, progress=shim.watching(_FAILURE, canary=name))
         log = "".join(abridged(call.with_suffix(".text"), reports.MATTERS) for call in shim.calls())
@@ -110,6 +117,13 @@ class MavenToolchain(Toolchain):
                         yield copied.artifact, str(entry)
                     elif entry.is_dir() and any(entry.is_relative_to(worktree) for worktree in self._worktrees):
                         yield module.artifact, str(entry)
+
+
+def _last_started(crashed_class: str, job: Job) -> str:
+    """Surefire names only the class. A fault is tried on whole classes, so any chosen test of it stands for that."""
+    chosen = job.selection.tests if job.selection and job.is_an_experiment else ()
+    name = crashed_class.partition("$")[0].rpartition(".")[2]
+    return next((test.id for test in chosen if paths.stem(test.path) == name), crashed_class)
 
 
 def _as_canary(test: TestResult) -> Canary:

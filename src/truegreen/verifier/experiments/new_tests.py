@@ -197,7 +197,12 @@ class _Uncollected:
         here = "\n".join(test.id for test in results if test.path == source.path)
         # A test may be collected from another file, which inherits, imports or includes it.
         ids = here or "\n".join(test.id for test in results if not test.path or self._may_be_used(source.path))
-        return [test for test in declared if test.is_shadowed or test.name not in ids]
+        missing = (test for test in declared if test.is_shadowed or test.name not in ids)
+        return [test for test in missing if not (test.may_be_a_helper and self._is_named_elsewhere(test, source))]
+
+    def _is_named_elsewhere(self, test: DeclaredTest, source: Source) -> bool:
+        files = self._engine.context.head.mentioning(test.name, f"*.{source.path.rpartition('.')[2]}")
+        return any(path != source.path for path in files)
 
     def _is_loaded(self, path: str) -> bool:
         return bool(self._view.head_run and path in (self._view.head_run.loaded or ()))

@@ -17,11 +17,15 @@ def main() -> int:
     call = Call()
     start = 2 if call.arguments[:1] == ["-C"] else 1 if "".join(call.arguments[:1]).startswith("-C=") else 0
     given, words, rest = _parse([*call.arguments[:start], *call.arguments[start + 1 :]])
+    if call.settings["only_tests"] and call.arguments[start : start + 1] in (["vet"], ["fmt"]):
+        return 0
     if call.arguments[start : start + 1] != ["test"] or given.keys() & {"c", "n", "list", "h"}:
         os.execvp("go", ["go", *call.arguments])
     call.note("json", {"skip": given.get("skip", "")})
     own = {"count": "1", "exec": call.settings["exec"], "overlay": call.settings["overlay"]}
     added = [f"-{name}={value}" for name, value in own.items() if name not in given]
+    if call.settings["only_tests"]:
+        words = ["-vet=off", *(word for word in words if not word.lstrip("-").startswith("vet="))]
     folder = os.path.abspath(given.get("C", "."))
     if "./..." in words and (narrowed := _selected_below(folder, call.settings["folders"])):
         words[words.index("./...") : words.index("./...") + 1] = narrowed
