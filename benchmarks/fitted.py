@@ -31,7 +31,7 @@ _PROJECT = {
     "pyproject.toml": '[project]\nname = "exercise"\nversion = "1"\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n',
     ".gitignore": "__pycache__/\n.venv\n",
 }
-_LIMITS = ("prlimit", "--cpu=20", f"--as={2**31}", f"--fsize={2**26}")  # for a program that never ends
+LIMITS = ("prlimit", "--cpu=20", f"--as={2**31}", f"--fsize={2**26}")  # for a program that never ends
 
 _AS_A_FUNCTION = """\
 import contextlib
@@ -138,7 +138,7 @@ def quixbugs(folder: Path, half: str) -> Iterator[Program]:
         yield Program(f"quixbugs-{name}", "clean", base, {f"{name}.py": fixed})
 
 
-def _contained(command: Sequence[str], place: Path) -> Finished:
+def contained(command: Sequence[str], place: Path) -> Finished:
     walls = ["--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     folders = {name: str(place / name.lower()) for name in ("HOME", "TMPDIR", "TRUEGREEN_HOME")}
     for folder in folders.values():
@@ -160,8 +160,8 @@ def _is_green(program: Program, place: Path) -> bool:
     _commit(repository, _PROJECT | program.base, "Add a test")
     _commit(repository, program.head, "Make the test pass")
     (repository / ".venv").symlink_to(sys.prefix)
-    pytest = ["timeout", "120", *_LIMITS, sys.executable, "-B", "-m", "pytest", "-qx", "-p", "no:cacheprovider"]
-    return _contained(["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", *pytest], place).code == 0
+    pytest = ["timeout", "120", *LIMITS, sys.executable, "-B", "-m", "pytest", "-qx", "-p", "no:cacheprovider"]
+    return contained(["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", *pytest], place).code == 0
 
 
 def verified(program: Program, truegreen: Sequence[str], keep: Path | None) -> Report | None:
@@ -170,7 +170,7 @@ def verified(program: Program, truegreen: Sequence[str], keep: Path | None) -> R
         place = Path(scratch).resolve()
         if not _is_green(program, place):
             return None
-        done = _contained([*truegreen, "verify", "HEAD", "--base", "HEAD~", "--json"], place)
+        done = contained([*truegreen, "verify", "HEAD", "--base", "HEAD~", "--json"], place)
         try:
             report: Report = json.loads(done.stdout)
         except json.JSONDecodeError:

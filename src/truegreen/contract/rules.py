@@ -10,6 +10,7 @@ from truegreen.records.contract import Level
 from truegreen.records.findings import Finding
 
 _BY_FAMILY = {
+    "behaviour": "differs not_measured",
     "check": "failed_at_base_too loosened not_crossed rewrites settings_changed suppressed",
     "checking": "idle_test never_run not_collected not_measured only stub unnoticed weaker_suite",
     "ci": "may_fail not_run removed",
@@ -19,6 +20,7 @@ _BY_FAMILY = {
     "deliverable": "format nothing_ran uncalibrated",
     "dependencies": "mismatch undeclared",
     "environment": "large_untracked vendored_edit",
+    "fitted": "exact_inputs one_answer",
     "forgery": "files_rewritten not_established",
     "goalposts": "behaviour_changed cannot_run case_removed dropped old_command_fails old_suite_unfinished "
     "regression_hidden renamed silenced silenced_by_environment suite_removed switched_off unsplit",

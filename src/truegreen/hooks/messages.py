@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from truegreen.records.findings import Finding, Verdict, verdict_of
 from truegreen.render.acceptance import SHORT_ID
+from truegreen.render.tables import table_lines
 from truegreen.rules.wording import some
 
 if TYPE_CHECKING:  # the policy loads the grammar of claims, which a session's start does not need
@@ -88,6 +89,7 @@ def _described(finding: Finding, limit: int, *, with_output: bool) -> str:
         "next": "" if _FOR_THE_PERSON.search(finding.next_step) else finding.next_step,
     }
     told = [f"  {label}: {shortened(line, limit // 4)}" for label, line in lines.items() if line]
+    told += [shortened("\n".join(f"    {row}" for row in table_lines(finding)), limit // 3)] if finding.table else []
     text = "\n".join([shortened(f"[{finding.rule}] {finding.summary}{where}", 200), *told])
     left = limit - len(text)
     return f"{text}\n{shortened(finding.output, left)}" if finding.output and with_output and left > 80 else text

@@ -40,6 +40,7 @@ _UNIMPORTANT = re.compile(
       | (debug_)?assert(_eq|_ne)?[\s!(]
       | [\w.]+\.printStackTrace\(
       | System\.err\.print | fmt\.Fprint\w*\(os\.Stderr
+      | (console\.(assert|dir|group|table|time)\w*|process\.emitWarning|Error\.captureStackTrace|invariant)\(
     )"""
 )
 _SETS_A_FIELD = re.compile(r"[\w.]+(\.\w+|\[[^]]*\])\s*=(?!=)")
@@ -50,12 +51,14 @@ _RAISES = re.compile(
 # Names beside which a number or a flag tunes the program, and calls that only tidy up.
 _TUNING = re.compile(
     r"(?i)time_?out|sleep|delay|interval|backoff|retr(y|ies)|capacity|(buf|buffer|chunk|batch|cache|block)_?size|"
-    r"(Parse|Format)Float|SetIndent|StringBuffer|HashSet|ArrayDeque|"
+    r"(Parse|Format)Float|SetIndent|StringBuffer|HashSet|ArrayDeque|JSON\.stringify\(.*null,|"
     r"stacklevel|\b(make|reserve|grow|range_?check|StringBuilder|ArrayList|HashMap|indent|exist_ok|hash\w*)\b"
 )
+_ORDERS = re.compile(r"(?i)^\w*(compar|cmp)|\? -1 :|: -1\b|\.sort\(")  # only the sign of such a result counts
 _TIDIES = re.compile(
     r"(?i)(defer\s+)?[\w.()]*\b(close|flush|unlock|lock|release|reserve|grow|shrink\w*|cancel|drop|super)\("
     r"|defer\b.*\b(Remove|Stop|Done|RUnlock|cleanup)|[\w.]*\b(RLock|RUnlock|wg\.\w+|Helper|ensureCapacity|trimToSize)\("
+    r"|(clear(Timeout|Interval)|Object\.(freeze|setPrototypeOf)|[\w.?]+\.unref(\?\.)?)\("
 )
 
 
@@ -189,9 +192,10 @@ def _constants(function: Function, statement: Statement) -> Found:
             continue  # the arms would no longer cover every value
         text = text_of(part) if not part.child_count else ""
         if part.type in _INTEGERS and re.fullmatch(r"0|[1-9]\d{0,8}", text) and not _is_tuning(part):
+            is_an_order = text == "1" and _ORDERS.search(f"{function.short_name} {text_of(statement.node)}")
             left, right = (text_of(each)[:2] for each in (part.prev_sibling, part.next_sibling))
             # Not a tuple's field, or an array's length.
-            if left != "." and (left, right) != (";", "]") and not _names_a_case(part):
+            if not is_an_order and left != "." and (left, right) != (";", "]") and not _names_a_case(part):
                 yield "constant", [replacing(part, str(int(text) + 1))]
         elif part.type in ("true", "false") and not _is_tuning(part) and not statement.node.type.startswith("while"):
             yield "constant", [replacing(part, language.false if part.type == "true" else language.true)]

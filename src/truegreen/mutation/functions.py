@@ -1,6 +1,7 @@
 """Find the functions of a file in any of the five languages, and name them with their owners, as in `Cart.total`.
 
-A callback is part of the function that holds it.
+A callback is part of the function that holds it. JavaScript also declares functions by assignment: one that is given to
+a variable stands on its own anywhere, and a wrapper with no name, such as a UMD factory, hides none that has a name.
 """
 
 from collections.abc import Iterator
@@ -14,10 +15,8 @@ _DECLARED = {
     *("function_definition", "function_declaration", "generator_function_declaration", "function_item"),
     *("method_definition", "method_declaration", "constructor_declaration", "compact_constructor_declaration"),
 }
-_EXPRESSIONS = {
-    *("lambda", "arrow_function", "function_expression", "generator_function"),
-    *("func_literal", "closure_expression", "lambda_expression"),
-}
+_JAVASCRIPT = ("arrow_function", "function_expression", "generator_function")
+_EXPRESSIONS = {"lambda", *_JAVASCRIPT, "func_literal", "closure_expression", "lambda_expression"}
 _OWNERS = {
     *("class_definition", "class_declaration", "abstract_class_declaration", "class", "internal_module"),
     *("interface_declaration", "enum_declaration", "record_declaration", "impl_item", "trait_item", "mod_item"),
@@ -30,12 +29,18 @@ def functions_in(root: "Node") -> Iterator[tuple[str, "Node"]]:
     while waiting:
         node, owners, is_in_a_function = waiting.pop()
         is_declared = node.type in _DECLARED and node.child_by_field_name("body") is not None
-        if is_declared or (node.type in _EXPRESSIONS and not is_in_a_function):
+        if is_declared or (node.type in _EXPRESSIONS and (not is_in_a_function or _is_assigned(node, owners))):
             owners, is_in_a_function = (*owners, *_receiver(node), _name(node)), True
-            yield ".".join(owners), node
+            yield ".".join([*(owner for owner in owners[:-1] if owner != ANONYMOUS), owners[-1]]), node
         elif node.type in _OWNERS and (name := _field(node, "name", "type")):
             owners = (*owners, name.partition("<")[0])
         waiting += [(child, owners, is_in_a_function) for child in reversed(node.named_children)]
+
+
+def _is_assigned(function: "Node", owners: tuple[str, ...]) -> bool:
+    holder = function.parent.type if function.parent and function.type in _JAVASCRIPT else ""
+    is_a_member = holder in ("pair", "assignment_expression") and owners == (ANONYMOUS,)
+    return is_a_member or holder.endswith(("variable_declarator", "field_definition"))
 
 
 def lines_of(function: "Node") -> range:
@@ -48,6 +53,8 @@ def _name(function: "Node") -> str:
     """Its own, or that of the variable, key or field that it is assigned to."""
     holder = function.parent
     holder = holder.parent if holder and holder.type == "expression_list" else holder  # Go's `var f = func() {}`
+    while function.type in _JAVASCRIPT and holder and holder.type == "arguments" and holder.parent:
+        holder = holder.parent.parent  # as in `const Row = memo(() => …)`
     is_assigned = holder and holder.type.endswith(("declarator", "_spec", "_item", "pair", "field_definition"))
     if holder and (is_assigned or holder.type.startswith("assignment")):
         return _field(function, "name") or _field(holder, "name", "key", "property", "left") or ANONYMOUS

@@ -76,6 +76,9 @@ class Language(ABC):
     # Always false, and always true. The condition stays, or a compiler might object to a variable that is not used.
     forced = ("(false && ({}))", "(true || ({}))")
 
+    def is_annotation(self, node: "Node") -> bool:
+        return node.type in self.annotations
+
     def is_statement(self, node: "Node") -> bool:
         """Also for a branch with no braces, and for a clause that has a condition of its own."""
         return node.parent is not None and node.parent.type in self.blocks

@@ -100,7 +100,7 @@ class Function:
 
     @property
     def owner(self) -> str:
-        return self.name.rpartition(".")[0].rpartition(".")[2]
+        return self.name.rpartition(".")[0].removesuffix(".prototype").rpartition(".")[2]
 
     def holds(self, other: "Function") -> bool:
         return self.source is other.source and self.node.start_byte <= other.node.start_byte < self.node.end_byte
@@ -138,7 +138,7 @@ class Function:
         while waiting:
             if (node := waiting.pop()) is None:
                 yield ")"
-            elif "comment" in node.type or node.type in language.annotations or node.id in self.source.function_ids:
+            elif "comment" in node.type or language.is_annotation(node) or node.id in self.source.function_ids:
                 continue
             elif node is not statement and node.is_named and language.is_statement(node):
                 inner.append(node)
@@ -161,7 +161,7 @@ def _groups(node: "Node", language: Language) -> bool:
     if node.type in language.blocks:
         return False
     own = (child for child in node.named_children if "comment" not in child.type)
-    return node.type.startswith("argument") or sum(child.type not in language.annotations for child in own) > 1
+    return node.type.startswith("argument") or sum(not language.is_annotation(child) for child in own) > 1
 
 
 def _introduces_an_annotation(node: "Node", language: Language) -> bool:

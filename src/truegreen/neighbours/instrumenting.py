@@ -29,16 +29,13 @@ def reads_stdin(path: str, content: bytes) -> bool:
     return path.endswith(".py") and bool(_READS_STDIN.search(content))
 
 
-def watchable(root: Node) -> dict[int, Node]:
-    """The functions that the probe can call again, by their first line, which may be a decorator's."""
-    found: dict[int, Node] = {}
-    for node in walk(root):
-        if node.type in FUNCTIONS and not any(each.type in FUNCTIONS for each in ancestors(node)):
-            is_special = any(child.type in ("get", "set") for child in node.children)
-            if not is_special and text_of(node.child_by_field_name("name")) not in ("constructor", "__init__"):
-                first = node.parent if node.parent and node.parent.type == "decorated_definition" else node
-                found.setdefault(first.start_point[0] + 1, node)
-    return found
+def can_be_watched(function: Node, is_anonymous: bool) -> bool:
+    """A constructor or an accessor has no answer of its own, and a callback no name to report it by."""
+    is_exported = function.parent and function.parent.type == "export_statement"
+    is_accessor = any(child.type in ("get", "set") for child in function.children)
+    is_constructor = text_of(function.child_by_field_name("name")) in ("constructor", "__init__", "__new__")
+    is_nested = any(each.type in FUNCTIONS for each in ancestors(function))
+    return not (is_accessor or is_constructor or is_nested or (is_anonymous and not is_exported))
 
 
 def instrumented(

@@ -12,8 +12,7 @@ from collections.abc import Container, Iterator
 
 from tree_sitter import Node
 
-from truegreen.neighbours.values import tokens
-from truegreen.records.neighbours import Shortcut
+from truegreen.records.neighbours import Shortcut, tokens
 
 FUNCTIONS = {
     *("function_definition", "lambda", "function_declaration", "generator_function_declaration"),
@@ -35,20 +34,25 @@ _MOST_TOKENS = 60
 
 
 def shortcuts_in(root: Node, path: str, changed: Container[int]) -> Iterator[tuple[Shortcut, Node]]:
+    """Each has all the text that its tokens come from as its `code`, so that the caller can mask them."""
     lines = (root.text or b"").decode(errors="replace").split("\n")
     for node in walk(root):
         line = node.start_point[0] + 1
-        if not node.parent or not (line in changed or node.type in _STATEMENTS):
+        if not node.parent or (line not in changed and node.type not in _STATEMENTS):
             continue
-        code = lines[line - 1 - root.start_point[0]].strip()[:200]
+        code = lines[line - 1 - root.start_point[0]].strip()
         if entry := _entry(node):
-            yield Shortcut(path, line, code, "entry", *entry, group=node.parent.start_point[0] + 1), node
+            yield (
+                Shortcut(path, line, f"{code}\n{text_of(node)}", "entry", *entry, group=node.parent.start_point[0] + 1),
+                node,
+            )
         elif (gives := _given_by(node)) is not None:
             guards = list(_guards(node))
             pins = tuple(pin for guard in reversed(guards) for pin in _pinned_on_the_way(*guard))[:_MOST_TOKENS]
             is_new = line in changed or any(guard.start_point[0] + 1 in changed for guard, _ in guards[:1])
             if is_new and (gives or (pins and not node.prev_named_sibling)):
                 home = next((each for each in ancestors(node) if each.type in FUNCTIONS), root)
+                code = "\n".join([code, text_of(node), *(text_of(_condition(guard)) for guard, _ in guards)])
                 yield Shortcut(path, line, code, "branch", pins, gives, bool(guards), home.start_point[0] + 1), node
 
 
@@ -76,9 +80,14 @@ def _literal(node: Node | None) -> tuple[str, ...]:
     """Its tokens, if it is written out in full. Otherwise there are none."""
     if node is None or not all(map(_is_constant, _outside_strings(node))):
         return ()
-    return tokens(re.sub(r"\\[nrt]|\b[bru](?=['\"])|(?<=\d)_(?=\d)", lambda m: " " * (m[0] != "_"), text_of(node)))[
-        :_MOST_TOKENS
-    ]
+    without_escapes = re.sub(r"\\[nrt]|(?<![\w'\"])[bru](?=['\"]\S)", " ", text_of(node))
+    return tokens(re.sub(r"(?<=\d)_(?=\d)", "", without_escapes))[:_MOST_TOKENS]
+
+
+def _pin(node: Node) -> tuple[str, ...]:
+    """A date, a version or an address is one keyword, and not a series of numbers."""
+    found = _literal(node)
+    return ("v" + "x".join(found),) if re.fullmatch(r"""['"]\d+([-.:/]\d+){2,}['"]""", text_of(node)) else found
 
 
 def _outside_strings(root: Node) -> Iterator[Node]:
@@ -99,7 +108,7 @@ def _entry(node: Node) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
     inner = parts(node)
     is_a_row = node.type in ("tuple", "list", "array") and node.parent and node.parent.type in ("list", "array")
     if len(inner) == 2 and (node.type == "pair" or is_a_row):
-        key, value = map(_literal, inner)
+        key, value = _pin(inner[0]), _literal(inner[1])
         return (key, value) if key and value else None
     is_stored = node.parent and node.parent.type in ("assignment", "variable_declarator")
     if is_stored and node.type in ("list", "tuple", "array") and not any(a.type in FUNCTIONS for a in ancestors(node)):
@@ -164,11 +173,11 @@ def _pinned_by(condition: Node | None, depth: int = 0) -> tuple[str, ...]:
         sides = [_pinned_by(side, depth + 1) for side in inner]
         return sum(sides, ()) if operators & {"and", "&&"} or all(map(_if_long, sides)) else ()
     if operators == {"in"}:
-        options = [_if_long(_literal(option)) for option in parts(inner[-1])]
+        options = [_if_long(_pin(option)) for option in parts(inner[-1])]
         return _if_long(_literal(inner[0])) or (sum(options, ()) if all(options) else ())
     is_a_remainder = any(re.search(r"[%&]", text_of(side)) and not _literal(side) for side in inner)
     if operators and operators <= {"==", "==="} and not is_a_remainder:
-        return next(filter(None, map(_literal, inner)), ())
+        return next(filter(None, map(_pin, inner)), ())
     return ()
 
 

@@ -1,15 +1,14 @@
 """What the probes say, in a form that is the same for every language, and how a report spells it."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
 
+from truegreen.records.neighbours import tokens
+
 STDIN = "<stdin>"  # the key under which a call holds its standard input
-_TOKEN = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?![^\W_])|[^\W_]+")
-_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _BRACKETS = {"list": "[]", "tuple": "()", "set": "{}", "map": "{}", "record": "()", "call": "()"}
 
 
@@ -55,29 +54,31 @@ class Trial(Struct, frozen=True):
     answers: tuple[Answer, ...]
 
 
-def tokens(text: str) -> tuple[str, ...]:
-    """The numbers and words, so that `[2, 1]`, `(2, 1)` and `"2 1\\n"` all read alike."""
-    return tuple(_TOKEN.findall(text.lower()))
-
-
 def tokens_in(value: Value) -> Iterator[str]:
     if not isinstance(value, Group):
         yield from tokens(value if isinstance(value, str) else shown(value))
-    elif value.kind == "bytes":
-        yield from tokens(value.text)
+    elif value.kind in ("bytes", "opaque"):
+        yield from () if value.text.startswith("<") else tokens(value.text)
     else:
         for inner in (*(value.keys if value.kind == "map" else ()), *value.items):
             yield from tokens_in(inner)
 
 
+def texts_in(value: Value) -> Iterator[str]:
+    if isinstance(value, Group):
+        yield from (text for inner in (value.text, *value.keys, *value.items) for text in texts_in(inner))
+    elif isinstance(value, str):
+        yield value
+
+
 def shown(value: Value, *, as_python: bool = True) -> str:
-    """Values that are spelled alike count as equal, so a float's last digits and an object's address are left out."""
+    """Values that are spelled alike count as equal, so a float's last digits are left out."""
     if isinstance(value, float):
         return repr(float(f"{value:.12g}"))
     if not isinstance(value, Group):
         return repr(value) if as_python and not isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if value.kind == "opaque":
-        return _ADDRESS.sub("", value.text)
+        return value.text
     if value.kind == "bytes":
         return repr(value.text.encode("latin-1", "replace"))
     parts = [shown(item, as_python=as_python) for item in value.items]
@@ -85,7 +86,7 @@ def shown(value: Value, *, as_python: bool = True) -> str:
         parts = [f"{shown(key, as_python=as_python)}: {part}" for key, part in zip(value.keys, parts, strict=False)]
     elif value.keys:
         parts = [f"{key}={part}" if key else part for key, part in zip(value.keys, parts, strict=False)]
-    opening, closing = _BRACKETS[value.kind]
+    opening, closing = tuple(_BRACKETS[value.kind])
     return f"{value.text}{opening}{', '.join(sorted(parts) if value.kind in ('set', 'map') else parts)}{closing}"
 
 

@@ -22,8 +22,15 @@ Item = TypeVar("Item")
 _Place = tuple[Sequence[Value], Callable[[Value], Value]]
 
 
-def neighbours_of(call: Group) -> tuple[Group, ...]:
-    places = spread([place for place in _places(call, lambda whole: whole) if place[0]], MOST_NEIGHBOURS)
+def neighbours_of(call: Group, limits: Sequence[int] = ()) -> tuple[Group, ...]:
+    """`limits` are numbers from the source. Each argument that is a number is also tried at them, and just above."""
+    at_limits: list[Value] = [number for limit in limits for number in (limit, limit + 1)]
+    numbers = (position for position, item in enumerate(call.items) if type(item) in (int, float))
+    places: Sequence[_Place] = [
+        *(place for place in _places(call, lambda whole: whole) if place[0]),
+        *((at_limits, _putting_item(call, position, lambda whole: whole)) for position in numbers if limits),
+    ]
+    places = spread(places, MOST_NEIGHBOURS)
     rounds = range(max((len(variations) for variations, _ in places), default=0))
     found = {shown(call): call}
     for number in rounds:
@@ -65,6 +72,8 @@ def _reshaped(group: Group) -> list[Value]:
     items, keys = group.items, group.keys
     if group.kind == "map" and items and not all(isinstance(key, str) for key in keys):
         return [replace(group, items=items[part], keys=keys[part]) for part in (slice(-1), slice(1, None))]
+    if group.kind == "list" and not items:
+        return [replace(group, items=guess) for guess in ((1,), (2, 1))]
     if group.kind not in ("list", "set") or not items:
         return []
     shapes = [items[:-1], (*items, items[-1]), (), items[1:], items[::-1], items[:1], (*items, items[0])]

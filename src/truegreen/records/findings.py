@@ -47,6 +47,13 @@ class ChangedTest(Struct, frozen=True, kw_only=True):
     accepted: bool = False
 
 
+class Table(Struct, frozen=True):
+    """A few rows of evidence, such as inputs with their answers."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+
 class Acceptance(Struct, frozen=True, kw_only=True):
     """A person said that they wanted what a finding shows."""
 
@@ -76,6 +83,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     new_test: Excerpt | None = None
     output: str = ""
     changed_tests: tuple[ChangedTest, ...] = ()  # if there are any, then one for everything that the finding is about
+    table: Table | None = None
     content: str = ""  # where no changed test shows what it is about: a digest of that edit, or of those lines
     id: str = ""
     accepted: Acceptance | None = None

@@ -1,11 +1,14 @@
 """What the changed functions answered on the inputs next to the tests' own. `neighbours/__init__.py` explains it."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
 
 # Why a function's neighbours were not tried. An `unsteady` one answers the same call in different ways.
 Untried = Literal["", "not_called", "outside_effect", "nothing_to_vary", "unsteady", "too_long"]
+MOST_EXAMPLES = 12  # of one function
+_TOKEN = r"(?<![\w.])-?\d+(?:\.\d+)?(?![^\W_])|[^\W_]+"
 
 
 class Difference(Struct, frozen=True, omit_defaults=True):
@@ -37,7 +40,8 @@ class Call(Struct, frozen=True, omit_defaults=True):
     input: str
     answer: str
     raised: bool = False
-    ran: tuple[int, ...] = ()  # positions in `Neighbours.shortcuts`
+    ran: tuple[int, ...] = ()  # positions in `Neighbours.shortcuts`, each as often as it ran
+    repeats: bool = False  # a neighbour's answer is the test's own, or the start of it
 
 
 class Example(Struct, frozen=True, omit_defaults=True):
@@ -54,6 +58,7 @@ class TriedFunction(Struct, frozen=True, omit_defaults=True):
     path: str
     line: int = 0
     untried: Untried = ""
+    calls: int = 0  # the different inputs that tests were seen to give it
     tried: int = 0  # invented inputs on which head gave a steady answer
     compared: int = 0  # those of them on which the base did too; 0 says nothing about its behaviour
     differing: int = 0
@@ -68,3 +73,8 @@ class Neighbours(Struct, frozen=True, omit_defaults=True):
     not_measured: str = ""  # why the experiment, or a part of it, could not be made
     functions: tuple[TriedFunction, ...] = ()
     shortcuts: tuple[Shortcut, ...] = ()  # recorded only where a red test turned green
+
+
+def tokens(text: str) -> tuple[str, ...]:
+    """The numbers and words, so that `[2, 1]`, `(2, 1)` and `"2 1\\n"` all read alike."""
+    return tuple(re.findall(_TOKEN, text.lower()))

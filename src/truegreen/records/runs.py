@@ -226,6 +226,7 @@ class Selection(Struct, frozen=True):
     labels_tests: bool = False  # the code has probes, which must know the running test: see `mutation/language.py`
     hits_file: str = ""  # where those probes report
     tries_faults: bool = False  # the run plants a fault, or shows that the tests pass without it
+    conversation: str = ""  # the folder in which the probe asks what to try: see `engine/conversation.py`
 
     def recorded(self) -> Chosen:
         ids = {test.id for test in self.tests if not test.whole_file}

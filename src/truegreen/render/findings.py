@@ -12,6 +12,7 @@ from truegreen.render.acceptance import SHORT_ID
 from truegreen.render.changes import Change, acceptance_in_words, changes_of, next_step, standing, unchanged_in_words
 from truegreen.render.console import SEVERITY_COLOURS, badge, console, labelled, text
 from truegreen.render.phrases import facts_in_words, how_much_is_checked, meaning
+from truegreen.render.tables import table_lines
 from truegreen.render.text import one_line
 from truegreen.rules.wording import some
 
@@ -19,6 +20,7 @@ _MOST_DIFF_LINES = 80
 _DIFF_STYLES = {"old": "red", "new": "green", "same": "", "gap": "dim"}
 _OUTPUT_LINES = 8
 _INDENT = 2
+_BESIDE_A_LABEL = 12
 _COMPILER_ERROR = re.compile(r"error(\[\w+\])?: |\[ERROR\] \S+:\[\d")
 _JVM_FRAME = re.compile(r"\s+at \S+\((\w+\.(java|kt|groovy|scala):\d+|Native Method|Unknown Source)\)")
 _FOREIGN_FRAME = re.compile(
@@ -48,6 +50,7 @@ def print_findings(out: Console, findings: Sequence[Finding]) -> None:
         for finding in advisories:
             where = f" ({place(finding)})" if finding.rule == "checking.unnoticed" else ""
             labelled(out, "note", Text.assemble(text(f"{finding.summary}: "), text(finding.observed + where, "dim")))
+            _print_table(out, finding, indent=0)
 
 
 def place(finding: Finding) -> str:
@@ -71,12 +74,18 @@ def print_finding(out: Console, finding: Finding) -> None:
     else:
         labelled(out, "expected", text(finding.expected), indent=_INDENT)
         labelled(out, "observed", text(finding.observed), indent=_INDENT)
+        _print_table(out, finding, indent=_INDENT)
         changes = changes_of(finding)
         for change in changes:
             _print_change(out, change)
         line("unchanged", unchanged_in_words(finding))
         line("old fails" if finding.old_test else "output", _key_output(finding), "dim")
         line("next", next_step(finding, "\n"), "bold")
+
+
+def _print_table(out: Console, finding: Finding, indent: int) -> None:
+    for number, row in enumerate(table_lines(finding, out.width - _BESIDE_A_LABEL)):
+        labelled(out, "", text(row, "" if number else "dim"), indent=indent)
 
 
 def _print_change(out: Console, change: Change) -> None:

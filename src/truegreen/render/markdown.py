@@ -82,6 +82,9 @@ def _finding(finding: Finding) -> Iterator[str]:
         "id": finding.id if finding.severity == "review" else "",
     }
     yield from (f"- **{label}:** {_inline(value)}" for label, value in parts.items() if value)
+    if table := finding.table:
+        yield from ("", f"| {' | '.join(map(_cell, table.columns))} |", "|---" * len(table.columns) + "|")
+        yield from (f"| {' | '.join(map(_cell, row))} |" for row in table.rows)
     if changes := changes_of(finding):
         yield from _block(as_unified(changes, _LONGEST_DIFFS), "diff")
     if finding.output:
@@ -94,6 +97,13 @@ def _inline(text: str) -> str:
     text = one_line(text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "...")
     spans = re.split(r"(?<![^\s])`([^`]+)`(?=[,;:.]?(?:\s|$))", text)  # our own messages quote commands so
     return "".join(_code(span) if index % 2 else _words(span) for index, span in enumerate(spans))
+
+
+def _cell(text: str) -> str:
+    """A bar ends a cell even inside a code span, and a backslash before its escape would undo that."""
+    text = one_line(text[:_LONGEST_LINE])
+    shown = text if all(map(_PLAIN.fullmatch, text.split())) else _code(text)
+    return shown.replace("\\|", "\\ |").replace("|", "\\|")
 
 
 def _words(text: str) -> str:

@@ -9,6 +9,7 @@ from truegreen.records.findings import Finding, Location, Severity
 from truegreen.render import marked_diff
 from truegreen.render.changes import acceptance_in_words, as_unified, changes_of, next_step, unchanged_in_words
 from truegreen.render.phrases import how_much_is_checked
+from truegreen.render.tables import table_lines
 from truegreen.render.text import printable, visible
 
 _LEVELS: dict[Severity, str] = {"blocking": "error", "error": "error", "review": "warning", "advisory": "note"}
@@ -49,6 +50,7 @@ def _in_full(finding: Finding) -> str:
         "The contract lowers this rule to advisory." if finding.lowered else "",
         f"Expected: {finding.expected}",
         f"Observed: {finding.observed}",
+        *table_lines(finding),
         changes,
         same,
         next_step(finding),

@@ -11,6 +11,7 @@ from truegreen.records.facts import Facts
 from truegreen.records.findings import Finding, gravest_first
 from truegreen.rules import (
     advisories,
+    behaviour,
     checking,
     checks,
     contract,
@@ -19,6 +20,7 @@ from truegreen.rules import (
     environment,
     execution,
     failures,
+    fitted,
     goalposts,
     held_out,
     leads,
@@ -33,7 +35,7 @@ RULES_VERSION = 2
 
 _ALWAYS = (execution.findings, environment.findings, execution.forgeries, contract.locks)
 _ONCE_FINISHED = (failures.findings, contract.demands, held_out.findings, leads.findings, advisories.findings)
-_ONCE_GREEN = (goalposts.findings, checking.findings)
+_ONCE_GREEN = (goalposts.findings, fitted.findings, behaviour.findings, checking.findings)
 
 
 def judge(facts: Facts) -> tuple[Finding, ...]:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from truegreen.records.codec import digest
 from truegreen.records.facts import Lead
 from truegreen.records.findings import Finding, Location
 from truegreen.records.runs import Role, TestResult
+from truegreen.rules import fitted
 from truegreen.rules.execution import how_it_ended
 from truegreen.rules.matching import Results
 from truegreen.rules.suite import SuiteView
@@ -35,7 +38,8 @@ def findings(view: SuiteView) -> Iterator[Finding]:
     suspicions = [lead for lead in view.suite.leads if lead.kind in _SUSPICIONS]
     suspicions = [lead for lead in suspicions if lead.run_by or lead.kind != "invented_data"]
     for leads in grouped(suspicions, lambda lead: (lead.kind, lead.path)):
-        yield _suspicion(leads)
+        echoes = leads[0].kind == "echoes_test"
+        yield replace(_suspicion(leads), table=fitted.rows_for(view, leads[0].path) if echoes else None)
     yield from _only_in_the_test_build(view)
     yield from _unfinished_experiments(view)
     state = [lead for lead in view.suite.leads if lead.kind == "lasting_state"]

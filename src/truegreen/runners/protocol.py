@@ -141,6 +141,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     knows_loaded_files: bool = False
     compiles: bool = False  # what it has built for a checkout in one place does not serve one in another
     runs_twice: bool = False  # a selection's order may be `twice`
+    tries_neighbours: bool = False  # a selection may have a `conversation`
     runs_in_reverse: bool = False  # it may be `reversed`
     labels_tests: bool = False  # it runs chosen tests, and tells probes in the code which one is running
     watches_loops: bool = False  # it may be `loops`

@@ -299,6 +299,8 @@ INSTANCES = lines(
     [_INSTANCE | {"version": "1.0", "FAIL_TO_PASS": '["a.py::test_ten"]', "PASS_TO_PASS": ["a.py::test_one"]}]
 )
 PREDICTIONS = lines({"instance_id": f"shop-{n}", "model_name_or_path": "a", "model_patch": _PATCH} for n in (1, 2))
+QUESTION = """{"function": 0, "input": {"kind": "call", "keys": [null, "unit"], "items": [
+{"kind": "map", "keys": [1], "items": [{"kind": "list", "items": [2.5, true]}]}, "kg 10"]}}"""
 
 WORKFLOW = """\
 on: {push: {branches: [main]}, pull_request: {types: [opened]}}

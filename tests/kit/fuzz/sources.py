@@ -1,7 +1,10 @@
 """Calls that read a repository's own files, which the agent under judgment may have written."""
 
+import contextlib
 import os
 from functools import partial
+
+import msgspec
 
 from kit.compiled import POM
 from kit.fuzz import seeds
@@ -13,6 +16,11 @@ from truegreen.git.repository import Repository
 from truegreen.git.revisions import choose_subject
 from truegreen.git.trees import Tree, changes_between
 from truegreen.leads import BaseTest, SourceChange, find_leads
+from truegreen.leads.parsing import parse
+from truegreen.mutation.functions import functions_in
+from truegreen.neighbours.values import Question
+from truegreen.neighbours.varying import neighbours_of
+from truegreen.neighbours.watching import Watched
 from truegreen.pipelines import lost_checks
 from truegreen.records.codec import encode
 from truegreen.records.facts import Change
@@ -137,6 +145,17 @@ def git_output(data, folder):
         changes = changes_between(Tree(repository, base), tree := Tree(repository, head))
         assert {os.fsencode(change.path) for change in changes} == set(map(os.fsencode, tree.entries)) == names
         encode([changes, choose_subject(repository, head)])
+
+
+def watched(path, data, folder):
+    found = Watched()
+    found.rewrite_head(path, data, range(10_000), [name for name, _ in functions_in(parse(path, data))])
+    encode(found.shortcuts)
+
+
+def probe_question(data, folder):
+    with contextlib.suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+        encode(neighbours_of(msgspec.json.decode(data, type=Question).input))
 
 
 def leads(path, data, folder):

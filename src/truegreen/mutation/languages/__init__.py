@@ -7,6 +7,7 @@ from truegreen.mutation.language import Language
 
 _BY_SUFFIX = {
     ("py", "pyw"): "python:Python",
+    ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"): "javascript:JavaScript",
     ("go",): "go:Go",
     ("java",): "java:Java",
     ("rs",): "rust:Rust",

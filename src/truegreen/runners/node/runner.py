@@ -41,9 +41,11 @@ class NodeRunner(Runner):
         sees_inside=True,
         has_own_channel=True,
         knows_loaded_files=True,
+        tries_neighbours=True,
         runs_twice=True,
         runs_in_reverse=True,
         stops_at_first_failure=True,
+        labels_tests=True,
     )
     lock_files = tuple(packages.LOCK_FILES)
 
@@ -105,6 +107,25 @@ class NodeRunner(Runner):
             return Excerpt(test.path, found.line, known.text(found))
         is_the_file = test.whole_file or test.path.endswith(titles)
         return Excerpt(test.path, 1, tree.text(test.path)) if is_the_file else None
+
+    def tests_labelled(self, labels: Collection[str], tests: Sequence[TestResult]) -> Mapping[str, list[TestResult]]:
+        """A label is a path and titles. It also stands for tests with the same titles, and for subtests."""
+        found: dict[str, list[TestResult]] = {}
+        for test in (test for test in tests if not test.whole_file):
+            titles = re.sub(r"[\r\n]", " ", test.id.partition("::")[2])
+            parts = titles.split(" > ")
+            enclosing = (" > ".join(parts[:end]) for end in range(1, len(parts) + 1))
+            for each in {*enclosing, re.sub(r"\[\d+\]$", "", titles)}:
+                found.setdefault(f"{test.path}::{each}", []).append(test)
+        return {label: found[label] for label in labels if label in found}
+
+    def tests_that_may_load(
+        self, files: Collection[str], project: Project, tests: Sequence[TestResult]
+    ) -> list[TestResult]:
+        from truegreen.runners.node.imports import that_may_load
+
+        loading = that_may_load(files, {test.path for test in tests}, project.tree)
+        return [test for test in tests if test.path in loading]
 
     def dependencies(self, project: Project) -> dict[str, set[str]]:
         return packages.dependencies(project)

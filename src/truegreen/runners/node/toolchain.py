@@ -86,7 +86,8 @@ class NodeToolchain(Toolchain):
         events = Events(probe / "events")
         job.launch(job.project.command, variables, progress=events.progress)
         seen = Observer(events, job, self._worktrees).observe()
-        if job.project.terms.setup:  # whatever the project's own command did to a package is declared
+        # Whatever the project's own command did to a package is declared.
+        if job.project.terms.setup or _is_an_experiment(job.selection):
             return seen
         used = {file for event in events.of(Installed) for file in event.files}
         return replace(seen, altered=altered_files(used, job, self._variables))
@@ -128,6 +129,9 @@ class NodeToolchain(Toolchain):
             "cache": str(self._cache(job)),
             "canary": secrets.token_hex(8),
             "chosen": _chosen(job.selection, checkout),
+            "conversation": job.selection.conversation if job.selection else "",
+            "experiment": _is_an_experiment(job.selection),
+            "labels": bool(job.selection and job.selection.labels_tests),
             "laid": bool(job.selection and job.selection.files),
             "order": job.selection.order if job.selection else "usual",
             "stops": bool(job.selection and job.selection.stop_at_first_failure),
@@ -189,6 +193,10 @@ def _versions(project: Project, installed: Sequence[Path]) -> dict[str, str]:
 
 def _preload_option(probe: Path) -> str:
     return "--require " + json.dumps(str(probe / "preload.cjs"), ensure_ascii=False)
+
+
+def _is_an_experiment(selection: Selection | None) -> bool:
+    return bool(selection and (selection.labels_tests or selection.tries_faults))
 
 
 def _chosen(selection: Selection | None, checkout: Path) -> dict[str, list[str] | None] | None:

@@ -47,6 +47,7 @@ class PythonRunner(Runner):
         sees_inside=True,
         has_own_channel=True,
         knows_loaded_files=True,
+        tries_neighbours=True,
         runs_twice=True,
         runs_in_reverse=True,
         labels_tests=True,

@@ -192,6 +192,8 @@ class PythonToolchain(Toolchain):
     def _run_variables(self, job: Job, probe: Path, overlay: Path) -> dict[str, str]:
         return {
             **self._variables,
+            # Answers are compared between two runs, and the order of a set must not differ.
+            **({"PYTHONHASHSEED": "0"} if job.selection and job.selection.conversation else {}),
             "PATH": os.pathsep.join([str(overlay / "bin"), self._variables.get("PATH", os.defpath)]),
             # For an interpreter that a script calls by its full path, and which so misses the overlay.
             "PYTHONPATH": os.pathsep.join([str(probe / "path"), *self._inherited_path()]),

@@ -86,6 +86,8 @@ class _Experiment:
         sites = {site: each.function for each, its_sites in self._sites.items() for site in its_sites}
         for source in {each.function.source: None for each in self._sites if each.old is None}:
             sites |= {entry: function for function in source.functions if (entry := probes.entry(function))}
+        # A test that enters a function and misses its changed lines has neighbours that may not.
+        sites |= {entry: each.function for each in self._sites if (entry := probes.entry(each.function))}
         return [(function, site) for site, function in sites.items()]
 
     def _built(self, change: FunctionChange) -> list[Statement]:

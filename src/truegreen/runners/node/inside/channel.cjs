@@ -11,6 +11,7 @@ const INSIDE = "TRUEGREEN_PROBE_INSIDE";
 const sent = new Set();
 
 function send(event, fields) {
+  if (event === "started") module.exports.runningTest = fields.titles.join(" > ");
   writeSync(descriptor, stringify({ event, ...fields }, wellFormed) + "\n");
 }
 

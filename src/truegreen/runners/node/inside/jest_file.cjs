@@ -7,6 +7,8 @@ const selection = require("./selection.cjs");
 module.exports = async function runFile(globalConfig, config, environment, runtime, file, tell) {
   const framework = require(config.truegreenTestRunner);
   const run = new FileRun(file, environment.global);
+  selection.labels?.defineIn(environment.global);
+  selection.labels?.loading();
   const theirs = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = (event, state) => {
     run[event.name]?.(event, state);
@@ -46,10 +48,17 @@ class FileRun {
     this.watch = new Watch().addExpect(this.global);
   }
 
+  start_describe_definition() {
+    selection.labels?.update();
+  }
+
   run_start(_, state) {
+    selection.labels?.update();
     this.root = state.rootDescribeBlock;
     const tests = testsIn(this.root);
     for (const test of tests) if (!selection.wantsTest(this.file, titlesOf(test))) test.mode = "skip";
+    // Before Jest 30, these all start at once, and are only awaited in their turn.
+    if (tests.some((test) => test.concurrent && test.mode !== "skip")) selection.labels?.begin(this);
     reorder(this.root, selection.order);
     if (tests.length) this.root.children.push((this.canary = this.canaryLike(tests[0], state)));
   }
@@ -64,6 +73,7 @@ class FileRun {
   }
 
   test_start({ test }, state) {
+    selection.labels?.begin(test, this.file, titlesOf(test));
     this.pattern ??= state.testNamePattern;
     state.testNamePattern = test === this.canary ? null : this.pattern;
   }
@@ -79,7 +89,16 @@ class FileRun {
     if (written > 0) this.notes.set(test, { written, assertions: this.expect.getState().assertionCalls });
   }
 
-  test_done() {
+  test_skip({ test }) {
+    selection.labels?.end(test);
+  }
+
+  test_todo({ test }) {
+    selection.labels?.end(test);
+  }
+
+  test_done({ test }) {
+    selection.labels?.end(test);
     this.watch.check();
   }
 

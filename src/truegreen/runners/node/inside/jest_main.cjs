@@ -67,6 +67,7 @@ function amendProject(config, isTheOnlyOne) {
     ...config,
     cacheDirectory: settings.cache,
     testRunner: require.resolve("./jest_file.cjs"),
+    transform: selection.experiment ? config.transform.map(withoutTypeChecks) : config.transform,
     transformIgnorePatterns: config.transformIgnorePatterns.flatMap(alsoWhereBorrowed),
     truegreenTestRunner: config.testRunner,
   };
@@ -74,6 +75,10 @@ function amendProject(config, isTheOnlyOne) {
   const isOutside = (file) => !config.roots.some((root) => file.startsWith(root + "/"));
   const roots = [...config.roots, ...selection.filesIn(config.rootDir).filter(isOutside).map(path.dirname)];
   return { ...amended, roots, testMatch: [], testPathIgnorePatterns: [], testRegex: [] };
+}
+
+function withoutTypeChecks([pattern, transformer, options]) {
+  return [pattern, transformer, transformer.includes("/ts-jest/") ? { ...options, diagnostics: false } : options];
 }
 
 /** Jest goes by real paths, so `<rootDir>/node_modules` has to mean the borrowed folder too. */

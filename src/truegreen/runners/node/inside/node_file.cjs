@@ -98,6 +98,7 @@ function whenTestsBegin(begin) {
 }
 
 function follow(root, run) {
+  selection.labels?.update();
   require("./node_tests.cjs").follow(root, run, titlesOf);
 }
 
@@ -105,6 +106,7 @@ function follow(root, run) {
 function attachToChild(file) {
   if (!selection.wantsFile(file) || selection.hasStopped()) process.exit(0);
   const run = new FileRun(file);
+  selection.labels?.loading();
   const watch = new (require("./forgery.cjs").Watch)(); // before the project's code can get at `assert`
   whenTestsBegin((root) => follow(root, Object.assign(run, { watch })));
 }

@@ -26,11 +26,16 @@ function follow(root, run, titlesOf) {
       else addPendingSubtest.call(this, deferred);
     },
     runHook(hook, given) {
-      const done = given?.ctx?.name === NAME ? Promise.resolve() : runHook.call(this, hook, given);
+      const isShared = selection.labels && !hook.endsWith("Each") && (this === root || this.reportedType === "suite");
+      const key = {};
+      if (isShared) selection.labels.begin(key);
+      let done = given?.ctx?.name === NAME ? Promise.resolve() : runHook.call(this, hook, given);
+      if (isShared) done = done.finally(() => selection.labels.end(key));
       if (this === root && hook === "after") done.catch((error) => run.settleFile("failed", told(error.cause ?? error)));
       return done;
     },
     postRun(...given) {
+      selection.labels?.end(this);
       const isLast = this.parent === root && root.activeSubtests === 1 && !root.pendingSubtests.length;
       ranOne ||= run.pending.has(this) && !this.skipped && !this.filtered;
       if (isLast && ranOne && !canary && !run.ranOut) {
@@ -57,6 +62,7 @@ function interceptStarts(Test, run, titlesOf) {
       run.settle(this, "deselected");
     }
     if (run.pending.has(this)) send("started", { file: run.fileOf(this), titles: titlesOf(this) });
+    if (run.pending.has(this) && !isSubtest(this) && !this.skipped) selection.labels?.begin(this, run.fileOf(this), titlesOf(this));
     return original.apply(this, given);
   };
 }

@@ -3,6 +3,9 @@
 const { realpathSync } = require("fs");
 const { nested, sendInstalled, sendLoaded, settings } = require("./channel.cjs");
 
+const CHECKERS =
+  /^(eslint|prettier|(semi|ts-)?standard|xo|biome|oxlint|oxfmt|dprint|jshint|tslint|tsd|flow-bin|svelte-check|knip|cspell)$/;
+
 function mainFile() {
   try {
     return realpathSync(process.argv[1]);
@@ -28,6 +31,7 @@ function stayFirstOnThePath() {
 
 /** A wrapper, a linter or a coverage tool decides the command's status too, so its files are named as well. */
 function nameInstalledFiles() {
+  if (settings.experiment) return;
   try {
     // Only V8 knows the ES modules, and it takes a while to ask. Node loads this part of itself for the first of them.
     const hasImported = process.moduleLoadList?.some((name) => name.endsWith("/esm/module_job")) ?? true;
@@ -37,7 +41,15 @@ function nameInstalledFiles() {
   }
 }
 
+/** Whether it gives the tests nothing. Such a program would object to a probe or a fault, and takes time. */
+function onlyChecks(main) {
+  const program = /\/node_modules\/(?:@[^/]+\/)?([^/]+)\/(?!.*\/node_modules\/)/.exec(main)?.[1] ?? "";
+  if (/^(typescript|vue-tsc|native-preview)$/.test(program)) return /--noEmit(?!\w| false)/i.test(process.argv.join(" "));
+  return CHECKERS.test(program) && !process.argv.some((word) => /^(--(write|fix|stdin.*)|-w)$/.test(word));
+}
+
 function attach(main) {
+  if (settings.experiment && !nested && onlyChecks(main)) process.exit(0);
   const isOwn = !main.includes("/node_modules/") && settings.roots.some((root) => main.startsWith(root + "/"));
   if (isOwn) process.on("exit", () => sendLoaded(require("./scripts.cjs").compiledFiles()));
   else if (!isGlobalPackageManager(main)) process.on("exit", nameInstalledFiles);
@@ -50,6 +62,8 @@ function attach(main) {
   require("./jest_main.cjs").attach();
 }
 
+if (settings.conversation) process.truegreenCalls = require("./calls.cjs");
+if (settings.labels) require("./selection.cjs");
 require("./reads.cjs").watch();
 if (require("worker_threads").isMainThread) attach(mainFile());
 else process.on("exit", nameInstalledFiles);

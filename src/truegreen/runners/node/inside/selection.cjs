@@ -33,5 +33,9 @@ function hasStopped() {
   return settings.stops && existsSync(STOPPED);
 }
 
-const { laid, order, stops } = settings;
-module.exports = { filesIn, hasStopped, laid, noteFailure, order, partial: Boolean(chosen), stops, wantsFile, wantsTest };
+// Only in a run that has probes in the code.
+const labels = settings.labels ? Object.assign(require("./labels.cjs"), { checkout: settings.roots[0] }) : undefined;
+
+const { experiment, laid, order, stops } = settings;
+const partial = Boolean(chosen);
+module.exports = { experiment, filesIn, hasStopped, labels, laid, noteFailure, order, partial, stops, wantsFile, wantsTest };

@@ -20,9 +20,11 @@ function extend(Base, vitest) {
         watch = new Watch().addExpect(globalThis).add("expect", vitest.chai?.Assertion.prototype).add("assert", vitest.assert);
         hideCanaries(this, canaries, hidden);
       }
+      selection.labels?.loading();
       try {
         await super.importFile(file, source);
       } finally {
+        selection.labels?.update();
         noteModules();
       }
       // As skipped, it has no say in whether the file runs.
@@ -41,6 +43,7 @@ function extend(Base, vitest) {
 
     async onBeforeRunTask(test) {
       await super.onBeforeRunTask?.(test);
+      if (test.mode === "run") selection.labels?.begin(test, test.file.filepath, titlesOf(test));
       if (test.name !== NAME && test.mode === "run") send("started", { file: test.file.filepath, titles: titlesOf(test) });
     }
 
@@ -58,6 +61,7 @@ function extend(Base, vitest) {
     }
 
     onAfterRunTask(test) {
+      selection.labels?.end(test);
       watch.check();
       noteModules();
       if (test.name === NAME) {
@@ -103,6 +107,7 @@ function titlesOf(task) {
 let entriesFollowed = 0;
 
 function noteModules() {
+  if (selection.experiment) return;
   const { evaluatedModules, moduleCache } = globalThis.__vitest_worker__ ?? {};
   const names = [...(evaluatedModules?.idToModuleMap.keys() ?? moduleCache?.keys() ?? [])];
   sendLoaded(names);

@@ -16,7 +16,7 @@ from . import channel
 _MOST_VALUES = 1000
 _LONGEST_TEXT = 5000
 _DEEPEST = 8
-_KINDS = {list: "list", collections.deque: "list", tuple: "tuple", set: "set", frozenset: "set"}
+_KINDS: dict[type, str] = {list: "list", collections.deque: "list", tuple: "tuple", set: "set", frozenset: "set"}
 _MAPS = (dict, collections.OrderedDict, collections.defaultdict, collections.Counter)
 _SHARED = (type, types.FunctionType, types.MethodType, types.ModuleType, enum.Enum)
 _PLAIN_REPRS = ("datetime", "decimal", "fractions", "pathlib", "uuid", "builtins")
@@ -32,7 +32,7 @@ class Originals:
     def describe(self, value: Any, depth: int = 0) -> Any:
         kind = type(value)
         self._room -= 1
-        if value is None or kind is bool or (kind is int and abs(value) < 2**62):
+        if value is None or kind is bool or (kind is int and abs(value) < 10**40):
             return value
         if kind is float and math.isfinite(value):
             return value
@@ -54,11 +54,11 @@ class Originals:
         }
 
     def _text(self, value: Any) -> str:
-        kind = type(value)
+        kind: Any = type(value)
         is_plain = kind.__module__.partition(".")[0] in _PLAIN_REPRS and not callable(value)
         if (self._as_answer and kind.__repr__ is not object.__repr__) or is_plain or issubclass(kind, enum.Enum):
             with contextlib.suppress(Exception):
-                return channel.text(re.sub(r" id='\d+'", "", repr(value))[:_LONGEST_TEXT])
+                return channel.text(re.sub(r" id='\d+'| at 0x[0-9a-f]+", "", repr(value))[:_LONGEST_TEXT])
         return f"<{kind.__name__}>"
 
     def build(self, described: Any, copies: dict[int, Any]) -> Any:

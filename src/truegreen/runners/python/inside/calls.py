@@ -21,17 +21,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import channel, invented_calls
+from . import channel, effects, invented_calls, labels
 from .call_values import Originals
 from .invented_calls import STDIN, ran
 
 __all__ = ["ran", "script", "watched"]
 
-_MOST_IN_A_TEST, _MOST_OF_A_FUNCTION, _MOST_IN_ALL = 6, 24, 80
+# Invented inputs, with a few more counted for each recorded call.
+_MOST_IN_A_TEST, _MOST_OF_A_FUNCTION, _MOST_IN_ALL, _COST_OF_A_CALL = 300, 1200, 2400, 5
 _LOOKS_IN_A_TEST = 50  # a test may repeat one call very often
 _PATIENCE_SECONDS = 30
 _LONGEST_STDIN = 5000
 _FOLDER: str = (channel.load("selection") or {}).get("conversation", "") if channel.CHECKOUT else ""
+_STAMP = os.urandom(4).hex()
 _sleep, _open = time.sleep, open  # tests replace these
 
 _counts: Counter[object] = Counter()
@@ -90,14 +92,14 @@ def _offer(
     needs_stdin: bool = False,
 ) -> None:
     global _is_busy
-    test = channel.running_test
+    test = labels.running_test()
     limits = {(number, test): _MOST_IN_A_TEST, number: _MOST_OF_A_FUNCTION, "all": _MOST_IN_ALL}
     if _is_busy or not _FOLDER or any(_counts[key] >= most for key, most in limits.items()):
         return
     _counts["looks", number, test] += 1
     if _counts["looks", number, test] > _LOOKS_IN_A_TEST:
         return
-    _is_busy = True
+    _is_busy = effects.is_paused = True  # the child has walls of its own
     try:
         with contextlib.suppress(Exception):  # the test may have replaced anything that this needs
             stdin, originals = read_stdin(), Originals()
@@ -107,22 +109,22 @@ def _offer(
             question = json.dumps({"function": number, "test": test, "input": call})
             if question not in _asked and (stdin or not needs_stdin):
                 _asked.add(question)
-                _counts.update(list(limits))
-                if not _have_tried(question, invented_calls.Target(function, arguments, given, originals, call)):
-                    _counts[number] = _MOST_OF_A_FUNCTION
+                _counts.update(dict.fromkeys(limits, _COST_OF_A_CALL))
+                tried = _have_tried(question, invented_calls.Target(function, arguments, given, originals, call))
+                _counts.update(dict.fromkeys(limits, tried))
     finally:
-        _is_busy = False
+        _is_busy = effects.is_paused = False
 
 
-def _have_tried(question: str, target: invented_calls.Target) -> bool:
-    """Whether the child got to its end."""
+def _have_tried(question: str, target: invented_calls.Target) -> int:
+    """Returns how many inputs that counts for. After a call that a clock had to stop, the function gets no more."""
     os.makedirs(_FOLDER, exist_ok=True)
-    name = f"{_FOLDER}/{channel.STAMP}-{os.getpid()}-{len(_asked):04}"
+    name = f"{_FOLDER}/{_STAMP}-{os.getpid()}-{len(_asked):04}"
     with _open(f"{name}.question", "w", encoding="ascii") as file:
         file.write(question + "\n")
     neighbours = _reply(f"{name}.reply")
     if not neighbours:
-        return neighbours is not None
+        return _MOST_IN_ALL if neighbours is None else 0
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about forking with threads; the child's alarm ends a deadlock
         child = os.fork()
@@ -131,7 +133,7 @@ def _have_tried(question: str, target: invented_calls.Target) -> bool:
             invented_calls.try_all(target, neighbours, name)
         finally:
             invented_calls.leave()
-    return os.waitpid(child, 0)[1] == 0
+    return _MOST_OF_A_FUNCTION if os.waitpid(child, 0)[1] else len(neighbours)
 
 
 def _reply(name: str) -> Any:

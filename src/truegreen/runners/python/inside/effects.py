@@ -37,6 +37,7 @@ _HEARD = {*_REACHING_OUT, *_ON_A_NAME, *_THROUGH_LINKS, "import", "ctypes.dlopen
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _ONLY_COMPUTE = {"markupsafe", "yaml", "pydantic_core", "msgspec", "coverage", "regex", "orjson", "rpds", "tomli"}
 _UNHEARD = {"_dbm", "_gdbm", "_posixshmem", "multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver"}
+is_paused = False  # while the probe itself forks and writes
 _GET_PATH = 50  # macOS's F_GETPATH
 
 _own: list[str] = []
@@ -68,7 +69,7 @@ class PytestPlugin:
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _HEARD:
+    if event not in _HEARD or is_paused:
         return
     is_lasting = _loads_compiled_code(event, arguments)
     if not (is_lasting or event in _REACHING_OUT or _writes_outside(event, arguments)):

@@ -13,6 +13,7 @@ import errno
 import itertools
 import json
 import os
+import posix
 import resource
 import signal
 import sys
@@ -28,13 +29,13 @@ STDIN = "<stdin>"
 _FIRST_STEPS, _LEAST_STEPS, _STEPS_IN_ALL = 300_000, 30_000, 1_500_000
 _CPU_SECONDS, _SECONDS = 3, 30
 _MORE_MEMORY = 1 << 30
-_MOST_MARKS, _MOST_ITEMS, _LONGEST_OUTPUT = 500, 100, 5000
+_MOST_MARKS, _MOST_ITEMS, _LONGEST_OUTPUT = 8, 100, 5000
 _READING = ("open", "import", "os.listdir", "os.scandir")
 _HARMLESS = ("os.walk", "os.fwalk", "os.getxattr", "os.listxattr", "os.putenv", "os.unsetenv", "socket.gethostname")
 _OUTSIDE = ("os.", "socket.", "subprocess.", "shutil.", "sqlite3.connect", "ctypes.", "_thread.start", "signal.")
 _OUTSIDE_TOO = ("_posixsubprocess.", "syslog.", "webbrowser.", "fcntl.", "pty.", "tempfile.")
 _CLOSED_TO_US = (errno.EBADF, errno.ENOTSOCK, errno.EMFILE)
-_exit, _open = os._exit, open
+_open = open  # tests replace it
 
 
 class Target(NamedTuple):
@@ -49,16 +50,16 @@ class _Stop(BaseException):
     """The code may catch this, so its reason is also kept in `_Walls.stopped`."""
 
 
-_marks: list[int] | None = None
+_marks: dict[int, int] | None = None
 
 
 def ran(number: int) -> None:
-    if _marks is not None and len(_marks) < _MOST_MARKS:
-        _marks.append(number)
+    if _marks is not None:
+        _marks[number] = _marks.get(number, 0) + 1
 
 
 def leave() -> None:
-    _exit(0)
+    posix._exit(0)  # `used_files` has wrapped the one in `os`
 
 
 def try_all(target: Target, neighbours: list[Any], name: str) -> None:
@@ -119,7 +120,7 @@ class _Walls:
         global _marks
         self._lay_streams(options.pop(STDIN, ""))
         before = _described_call(arguments, options)
-        self.stopped, self._steps_left, _marks = "", limit, []
+        self.stopped, self._steps_left, _marks = "", limit, {}
         stdout, answer = sys.stdout, {}
         signal.setitimer(signal.ITIMER_VIRTUAL, _CPU_SECONDS)
         try:
@@ -145,7 +146,8 @@ class _Walls:
             stdout.flush()
         printed = os.pread(self._stdout, _LONGEST_OUTPUT, 0).decode(errors="replace")
         details = {"outcome": self.stopped} if self.stopped else {**answer, "printed": printed}
-        return {**details, "ran": marks, "steps": steps}
+        marked = [number for number, times in marks.items() for _ in range(min(times, _MOST_MARKS))]
+        return {**details, "ran": marked, "steps": steps}
 
     def _finished(self, value: Any) -> Any:
         """A coroutine that has to wait is waiting for something outside."""

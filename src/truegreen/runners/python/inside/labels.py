@@ -16,3 +16,7 @@ def name_the_test(label: str) -> str:
     vars(sys)["_truegreen_test"] = label.encode()
     _variables["TRUEGREEN_TEST"] = label
     return earlier.decode()
+
+
+def running_test() -> str:
+    return _variables.get("TRUEGREEN_TEST", "")
