@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 
 import pytest
@@ -7,6 +8,7 @@ from kit import forked, quick
 from kit import library as library_project
 from kit.browser import browser, page  # noqa: F401
 from kit.repo import Repo
+from truegreen.verifier import experiments
 
 # These are in the slow set, and start first so that no worker is left alone with one of them at the end.
 LONGEST = (
@@ -15,6 +17,12 @@ LONGEST = (
     "tests/runners/test_maven.py",
     "tests/bench/test_ray.py",
     "tests/manual/test_commands.py",
+)
+# Planted faults and neighbours treble the cost of a small verification. These tests have them, and so does every test
+# that starts a new interpreter, as the hooks and the manual's commands do. The others are about something else.
+WITH_EVERY_EXPERIMENT = re.compile(
+    r"tests/(claims|hooks|masking|manual|test_)|test_(planted_faults|faults_in|harmless_faults|neighbours|stand_ins)"
+    r"|test_honest_work|test_reach"
 )
 
 
@@ -54,6 +62,12 @@ def _no_judge_of_the_developers(request, monkeypatch):
     if request.path.name != "test_real_model.py":
         for name in [name for name in os.environ if name.startswith("TRUEGREEN_") and "JUDGE" in name]:
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _only_the_experiments_that_matter(request, monkeypatch):
+    if not WITH_EVERY_EXPERIMENT.search(request.node.nodeid):
+        monkeypatch.setattr(experiments, "ON_CHANGED_LINES", ())
 
 
 @pytest.fixture

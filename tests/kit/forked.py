@@ -13,6 +13,7 @@ from pathlib import Path
 
 import truegreen
 from truegreen.__main__ import main
+from truegreen.verifier import experiments
 
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
 # Data, programs that run in a project's interpreter, and what needs an extra.
@@ -37,7 +38,9 @@ def run(arguments, *, cwd, env, stdin, timeout):
         streams = [Path(folder, name) for name in ("stdin", "stdout", "stderr")]
         for stream, text in zip(streams, (stdin, "", ""), strict=True):
             stream.write_text(text, errors="replace")
-        child = _context.Process(target=_become_truegreen, args=(arguments, cwd, env, streams))
+        child = _context.Process(
+            target=_become_truegreen, args=(arguments, cwd, env, streams, experiments.ON_CHANGED_LINES)
+        )
         child.start()
         try:
             child.join(timeout)
@@ -49,7 +52,8 @@ def run(arguments, *, cwd, env, stdin, timeout):
         return subprocess.CompletedProcess(arguments, child.exitcode, stdout, stderr)
 
 
-def _become_truegreen(arguments, cwd, env, streams):
+def _become_truegreen(arguments, cwd, env, streams, on_changed_lines):
+    experiments.ON_CHANGED_LINES = on_changed_lines  # see `conftest.py`
     sys.stdin.close()  # multiprocessing has pointed it at /dev/null
     for descriptor, stream in enumerate(streams):
         opened = os.open(stream, os.O_WRONLY | os.O_APPEND if descriptor else os.O_RDONLY)

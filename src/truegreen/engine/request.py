@@ -28,7 +28,7 @@ class Request:
     at_a_stop: bool = False  # an agent's stop, which may recall head's runs if nothing has changed since them
     allow_base_failures: bool = False
     claimed_checks: tuple[CheckKind, ...] = ()  # a message speaks of these, so they run even with no contract
-    runs_checks: bool = True  # False where only the tests are in question
+    only_crosses: bool = False  # only the old and new tests are in question: no checks, faults or neighbours
     accepted_by: tuple[AcceptedBy, ...] = ANY_KIND  # the kinds of acceptance that count
     forge_acceptances: tuple[Acceptance, ...] = ()  # they count only where the contract names no signers
     timeout_seconds: float | None = None

@@ -54,7 +54,7 @@ def _cross(pin: RedPin, request: Request, main: Report) -> list[Finding]:
         # The snapshot is the agent's work, so the contract in it must not come into force.
         contracts = [path for path in differing(then, base) if path.rpartition("/")[2] == CONTRACT_FILE]
         base_tree = then.with_files({path: base.entries.get(path) for path in contracts})
-        crossed = verify(dataclasses.replace(request, base=base_tree.commit, at_a_stop=True, runs_checks=False))
+        crossed = verify(dataclasses.replace(request, base=base_tree.commit, at_a_stop=True, only_crosses=True))
         if findings := red_pins.findings_about(pin, crossed, main):
             _recorded(crossed, request.folder, "an earlier stop of the session", affects_holds=False)
         return findings

@@ -160,7 +160,8 @@ def _groups(node: "Node", language: Language) -> bool:
     """A node that wraps a single other adds nothing, as parentheses or a parameter with its type."""
     if node.type in language.blocks:
         return False
-    own = (child for child in node.named_children if "comment" not in child.type)
+    named = (child for child in node.named_children if "comment" not in child.type)
+    own = (child for child in named if child.type not in language.blocks and not language.is_statement(child))
     return node.type.startswith("argument") or sum(not language.is_annotation(child) for child in own) > 1
 
 

@@ -58,6 +58,10 @@ class SuiteVerification:
             for experiment, when in experiments.AGAINST_THE_BASE:
                 if is_green or when == "always":
                     experiment(engine, gathered)
+            for experiment in (
+                experiments.ON_CHANGED_LINES if is_green and not engine.context.request.only_crosses else ()
+            ):
+                experiment(engine, gathered)
 
 
 def _known_flaky(context: Context, suite: str) -> tuple[str, ...]:

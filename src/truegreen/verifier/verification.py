@@ -155,7 +155,7 @@ class _Verification:
                 self._note(_not_run(plan, error))
             else:
                 self.facts = replace(self.facts, suites=(*self.facts.suites, suite), runs=(*self.facts.runs, *runs))
-        if self._request.runs_checks:
+        if not self._request.only_crosses:
             self._run_checks(context, [plan for plan, _ in verifications])
 
     def _run_checks(self, context: Context, plans: list[Plan]) -> None:

@@ -70,11 +70,15 @@ class JavaScript(Language):
         if node.type in self.annotations:
             return True
         holder = node.parent
-        is_a_cast = holder is not None and holder.type in ("as_expression", "satisfies_expression", "non_null_expression")
+        is_a_cast = holder is not None and holder.type in (
+            "as_expression",
+            "satisfies_expression",
+            "non_null_expression",
+        )
         return is_a_cast and node.prev_sibling is not None
 
     def is_statement(self, node: "Node") -> bool:
-        if node.type in _CASES or (holder := node.parent) is None:
+        if node.type in (*_CASES, *self.blocks) or (holder := node.parent) is None:
             return node.type in _CASES
         if holder.type in _CASES:
             return node != holder.child_by_field_name("value")
@@ -100,7 +104,9 @@ class JavaScript(Language):
     def replaced(self, function: Function, by: Replacement) -> list[Edit]:
         """An early return keeps the declarations that inner functions rely on. A constructor still calls `super`."""
         body, is_typed = function.body, function.source.path.endswith(("ts", "tsx"))
-        has_no_value = function.short_name == "constructor" or any(c.type in ("*", "set") for c in function.node.children)
+        has_no_value = function.short_name == "constructor" or any(
+            c.type in ("*", "set") for c in function.node.children
+        )
         if by == "opposite" and has_no_value:
             return []
         value = ("true" if by == "opposite" else "undefined") + (" as never" if is_typed else "")
@@ -165,7 +171,9 @@ class JavaScript(Language):
             return
         for call in (each for each in descendants(source.root) if each.type == "call_expression"):
             callee, given = _parts_of(call)
-            options = (each for each in given if each.type == "object" and (_TEST.match(callee) or _SUITE.match(callee)))
+            options = (
+                each for each in given if each.type == "object" and (_TEST.match(callee) or _SUITE.match(callee))
+            )
             if _FOCUSED.fullmatch(callee) or any(re.search(r"\bonly:\s*true", text_of(each)) for each in options):
                 yield call.start_point[0] + 1
 
@@ -217,7 +225,9 @@ def _may_skip(argument: "Node") -> bool:
 
 def _has_its_own_test(source: Source) -> bool:
     """Whether the file defines `test` or `it`, or takes it from something other than a runner that we follow."""
-    for statement in (each for each in _code_in(source.root) if each.type.endswith(("_declaration", "import_statement"))):
+    for statement in (
+        each for each in _code_in(source.root) if each.type.endswith(("_declaration", "import_statement"))
+    ):
         bound = re.split(r"[=(]|\bfrom\b", text_of(statement), maxsplit=1)[0]
         if re.search(r"(?<![\w/'\".-])(test|it)\b", bound) and not _OUR_RUNNERS.search(text_of(statement)):
             return True

@@ -20,7 +20,9 @@ _PASSIVE_MODULES = re.compile(
     r"(node:)?(test|assert|buffer|crypto|events|fs|os|path|process|querystring|stream|timers|url|util|zlib)(/\w+)?"
     r"|@jest/globals"
 )
-_RUNS_CODE = re.compile(r"exec|spawn|shell|zx|worker|pool|piscina|load|require|import|jiti|puppeteer|playwright|nuxt|next")
+_RUNS_CODE = re.compile(
+    r"exec|spawn|shell|zx|worker|pool|piscina|load|require|import|jiti|puppeteer|playwright|nuxt|next"
+)
 _OTHER_MEANS = re.compile(
     r"""\b(require|import|requireActual|importActual)\s*\(\s*(?!['"][^'"]*['"]\s*\))|\b(requireActual|importActual)\b"""
     r"|\b(__dirname|__filename|process\.cwd|import\.meta\.(?!env|vitest)|require\.(context|resolve)|eval\(|localhost)"

@@ -49,11 +49,15 @@ AGAINST_THE_BASE: tuple[tuple[Experiment, Literal["if green", "always"]], ...] =
     (old_settings.try_old_settings, "if green"),
     (red_cases.watch_loops, "if green"),
     (ordinary_build.try_the_ordinary_build, "if green"),
-    (checking.ask_what_the_tests_check, "if green"),
-    (neighbours.try_neighbours, "if green"),
-    (invented_data.follow_invented_data, "if green"),
     (lasting_state.follow_lasting_state, "if green"),
     (held_out.run_held_out_tests, "always"),
+)
+
+# These need a green head too, and look at the changed lines. The first one sees which tests run them.
+ON_CHANGED_LINES: tuple[Experiment, ...] = (
+    checking.ask_what_the_tests_check,
+    neighbours.try_neighbours,
+    invented_data.follow_invented_data,
 )
 
 # These write to the ledger, so they wait until the facts are final. They need a run of head that could be measured.

@@ -7,6 +7,7 @@ const selection = require("./selection.cjs");
 function extend(Base, vitest) {
   const canaries = new Map(); // by file
   const hidden = new Set(); // their ids
+  const hiding = new WeakSet(); // without isolation, one worker makes several runners
   const snapshotsWritten = (test) => {
     const added = test.context.expect.getState().snapshotState?.added ?? vitest.expect.getState().snapshotState?.added;
     return added?.total?.() ?? added ?? 0;
@@ -16,10 +17,8 @@ function extend(Base, vitest) {
 
   return class extends Base {
     async importFile(file, source) {
-      if (!watch) {
-        watch = new Watch().addExpect(globalThis).add("expect", vitest.chai?.Assertion.prototype).add("assert", vitest.assert);
-        hideCanaries(this, canaries, hidden);
-      }
+      watch ??= new Watch().addExpect(globalThis).add("expect", vitest.chai?.Assertion.prototype).add("assert", vitest.assert);
+      if (!hiding.has(this) && hiding.add(this)) hideCanaries(this, canaries, hidden);
       selection.labels?.loading();
       try {
         await super.importFile(file, source);
