@@ -227,7 +227,7 @@ def test_unittest_names_its_tests(repo):
     repo.write_all(
         {
             "loans.py": "",
-            "test_loans.py": "import unittest\nimport loans\n\nclass Loans(unittest.TestCase):\n    def test_old(self): pass\n",
+            "test_loans.py": "import unittest, loans\nclass Loans(unittest.TestCase):\n    def test_old(s): pass\n",
         }
     )
     repo.mark_base()

@@ -91,7 +91,7 @@ class _IdleTests:
             if not any(fault.kind == "emptied" and fault.outcome == "undecided" for fault in seen.faults)
         )
         emptied = list(filter(None, (faults.replaced(each.function, "nothing") for each in compiles)))
-        if not self._change.reach.runs:  # no test loads the change, so none was seen to be harmless
+        if not (self._engine.can_isolate or self._change.reach.runs):  # so no test was seen to be harmless yet
             self._change.reach.measure(self._engine, self._change.head, [], doubted)
         if (passing := self._change.planter.passing_with(emptied, doubted)) is None:
             self.gaps.append("the new tests could not be run with the changed functions emptied")
