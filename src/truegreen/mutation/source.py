@@ -44,6 +44,8 @@ class Source:
     @cached_property
     def functions(self) -> list["Function"]:
         """Those of the product. One that does not parse is left out."""
+        if self.root.is_error:
+            return []
         found = (Function(self, name, node) for name, node in functions_in(self.root) if not node.has_error)
         return [each for each in found if each.node.child_by_field_name("body") and self.language.is_product(each)]
 

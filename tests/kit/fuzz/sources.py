@@ -17,7 +17,10 @@ from truegreen.git.revisions import choose_subject
 from truegreen.git.trees import Tree, changes_between
 from truegreen.leads import BaseTest, SourceChange, find_leads
 from truegreen.leads.parsing import parse
+from truegreen.mutation import faults, language, probes
+from truegreen.mutation.changes import changed_code
 from truegreen.mutation.functions import functions_in
+from truegreen.mutation.source import Source
 from truegreen.neighbours.values import Question
 from truegreen.neighbours.varying import neighbours_of
 from truegreen.neighbours.watching import Watched
@@ -161,3 +164,17 @@ def probe_question(data, folder):
 def leads(path, data, folder):
     text = text_of(data)
     encode(find_leads([SourceChange(path, "", text)], lambda: [BaseTest(f"test_{path}", text, ("*",))], ["click"]))
+
+
+def mutation(path, data, _folder):
+    if not (source := Source.of(path, data)):
+        return
+    changed_code({source: Source.of(path, data[: len(data) // 2])})
+    list(source.language.declared_tests(source))
+    list(source.language.focus_marks(source))
+    sites = [(function, statement) for function in source.functions for statement in function.statements]
+    whole = [faults.replaced(function, by) for function in source.functions for by in ("nothing", "opposite", "crash")]
+    for fault in filter(None, [*whole, *(fault for site in sites for fault in faults.small(*site))]):
+        fault.shown()
+    probed = [site for site in sites if probes.can_be_probed(*site)]
+    probes.with_probes(probed, "/hits", language.Files([path], {path: data}.get, [path]))

@@ -64,6 +64,7 @@ TARGETS = REPORTS | {
     "scripts": _target(sources.script, "text", seeds.SCRIPT),
     "checks": _target(sources.checks, "text", seeds.PYPROJECT, seeds.PACKAGE_JSON, "a.py:1:2: E1 b\n --> a.rs:1:2\n"),
     **{f"leads in .{x}": _target(partial(sources.leads, f"a.{x}"), "text", text) for x, text in _LANGUAGES.items()},
+    **{f"faults in .{x}": _target(partial(sources.mutation, f"a.{x}"), "text", text) for x, text in _LANGUAGES.items()},
     **{f"shortcuts in .{x}": _target(partial(sources.watched, f"a.{x}"), "text", _LANGUAGES[x]) for x in ("py", "ts")},
     "a probe's question": _target(sources.probe_question, "json", seeds.QUESTION),
     "contract": _target(documents.contract, "toml", seeds.CONTRACT),
