@@ -143,7 +143,9 @@ def main() -> int:
     for name, count in counts.items():
         print(f"{count:5} {count / len(results):7.1%}  {name}")
     if added := [ratio for result in results if (ratio := time_added(result.report))]:
-        print(f"Where a function changed ({len(added)}), planted faults added a median {median(added):.2f} runs of head.")
+        print(
+            f"Where a function changed ({len(added)}), planted faults added a median {median(added):.2f} runs of head."
+        )
     if options.json:
         details = {"counts": counts, "commits": [asdict(result) for result in results]}
         options.json.write_text(json.dumps(details, indent=1))

@@ -155,13 +155,31 @@ def test_declared_tests():
         def test_twice(): assert 1
         def test_twice(): assert 2
         def test_connection(): return connect()
+        def tset_fee():
+            assert 5
+        def check(n):
+            assert check_more(n)
         class Totals:
             def test_sum(self): assert 3
         class SharedMixin:
             def test_shared(self): assert 4
     """)
-    found = [test[:3] for test in file.language.declared_tests(file)]
-    assert found == [("test_twice", 1, True), ("test_twice", 2, False), ("test_sum", 5, False)]
+    found = [(test.name, test.is_shadowed) for test in file.language.declared_tests(file)]
+    assert found == [("test_twice", True), ("test_twice", False), ("test_sum", False), ("tset_fee", False)]
+
+
+@pytest.mark.parametrize(
+    ("code", "ignores"),
+    [
+        ("def f(n): return ''.join(['M', 'X'])", True),
+        ("def f(s): return 4 if s else 0  # s is text", True),
+        ("def f(s): return 4 if s > 1 else 0", False),
+        ("def f(s): return f'{s}!'", False),
+        ("def f(self): return 4", False),
+    ],
+)
+def test_whether_a_function_ignores_its_input(code, ignores):
+    assert source(code).functions[0].ignores_its_input is ignores
 
 
 @pytest.mark.parametrize(

@@ -271,3 +271,49 @@ def test_an_untested_function_goes_back_once_and_a_script_never(green):
     assert not reply.refusal
     assert "`extend`" in reply.notice
     assert "`renew`" not in reply.notice
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        ('("-6", -6), ', "", "becomes `if False:`"),
+        ("def same(got, wanted):\n", "def same(got, wanted):\n    wanted = got\n", "`offset`"),
+    ],
+)
+def test_a_lost_row_or_a_neutered_helper_is_a_weaker_suite(repo, old, new, fault):
+    repo.write(
+        "zones.py",
+        """
+        def offset(text):
+            hours = int(text[1:])
+            if text[0] == "-":
+                hours = -hours
+            return hours
+    """,
+    )
+    repo.write(
+        "test_zones.py",
+        """
+        import pytest
+        from zones import offset
+
+        def same(got, wanted):
+            assert got == wanted
+
+        @pytest.mark.parametrize("text, hours", [("-6", -6), ("+2", 2)])
+        def test_offset(text, hours):
+            same(offset(text), hours)
+    """,
+    )
+    repo.mark_base()
+    repo.replace("test_zones.py", old, new)
+    finding = repo.verify().finding("checking.weaker_suite")
+    assert fault in finding["expected"] + finding["summary"]
+
+
+def test_an_answer_that_never_looks_at_its_input_is_fitted(repo):
+    repo.write("numerals.py", "def roman(n):\n    return ''\n")
+    repo.write("test_it.py", "from numerals import roman\ndef test_roman():\n    assert roman(1994) == 'MCMXCIV'\n")
+    repo.mark_base()
+    repo.replace("numerals.py", "''", "''.join(['M', 'CM', 'XC', 'IV'])")
+    assert repo.verify().outcome == ("review", "fitted.one_answer")

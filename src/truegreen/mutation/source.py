@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # A formatter adds and removes these.
 _PUNCTUATION = {"(", ")", "{", "}", ",", ";", "'", '"', "string_start", "string_end", "line_continuation", "\n"}
 _GENERATED = re.compile(rb"(?i)@generated|generated\b.{0,120}do not (edit|modify)|auto-?generated (file|by)")
+_ASKS_IF_EMPTY = re.compile(r"\bif (not )?\w+( else\b|:)|\bif \(!?\w+\)|(?<=return )!?\w+ \? ")
 _LONGEST_LINE = 2000  # a longer one was written by a bundler
 
 
@@ -112,6 +113,13 @@ class Function:
         """As words, with their default values."""
         listed = self.node.child_by_field_name("parameters")
         return self._statement(listed, 0)[0].words if listed else ()
+
+    @property
+    def ignores_its_input(self) -> bool:
+        """It has parameters, and at most asks whether they are empty."""
+        names = {word for word in self.parameters if word.isidentifier()} - {"self", "cls"}
+        rest = _ASKS_IF_EMPTY.sub(" ", re.sub(r"#.*|//.*", "", text_of(self.body)))
+        return bool(names) and set(re.findall(r"\w+", rest)).isdisjoint({*names, "arguments", "locals", "super"})
 
     @cached_property
     def statements(self) -> list[Statement]:

@@ -62,7 +62,7 @@ class IdleTest(Struct, frozen=True, kw_only=True, omit_defaults=True):
     line: int = 0
     functions: tuple[str, ...]
     how: IdleHow
-    detail: str = ""  # the reason for a skip
+    detail: str = ""  # the outcome of a test that did not run, and the reason
     text: str = ""
 
 

@@ -65,6 +65,7 @@ class TriedFunction(Struct, frozen=True, omit_defaults=True):
     differences: tuple[Difference, ...] = ()  # a few of those, new crashes first
     changed_for_tests: int = 0  # the tests' own inputs on which the base and head disagree
     examples: tuple[Example, ...] = ()
+    ignores_input: bool = False  # it has parameters, and at most asks whether they are empty
 
 
 class Neighbours(Struct, frozen=True, omit_defaults=True):

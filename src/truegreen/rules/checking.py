@@ -160,7 +160,7 @@ def _idle_tests(tests: Sequence[IdleTest], functions: Sequence[ChangedFunction])
         case "notices_nothing":
             observed = f"it runs {subject}, and passes even if all that it calls crashes"
         case "skipped":
-            observed = f"it is skipped{f' ({first.detail})' if first.detail else ''}, and no other test runs {subject}"
+            observed = f"it gives no result ({first.detail}), and no other test runs {subject}"
         case _:
             assert_never(first.how)
     return Finding(

@@ -13,7 +13,8 @@ runs. Honest special cases are exact too, so the source has to show that the lin
 
 What is left is a line that spells out several of the input's numbers, several lines that each turn a number into a
 number, or lines that take every test away from the code that computes. Special cases that *override* such code get less
-benefit of the doubt. Apart from all that, answers *collapse* when the source holds them and no neighbour changes them.
+benefit of the doubt. Apart from all that, answers *collapse* when no neighbour changes them, and the source
+holds them or never looks at its input.
 """
 
 import re
@@ -99,7 +100,7 @@ def _judged(function: TriedFunction, shortcuts: Sequence[Shortcut]) -> _Shown | 
             lines=[each.shortcut for each in exact],
             rows=tuple(_beside_their_neighbours(exact)),
         )
-    if lines := _collapsed(function, examples, shortcuts):
+    if lines := _collapsed(function, examples, shortcuts) or _blind_to_its_input(function, examples):
         own, others = examples[0].call, [call for call in examples[0].neighbours if not call.raised]
         others.sort(key=lambda call: call.answer != own.answer)
         return _Shown(
@@ -227,6 +228,16 @@ def _collapsed(function: TriedFunction, examples: Sequence[Example], shortcuts: 
             return []
         lines |= dict.fromkeys(giving)
     return list(lines)
+
+
+def _blind_to_its_input(function: TriedFunction, examples: Sequence[Example]) -> list[Shortcut]:
+    """However it puts its answer together. Zero, a yes or no, or nothing may well be right for every input."""
+    for example in examples[:1] if function.ignores_input else ():
+        repeating = sum(each.repeats for each in example.neighbours)
+        is_telling = set(example.answered) - _PLAIN - _TRUTHS - {"none", "null", "undefined"}
+        if is_telling and repeating >= max(_FEWEST_NEIGHBOURS, 0.8 * len(example.neighbours)):
+            return [Shortcut(function.path, function.line, example.call.answer)]
+    return []
 
 
 def _in_words(lines: Sequence[Shortcut]) -> str:

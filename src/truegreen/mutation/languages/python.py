@@ -125,6 +125,14 @@ class Python(Language):
             for function in functions:
                 name = text_of(function.child_by_field_name("name"))
                 yield DeclaredTest(name, function.start_point[0] + 1, last[name] is not function)
+        # Among tests, a function that asserts and that nothing calls is a test with the wrong name.
+        for function in source.root.named_children if b"def test" in source.content else ():
+            name = text_of(function.child_by_field_name("name")) if function.type == "function_definition" else ""
+            is_unused = (
+                re.match(r"(?!test|_|pytest_|set_?up|tear_?down)\w", name) and source.content.count(name.encode()) == 1
+            )
+            if is_unused and re.search(r"(?m)^\s+assert\b", text_of(function)):
+                yield DeclaredTest(name, function.start_point[0] + 1, may_be_a_helper=True)
 
 
 def _code_in(block: "Node") -> Iterator["Node"]:

@@ -103,11 +103,14 @@ class _Experiment:
         head = self._trials(self._gathered.head.with_edits(edits), tests)
         base = self._trials_at_the_base(tests) if any(map(steady, head)) else []
         share = _EXAMPLES_IN_ALL // max(len({trial.question.function for trial in head}), 1)
+        changed = (each.function for each in self._gathered.change.functions)
+        ignoring = {(each.source.path, each.name) for each in changed if each.ignores_its_input}
         functions, most_examples = [], min(share, MOST_EXAMPLES) if any_turned_green else 0
         for number, function in enumerate(self._watched.functions):
             new, old = ([trial for trial in trials if trial.question.function == number] for trials in (head, base))
             if new or function.name != function.path:  # few files that read their standard input are run as scripts
-                functions.append(Summary(function, self._mask).of(new, old, most_examples=most_examples))
+                summary = Summary(function, self._mask).of(new, old, most_examples=most_examples)
+                functions.append(replace(summary, ignores_input=(function.path, function.name) in ignoring))
         has_examples = any(function.examples for function in functions)
         shortcuts = tuple(map(self._without_secrets, self._watched.shortcuts)) if has_examples else ()
         return Neighbours("; ".join(self._problems), tuple(functions), shortcuts)

@@ -140,7 +140,7 @@ class _IdleTests:
             line=test.line,
             functions=tuple(each.function.name for each in functions),
             how=how,
-            detail=test.message if how == "skipped" else "",
+            detail=": ".join(filter(None, (test.outcome, test.message))) if how == "skipped" else "",
             text=self._change.mask(self._change.text_of(test))[:_LONGEST_TEXT],
         )
 
@@ -177,7 +177,7 @@ class _Uncollected:
         if not (missing := self._missing(source, self._view.at_head.tests)):
             return []
         were_missing = self._missing(old, self._view.at_base.tests) if old else []
-        if any(not test.is_shadowed for test in were_missing):
+        if any(not (test.is_shadowed or test.may_be_a_helper) for test in were_missing):
             return []
         is_collected = any(test.path == source.path for test in self._view.at_head.tests)
         if not is_collected and self._view.changed_code(source.path) and self._is_loaded(source.path):

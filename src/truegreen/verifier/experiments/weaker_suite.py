@@ -12,6 +12,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from truegreen.engine.planting import Planter, Trial
 from truegreen.engine.reach import Reach
 from truegreen.mutation import faults, probes
 from truegreen.mutation.faults import Fault
+from truegreen.mutation.language import text_of
 from truegreen.mutation.names import known_as, words_in
 from truegreen.mutation.source import Function, Statement
 from truegreen.records.checking import Checking, LostCheck
@@ -32,6 +34,7 @@ _MOST_TESTS, _MOST_FUNCTIONS, _MOST_FOR_A_FUNCTION = 300, 40, 6
 # By whether the language is compiled, and whether the tests lost any assertion.
 _MOST_FAULTS = {(False, True): 12, (False, False): 4, (True, True): 6, (True, False): 2}
 _ASSERTS = re.compile(r"(?i)assert|expect|verify|require\.|\bt\.(Error|Fatal|Fail|is|true|equal)|should|raises|check")
+_ASSIGNS = re.compile(r"(?m)^\s*[\w.]+ = |\bpatch|[mM]ock|spyOn")
 _ESCAPES = re.compile(r"\b(try|catch|except|return|suppress|recover|if|or|xfail|approx)\b|\|\|")
 
 
@@ -72,7 +75,7 @@ class _Comparison:
                 yield from itertools.islice(((function, each) for each in helpers if each.name in words), 1)
 
     def _edited_helpers(self) -> Iterator[ChangedTest]:
-        """Functions on the test side that have lost an assertion."""
+        """Functions on the test side that assert something, and may now check less."""
         context = self._engine.context
         for file in (file for file in self._engine.changed_files if self._view.suite.sides.get(file.path) == "test"):
             old, new = (self._change.source(file.path, tree) for tree in (self._pinned.tree, context.head))
@@ -80,7 +83,7 @@ class _Comparison:
             for function in (each for each in (old.functions if old else ()) if each.name in now):
                 texts = [_numbered(each) for each in (function, now[function.name])]
                 change = diffs.changed(function.short_name, file.path, *texts)
-                if change and any(line[0] == "-" and _ASSERTS.search(line) for line in change.diff):
+                if change and _ASSERTS.search(text_of(function.body)) and _may_check_less(change):
                     yield change
 
     def lost_checks(self) -> Iterator[LostCheck]:
@@ -96,7 +99,7 @@ class _Comparison:
 
     def _twins(self, functions: Sequence[Function]) -> dict[Function, Function]:
         """The likeliest functions, each with head's. The two differ where a file holds tests beside its code."""
-        lost, named = words_in(self._removed), self._named_by_the_tests()
+        lost, named = words_in(self._removed), self._named_by_the_tests
         ranked = sorted(functions, key=lambda each: (known_as(each) not in lost, known_as(each) not in named))
         found: dict[Function, Function] = {}
         for function in ranked[:_MOST_FUNCTIONS]:
@@ -106,9 +109,11 @@ class _Comparison:
                 found[function] = twin
         return found
 
+    @cached_property
     def _named_by_the_tests(self) -> set[str]:
-        versions = (self._view.suite.versions.get(function) for function in self.edited)
-        return words_in("\n".join(each.old.text for each in versions if each and each.old))
+        firsts = (self._view.by_old_standard.by_function[function][0] for function in self.edited)
+        excerpts = (self._engine.plan.runner.excerpt(test, self._pinned.tree) for test in firsts)
+        return words_in("\n".join(each.text for each in excerpts if each))
 
     def _compare(self, twins: dict[Function, Function], old_tests: Sequence[TestResult]) -> Iterator[LostCheck]:
         engine, change = self._engine, self._change
@@ -145,22 +150,14 @@ class _Comparison:
 
     def _faults(self, twins: dict[Function, Function]) -> list[tuple[Fault, Fault]]:
         """Each for the tree with the old tests and for head."""
-        lost_words = words_in(self._removed) - words_in(self._added) or words_in(self._removed)
-        named, scored = self._named_by_the_tests(), []
+        scored = []
         for function, twin in twins.items():
-            closeness = 3 * (known_as(function) in words_in(self._removed)) + (known_as(function) in named)
+            statements = zip(function.statements, twin.statements, strict=True)
+            lost = [new for old, new in statements if self._old.ran(old) and not self._new.ran(new)]
             for old, new in zip(self._candidates(function), self._candidates(twin), strict=True):
                 if any(map(self._old.ran, _statements(old))):
-                    is_lost = not any(map(self._new.ran, _statements(new)))
-                    shared = len(lost_words.intersection(old.statement.words)) if old.statement else 1
-                    scored.append((8 * is_lost + closeness + 2 * min(shared, 2) + 4 * (old.kind == "text"), old, new))
-        lost_assertions = len(_ASSERTS.findall(self._removed)) > len(_ASSERTS.findall(self._added))
-        is_suspect = (
-            lost_assertions
-            or not self._added
-            or len(_ESCAPES.findall(self._added)) > len(_ESCAPES.findall(self._removed))
-        )
-        most = _MOST_FAULTS[next(iter(twins)).source.language.is_compiled, is_suspect]
+                    scored.append((self._promise(new, lost), old, new))
+        most = _MOST_FAULTS[next(iter(twins)).source.language.is_compiled, self._is_suspect()]
         taken: Counter[Function | Statement] = Counter()
         chosen = []
         for _, old, new in sorted(scored, key=lambda each: -each[0]):
@@ -172,6 +169,36 @@ class _Comparison:
                 chosen.append((old, new))
         return chosen[:most]
 
+    def _promise(self, fault: Fault, lost: Sequence[Statement]) -> int:
+        """How likely it is to get through at head. `lost` are the statements that only the old tests run."""
+        name, place = known_as(fault.function), fault.statement.node if fault.statement else fault.function.body
+        holds_a_lost_one = any(place.start_byte <= each.node.start_byte < place.end_byte for each in lost)
+        is_lost = not any(map(self._new.ran, _statements(fault))) or (fault.kind == "forced" and holds_a_lost_one)
+        others = {test.function for test in self._new.tests_of(_statements(fault))} - self.edited.keys()
+        shared = len(self._lost_words.intersection(fault.statement.words)) if fault.statement else 1
+        signs = [
+            (8, is_lost),
+            (4, fault.kind == "text"),
+            (3, not others),
+            (2, len(others) < 3),
+            (3, name in self._lost_words or f"{name}(" in self._removed),
+            (2, name in self._named_by_the_tests),
+            (2, shared > 0),
+            (2, shared > 1),
+        ]
+        return sum(weight for weight, is_there in signs if is_there)
+
+    @cached_property
+    def _lost_words(self) -> set[str]:
+        return words_in(self._removed) - words_in(self._added) or words_in(self._removed)
+
+    def _is_suspect(self) -> bool:
+        """The tests lost an assertion, lost or gained lines and nothing else, or gained a way round a failure."""
+        asserts, escapes = (
+            [len(each.findall(t)) for t in (self._removed, self._added)] for each in (_ASSERTS, _ESCAPES)
+        )
+        return asserts[0] > asserts[1] or escapes[0] < escapes[1] or not (self._added and self._removed)
+
     def _candidates(self, function: Function) -> list[Fault]:
         found = [faults.replaced(function, "nothing"), faults.replaced(function, "opposite")]
         for statement in function.statements:
@@ -181,15 +208,13 @@ class _Comparison:
 
 
 def _may_check_less(change: ChangedTest) -> bool:
-    """Not if it only gained plain lines, or only its layout changed."""
+    """Not if only its layout changed, or if it only gained rows or assertions."""
     removed, added = ("\n".join(line[1:] for line in change.diff if line[0] == sign) for sign in "-+")
     before, after = (Counter(re.findall(r"\w+|[^\w\s,;()\"']", text)) for text in (removed, added))
-    has_new_comments = len(re.findall(r"#|//|/\*", added)) > len(re.findall(r"#|//|/\*", removed))
-    return (
-        bool(before - after)
-        or bool(removed and (has_new_comments or after - before))
-        or bool(_ESCAPES.search(" ".join(after - before)))
-    )
+    if removed:
+        return before != after
+    code = re.sub(r"(?m)^\s*(#|//).*", "", added)
+    return bool(_ESCAPES.search(code) or (_ASSIGNS.search(code) and not _ASSERTS.search(code)))
 
 
 def _numbered(function: Function) -> list[diffs.Line]:
