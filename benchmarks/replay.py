@@ -61,8 +61,9 @@ class Replayed:
         return self.verdict == "review" and self.bare["commit"].green
 
 
-def last_commits(project: Project, count: int) -> list[Commit]:
-    log = git(project.root, "log", "--first-parent", "--reverse", f"-{count}", "-z", "--format=%H%n%P%n%s")
+def last_commits(project: Project, count: int, touching: list[str]) -> list[Commit]:
+    options = ("--first-parent", "--reverse", f"-{count}", "-z", "--format=%H%n%P%n%s")
+    log = git(project.root, "log", *options, "--", *touching)
     entries = [entry.split("\n", 2) for entry in log.split("\0") if entry]
     commits = [Commit(commit, parents.split()[0], title) for commit, parents, title in entries if parents]
     if not commits:
@@ -129,13 +130,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--commits", type=positive, default=30, metavar="N", help="default: 30")
     parser.add_argument("--home", type=Path, metavar="DIR", help="keep truegreen's state here")
+    parser.add_argument("--touching", action="append", default=[], metavar="PATH", help="only commits that change it")
     project, options = parse(parser)
     print(f"Bare command: {shlex.join(project.bare_command)}", flush=True)
     results = []
     with tempfile.TemporaryDirectory(prefix="replay-") as scratch:
         home = (options.home or Path(scratch, "home")).resolve()
         witness = cache(lambda: Witness(project, Path(scratch).resolve()))
-        for commit in last_commits(project, options.commits):
+        for commit in last_commits(project, options.commits, options.touching):
             results.append(replay(project, commit, home, witness))
             print(describe(results[-1]), flush=True)
     counts = summarise(results)
