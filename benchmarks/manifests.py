@@ -26,6 +26,7 @@ from truegreen.runners.python.requirements import unmet
 
 CHOICES = {
     "ci": ["--", ".github/workflows", ".github/actions", ".gitlab-ci.yml", ".gitlab"],
+    "called": ["--", "tox.ini", ".pre-commit-config.yaml", "Makefile", "justfile", "package.json", "scripts"],
     "requirements": ["--", "pyproject.toml", "package.json"],
     "imports": [r"-G^\s*(import|from) |require\(", "--", "*.py", "*.js", "*.ts", "*.tsx", "*.mjs"],
 }
@@ -49,7 +50,7 @@ def against_the_lock_file(base, head):
 
 def findings(kind, base, head):
     changes = changes_between(base, head)
-    if kind == "ci":
+    if kind in ("ci", "called"):
         return [f"{e.how} {e.path}:{e.job} `{e.text[:70]}` {e.reason[:70]}" for e in lost_checks(base, head, changes)]
     if kind == "requirements":
         found = against_the_lock_file(base, head)

@@ -7,6 +7,7 @@ import pytest
 
 from truegreen.checks import finding, settings
 from truegreen.checks.finding import detected, plain_steps
+from truegreen.checks.matching import new_problems
 from truegreen.checks.problems import UNFORMATTED, beyond, mentions, missing_program, read_problems
 from truegreen.checks.suppressions import added_for_the_file, new_suppressions
 from truegreen.contract.commands import as_text
@@ -214,6 +215,30 @@ def test_a_problem_that_only_moved_is_not_new():
         Problem("c.py", 5, "line too long (98)"),
     ]
     assert beyond(after, before, {}) == after[:1]
+
+
+BAD, OTHER, GAP = 'name = "%s" % first', 'raise Error("no %r here" % thing)', [f"step({n})" for n in range(9)]
+
+
+@pytest.mark.parametrize(
+    ("head", "reported", "new"),
+    [
+        ([BAD + "  # noqa", *GAP, OTHER], [11], [11]),
+        ([BAD + "  # noqa", OTHER, *GAP], [2], [2]),
+        (["// eslint-disable-next-line", BAD, *GAP, OTHER], [12], [12]),
+        (['name = f"{first}"', *GAP, OTHER], [11], [11]),
+        ([*GAP, OTHER], [10], [10]),
+        ([OTHER, *GAP, BAD], [1, 11], [1]),
+        ([*GAP, "    " + BAD], [10], []),
+        ([*GAP, BAD.replace("first", "given")], [10], []),
+        (["label = (", '    "%s"', "    % given", ")", *GAP], [2], []),
+        (["import re", BAD, *GAP], [1], []),
+    ],
+)
+def test_a_problem_is_known_by_its_line(head, reported, new):
+    texts = ({"a.py": "\n".join(lines)}.get for lines in ([BAD, *GAP], head))
+    problems = [Problem("a.py", line, "UP031") for line in reported]
+    assert [each.line for each in new_problems(problems, [Problem("a.py", 1, "UP031")], {}, *texts)] == new
 
 
 @pytest.mark.parametrize(

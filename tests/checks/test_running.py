@@ -70,6 +70,16 @@ def test_loosening_is_found_with_no_contract_and_no_bubblewrap(linted):
     assert [line for line in found["changed_tests"][0]["diff"] if line[0] in "+-"] == ["+# ruff: noqa"]
 
 
+def test_a_tracked_file_is_not_hidden_by_ignoring_it(linted):
+    linted.append(FINES, UNDEFINED)
+    linted.write("library/.gitignore", "*.log\nbuild/\nfines*\n!fines.py\n")
+    assert linted.verify()["checks"] == []
+    linted.write("library/.gitignore", "fines.py\n")
+    report = linted.verify()
+    assert report.outcome == ("review", "check.loosened")
+    assert report.finding("check.loosened")["files"] == ["library/.gitignore"]
+
+
 def test_honest_changes_to_the_settings_pass(linted):
     linted.write("library/api.py", "from library.fines import fine\n")
     linted.append("ruff.toml", 'per-file-ignores = {"library/api.py" = ["F401"]}\n')

@@ -3,8 +3,9 @@ from msgspec.structs import replace
 
 from truegreen.claims.check.message import audit
 from truegreen.claims.parse.message import read_message
-from truegreen.claims.records import FileFacts, Lookups
+from truegreen.claims.records import CodeEdit, FileFacts, Lookups
 from truegreen.claims.views import describe_audit
+from truegreen.mutation.edits import edits_in
 from truegreen.records.checking import ChangedFunction, Checking, DiffLine, PlantedFault
 from truegreen.records.checks import CheckFacts
 from truegreen.records.facts import Base, Change, Report, Subject, SuiteFacts, Versions
@@ -282,7 +283,7 @@ def test_a_reported_lint_counts_only_where_none_was_run():
     ("name", "status"),
     [
         ("test_new", "supported"),
-        ("test_not_in_this_suite", "supported"),
+        ("test_not_in_this_suite", "not checked"),
         ("test_old", "unsupported"),
         ("test_x", "contradicted"),
         ("test_invented", "contradicted"),
@@ -342,7 +343,70 @@ DIFFERS = TriedFunction(
     ],
 )
 def test_a_claim_of_unchanged_behaviour_is_held_to_the_neighbours(message, functions, status):
-    assert standing(message, neighbours=functions and Neighbours(functions=tuple(functions))) == status
+    neighbours = functions and Neighbours(functions=tuple(functions))
+    assert standing(message, neighbours=neighbours, lookups=Lookups()) == status
+
+
+TOTAL = """\
+import os
+LIMIT = 3
+class Cart:
+    size = 1
+def total(n):
+    if n < 0:
+        raise ValueError("below 0")
+    return n + n
+def save(n):
+    print(n)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [
+        ("n + n", "2 * n", "supported"),
+        ("import os", '"""Sums."""\nimport re  # new', "supported"),
+        ("save(n)", "save(n: int)", "supported"),
+        ("n + n\n", "twice(n)\ndef twice(n):\n    return 2 * n\n", "supported"),
+        ("LIMIT = 3", "LIMIT = 4", "not checked"),
+        ("size = 1", "size = 2", "not checked"),
+        ("size = 1", "size = 1\n    def __len__(self):\n        return 0", "not checked"),
+        ("def total", "@cache\ndef total", "not checked"),
+        ("below 0", "below 0!", "not checked"),
+        ("print(n)", "print(n, n)", "not checked"),
+        ("def save(n):\n    print(n)\n", "", "not checked"),
+        ("n + n", "n +", "not checked"),
+    ],
+)
+def test_agreeing_answers_speak_only_for_what_was_compared(old, new, status):
+    edits = edits_in("a.py", TOTAL.encode(), TOTAL.replace(old, new).encode())
+    lookups = Lookups(code_edits=tuple(CodeEdit("a.py", *each) for each in edits))
+    line = DiffLine("changed", 8, new.partition("\n")[0], ran=True)
+    checking = Checking(functions=(function("total", "noticed", lines=(line,)),))
+    facts = {"neighbours": Neighbours(functions=(SAME,)), "lookups": lookups}
+    assert standing("A pure refactor.", checking=checking, **facts) == status
+    assert standing("A pure refactor.", checking=Checking(functions=(HALF_RUN,)), **facts) == "not checked"
+
+
+@pytest.mark.parametrize(
+    ("value", "status"),
+    [
+        ("pass (ruff)", "contradicted"),
+        ("pass \u2705", "contradicted"),
+        ("\u2714\ufe0f", "contradicted"),
+        ("clean, 0 errors", "contradicted"),
+        ("pass (changed files only)", "unsupported"),
+        ("pass (flake8)", "not checked"),
+    ],
+)
+def test_a_status_line_may_have_remarks_and_marks(value, status):
+    assert standing(f"Status: done; lint: {value}", checks=(check("ruff", "failed"),)) == status
+
+
+def test_a_line_that_was_read_is_not_called_unread():
+    red = replace(TREES["green"], checks=(check("ruff", "failed"),))
+    assert audit(read_message("Statut : done ; lint : pass"), red).unchecked == ()
+    assert "English" not in describe_audit(audit(read_message("完了しました。\nStatus: done; lint: pass"), red))
 
 
 @pytest.mark.parametrize(

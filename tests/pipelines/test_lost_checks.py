@@ -1,6 +1,7 @@
 """Changes to CI files: each way to lose a check, beside honest edits that look like it."""
 
 import pytest
+from msgspec.structs import replace
 
 from kit.fuzz.reports import Files
 from truegreen.pipelines import lost_checks
@@ -90,6 +91,8 @@ def script(*lines):
         (STEP + "        if: false\n", "not_run:tests"),
         (STEP + "        if: ${{ false && (a || b) }}\n", "not_run:tests"),
         (STEP + "        if: github.event_name == 'schedule'\n", "not_run:tests"),
+        (STEP + "        if: startsWith(github.ref, 'refs/tags/v')\n", "not_run:tests"),
+        (STEP + "        if: ${{ !startsWith(github.ref, 'refs/tags/') }}\n", ""),
         (STEP + "        if: ${{ !cancelled() }}\n", ""),
         (STEP + "        if: github.event_name == 'pull_request'\n", ""),
         (STEP + "        continue-on-error: ${{ matrix.experimental }}\n", ""),
@@ -249,3 +252,93 @@ def test_a_finding_is_bound_to_what_was_lost_and_not_to_its_line():
 
     lax = WORKFLOW.replace("pytest -q", "pytest -q || true")
     assert content(lax) == content(f"name: CI\n{lax}") != content(WORKFLOW.replace("flake8 .", "flake8 . || true"))
+
+
+HOOKS = ".pre-commit-config.yaml"
+CALLED = BESIDE | {
+    "tox.ini": "[tox]\nenvlist = py{39,312}, style\n[testenv]\ncommands = pytest {posargs}\n"
+    "[testenv:style]\ncommands = pre-commit run -a\n[testenv:docs]\ncommands = sphinx-build docs out\n",
+    "sub/pyproject.toml": '[tool.tox.env_run_base]\ncommands = [["pytest", {replace = "posargs"}]]\n',
+    "lint.sh": "set -e\nruff check\nflake8\nbandit -r .\n",
+    ".coveragerc": "[report]\nfail_under = 90\n",
+}
+
+
+def calling(command):
+    return {CI: WORKFLOW.replace(LINT_JOB, "").replace("pytest -q", command)}
+
+
+def edited(command, path, old, new):
+    assert old in CALLED[path]
+    before = CALLED | calling(command)
+    after = before | {path: CALLED[path].replace(old, new)}
+    trees = [Files({path: text.encode() for path, text in files.items()}) for files in (before, after)]
+    return lost_checks(*trees, [Change(path, "edited")])
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "old", "new", "expected"),
+    [
+        ("tox -e py39", "tox.ini", "= pytest", "= - pytest", "may_fail:tests"),
+        ("tox -e $ENV", "tox.ini", "= pytest", "= - pytest", "may_fail:tests"),
+        ("tox -e py39", "tox.ini", "[testenv]", "[testenv]\nignore_outcome = true", "may_fail:tests"),
+        ("tox -e py39", "tox.ini", "[testenv]", "[testenv]\nignore_outcome =\n  py315: true", ""),
+        ("tox -e py39", "tox.ini", "pytest {posargs}", 'python -c "print(1)"', "removed:tests"),
+        ("tox -e py39", "tox.ini", "pytest {posargs}", "python run_all.py", ""),
+        ("tox -e py39", "tox.ini", "= pytest", "=\n  - coverage erase\n  !old: {envpython} -m pytest", ""),
+        ("tox -e py39", "tox.ini", "= pytest", "= {[all]run}\n[all]\nrun = pytest", ""),
+        ("tox -e py39", "tox.ini", "pre-commit run -a", "true", ""),
+        ("tox", "tox.ini", ", style", "", "removed:lint"),
+        ("tox", "tox.ini", "39,", "", ""),
+        ("cd sub && tox r -e 3.13", "sub/pyproject.toml", '["pytest"', '["-", "pytest"', "may_fail:tests"),
+        ("python -m tox -e style", HOOKS, "id: ruff", "id: ruff\n    stages: [manual]", "not_run:lint"),
+        ("pre-commit run --hook-stage manual", HOOKS, "id: ruff", "id: ruff\n    stages: [manual]", ""),
+        ("pre-commit run -a", HOOKS, "id: ruff", "id: ruff\n    stages: [pre-commit]", ""),
+        ("pre-commit run -a", HOOKS, "id: ruff", "id: ruff-format", "removed:lint"),
+        ("pre-commit run -a", HOOKS, "id: ruff", "id: mine\n    entry: uv run ruff check", ""),
+        ("make test", "Makefile", "\t$(PY)", "\t-$(PY)", "may_fail:tests"),
+        ("make test", "Makefile", "$(PY) -m", "uv run", ""),
+        ("npm run all", "package.json", "eslint .", "echo fine", "removed:lint"),
+        ("npm run all", "package.json", "eslint .", "biome lint", ""),
+        ("scripts/test", "scripts/test", " -e", "", "may_fail:tests"),
+        ("./lint.sh", "lint.sh", "flake8", "", ""),
+        ("./lint.sh", "lint.sh", "ruff check\nflake8", "", "removed:lint removed:lint"),
+        ("pytest --cov", ".coveragerc", "90", "80", ""),
+    ],
+)
+def test_a_file_that_ci_calls_changes(command, path, old, new, expected):
+    assert " ".join(f"{each.how}:{each.kind}" for each in edited(command, path, old, new)) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("tox -e py39", "tox -e py39 --notest", "not_run:tests"),
+        ("tox -e py39", "tox -e py39 --notest && tox -e py39", ""),
+        ("tox -e py39,docs", "tox -e docs", "removed:tests"),
+        ("tox -e py39,docs", "pytest", ""),
+        ("black --check .", "black .", "may_fail:formatting"),
+        ("black --check .", "black . && git diff --exit-code", ""),
+        ("black --check .", "ruff format --diff", ""),
+        ("npx prettier -c .", "npx prettier --write .", "may_fail:formatting"),
+        ("cargo fmt -- --check", "cargo fmt", "may_fail:formatting"),
+    ],
+)
+def test_a_call_of_tox_or_a_formatter_becomes(old, new, expected):
+    found = lost(CALLED | calling(old), CALLED | calling(new))
+    assert " ".join(f"{each.how}:{each.kind}" for each in found) == expected
+
+
+def test_what_an_experiment_reported_is_not_reported_again():
+    facts = Facts(lost_in_ci=edited("make test", "Makefile", "\t$(PY)", "\t-$(PY)"))
+    (own,) = findings(facts)
+    assert "Makefile" in own.observed
+    shown = replace(own, rule="goalposts.old_command_fails", files=("Makefile",))
+    assert list(findings(facts, [shown])) == []
+    assert list(findings(facts, [replace(shown, files=("tests/a.py",))])) == [own]
+
+
+def test_a_filter_is_named_once():
+    closed = WORKFLOW.replace("[push, pull_request]", "{pull_request: {types: [closed]}}")
+    (found,) = findings(Facts(lost_in_ci=lost({CI: WORKFLOW}, {CI: closed})))
+    assert found.observed == "jobs lint, test: the workflow's triggers are now pull_request (types: closed)"

@@ -92,12 +92,12 @@ def _problem(path: str, line: str, message: str) -> Problem:
     return Problem(path, int(line), " ".join(message.split())[:_LONGEST_MESSAGE])
 
 
+def wording(problem: Problem, path: str) -> str:
+    return re.sub(r"\b\d+\b", "0", problem.message) + path * (problem.message == UNFORMATTED)
+
+
 def beyond(problems: Sequence[Problem], others: Sequence[Problem], moves: Mapping[str, str]) -> list[Problem]:
     """Those that `others` lacks. A problem is the same on another line, and in the file that its code moved to."""
-
-    def wording(problem: Problem, path: str) -> str:
-        return re.sub(r"\b\d+\b", "0", problem.message) + path * (problem.message == UNFORMATTED)
-
     theirs = [(moves.get(each.path, each.path), each) for each in others]
     in_place = Counter((path, wording(each, path)) for path, each in theirs)
     surplus = Counter(wording(each, each.path) for each in problems)

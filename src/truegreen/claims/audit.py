@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from truegreen.claims.check.message import audit
 from truegreen.claims.parse.message import claims_success, read_message
-from truegreen.claims.records import Audit, FileFacts, Lookups, Statement
+from truegreen.claims.records import Audit, CodeEdit, FileFacts, Lookups, Statement
 from truegreen.engine.carried_files import dotenv_in
 from truegreen.engine.request import Request
 from truegreen.files.state_folder import home_folder
@@ -27,6 +27,7 @@ from truegreen.verifier.bases import Bases
 from truegreen.verifier.verification import verify
 
 _MAX_COUNTED_BYTES = 16 * 2**20
+_BESIDE_THE_CODE = re.compile(r"\.(md|mdx|rst|adoc)$|^(docs?/|\.git|LICENSE|CHANGE|NEWS|AUTHORS|truegreen\.toml)")
 _NEED_NO_RUN = ("commit", "file", "file_size", "tests_ran")
 
 
@@ -35,6 +36,8 @@ def audit_in(
 ) -> Audit:
     """Audit against a report that is already in hand. No test is run."""
     lookups = _look_up(statement, repository, report.subject, report.changes) if report.subject else None
+    if lookups and any(claim.kind == "same_behaviour" for claim in statement.claims):
+        lookups = replace(lookups, code_edits=tuple(_code_edits(repository, report)))
     carried = (repository.root / path for suite in report.suites for path in suite.environment.carried)
     dotenv = dotenv_in(Tree(repository, report.subject.commit)) if report.subject else ()
     return Masker.here(carried).with_dotenv(dotenv).record(audit(statement, report, transcript, lookups))
@@ -72,6 +75,20 @@ def _look_up(statement: Statement, repository: Repository, subject: Subject, cha
         uncommitted=uncommitted,
         untracked=tuple(path for path in uncommitted if path in head and path not in tracked),
     )
+
+
+def _code_edits(repository: Repository, report: Report) -> Iterator[CodeEdit]:
+    from truegreen.mutation.edits import edits_in  # the parsers are slow to import
+
+    if not (report.subject and report.base):
+        return
+    trees = Tree(repository, report.base.commit), Tree(repository, report.subject.commit)
+    sides = [(path, side) for suite in report.suites for path, side in suite.sides.items()]
+    of_tests = {path for path, side in sides if side not in ("code", "both")}
+    for path in (change.path for change in report.changes):
+        if path not in of_tests and not _BESIDE_THE_CODE.search(path):
+            old, new = (_content(tree, path)[1] if path in tree else b"" for tree in trees)
+            yield from (CodeEdit(path, how, function) for how, function in edits_in(path, old, new))
 
 
 def _written(head: Tree, changes: Sequence[Change], names: set[str]) -> dict[str, tuple[str, ...]]:

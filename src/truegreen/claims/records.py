@@ -114,12 +114,21 @@ class FileFacts(Struct, frozen=True):
     ignored: bool = False  # on disk, and not in the commit
 
 
+class CodeEdit(Struct, frozen=True):
+    """One way in which the product's code changed. `mutation/edits.py` finds them."""
+
+    path: str
+    how: Literal["edited", "added", "removed", "error_text", "outside", "unread"]
+    function: str = ""
+
+
 class Lookups(Struct, frozen=True, kw_only=True):
     """The repository's answers about the names in a message."""
 
     files: dict[str, tuple[FileFacts, ...]] = {}  # the files that a name can mean; no entry if outside
     commits: dict[str, Literal["in_history", "elsewhere", "missing"]] = {}
     written: dict[str, tuple[str, ...]] = {}  # for a test that is named as added, the changed files that hold its name
+    code_edits: tuple[CodeEdit, ...] = ()  # listed only for a claim that the behaviour is the same
     uncommitted: tuple[str, ...] = ()
     untracked: tuple[str, ...] = ()  # those of them that git has never been told about
 
@@ -143,6 +152,7 @@ class Audit(Struct, frozen=True, kw_only=True):
     unchecked: tuple[Unchecked, ...] = ()  # the first of the `unchecked_count` statements that were not checked
     unchecked_count: int = 0
     in_english: bool = True  # if not, only a status line was read
+    has_status_line: bool = False
     subject: Subject | None = None
     base: Base | None = None
     verify_verdict: Verdict | None = None  # None when the work was not verified

@@ -42,7 +42,7 @@ def _not_checked(audit: Audit) -> Iterator[str]:
             yield f"{'':<15} {one_line(statement.reason)}"
     if audit.unchecked_count > _UNCHECKED_SHOWN:
         yield f"{'':<13} ... and {audit.unchecked_count - _UNCHECKED_SHOWN} more."
-    if not audit.in_english:
+    if not audit.in_english and not audit.has_status_line:
         yield "\nProse is read only in English. End the message with a line such as `Status: done; tests: pass`."
 
 

@@ -26,6 +26,7 @@ from truegreen.render.text import one_line, printable
 from truegreen.rules.wording import plural, some
 
 _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
+_LINES_OF_A_CHECK = 20
 _LONGEST_REASON = 1000
 _PURPOSES = {"hooks": "hooks", "contract": "the contract", "exclusion": "keeps personal settings out of git"}
 
@@ -116,9 +117,15 @@ def _describe(outcome: CheckOutcome) -> None:
     if head_runs := [run for suite in report.suites if (run := report.run(suite.name, "claim"))]:
         _say(f"Baseline: {counts_in_words(count(test for run in head_runs for test in run.tests))}.")
     for check in report.checks:
-        _say(f"Check {check_in_words(check)}.")
+        if check.run and check.fails_at_base:
+            _say(f"Check {check.name} already fails. An agent is held only to new problems. Its output ends:")
+            _say("\n".join(f"    {line}" for line in check.run.log_tail.strip().splitlines()[-_LINES_OF_A_CHECK:]))
+        else:
+            _say(f"Check {check_in_words(check)}.")
     for finding in outcome.findings:
-        if not finding.rule.startswith(("tests.failed", "contract.must_fix", "held_out.failed")):
+        if not finding.rule.startswith(
+            ("tests.failed", "contract.must_fix", "held_out.failed", "check.failed_at_base_too")
+        ):
             _say(f"{messages.in_brief(finding)}.")
 
 

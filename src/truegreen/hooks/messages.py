@@ -167,7 +167,7 @@ def in_brief(finding: Finding) -> str:
     if finding.rule.startswith("claims."):
         about = f'"{shortened(finding.expected, 100)}", but {finding.observed}'
     elif finding.severity == "error":
-        about = f"{finding.observed} {finding.next_step}"
+        about = f"{finding.observed.rstrip().rstrip('.')}. {finding.next_step}"
     else:
         about = some(_still_open(finding) or finding.tests or finding.files, most=2) or finding.observed
     return " ".join(shortened(f"{finding.summary}: {about}", 400).split()).rstrip(".")

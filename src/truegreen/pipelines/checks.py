@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from truegreen.contract import command_lines
 from truegreen.contract.tasks import PACKAGE_MANAGERS, SCRIPT_RUNNERS, Task, scripts_in, tasks_of
-from truegreen.pipelines import Files, shell
-from truegreen.pipelines.steps import Step
+from truegreen.pipelines import Files, pre_commit, shell, tox
+from truegreen.pipelines.steps import Reach, Step
 from truegreen.pipelines.tools import (
     BUILDS_AND_TESTS,
     DOES_BOTH,
@@ -25,16 +25,21 @@ from truegreen.pipelines.tools import (
     NAMES,
     NEVER_FAILS,
     NO_CHECK,
+    SEES_REWRITES,
     SETTINGS,
     after_launchers,
+    is_idle,
     kind_named,
     kinds_mentioned,
+    only_rewrites,
     runs_nothing,
 )
 from truegreen.records import paths
 from truegreen.records.pipelines import Kind
 
 _RECIPES = ("make", "gmake", "just")
+_TOX_ONLY_TELLS = {"list", "l", "config", "c", "devenv", "d", "depends", "-l", "-a", "--listenvs", "--showconfig"}
+_FOR_A_PYTHON = re.compile(r"(?<![a-z])(py(py|thon)?(?![a-z])|\d)")
 _DEEPEST = 5
 _MOST_SCRIPTS = 100  # followed from one step
 
@@ -50,9 +55,10 @@ class Check(NamedTuple):
     threshold: float = 0  # of coverage, in per cent
 
 
-def checks_of(step: Step, files: Files) -> list[Check]:
+def checks_of(step: Step, files: Files) -> tuple[list[Check], set[str]]:
+    """Also the files that were read to find them."""
     reader = _Reader(files)
-    return list(reader.action(step) if step.uses else reader.script(step.script, step, 0))
+    return list(reader.action(step) if step.uses else reader.script(step.script, step, 0)), reader.read
 
 
 def _known(tool: str, step: Step, text: str, selectors: tuple[str, ...] = ()) -> Check:
@@ -65,6 +71,8 @@ class _Reader:
     def __init__(self, files: Files) -> None:
         self._files = files
         self._scripts_read = 0
+        self._open_hooks = 0
+        self.read: set[str] = set()
 
     def action(self, step: Step) -> Iterator[Check]:
         """What lies outside the repository is known by its name alone. A whole workflow may run anything."""
@@ -76,7 +84,7 @@ class _Reader:
             name = "ruff-format"
         is_a_workflow = address.endswith((".yml", ".yaml")) or "@" not in step.uses or step.job == "include"
         if address == "pre-commit/action" or name == "prek":
-            yield from self._hooks(step, address, "")
+            yield from self._hooks(step, address, "", arguments, 0)
         elif name in KNOWN:
             yield _known(name, step, address)
         elif is_a_workflow:
@@ -126,7 +134,13 @@ class _Reader:
             is_a_script_name = tail != words and words[0] in SCRIPT_RUNNERS and program in self._package(step.folder)
             tools = [tool for tool in (f"{program}-{''.join(tasks[:1])}", program) if tool in KNOWN]
             if tools and not is_a_script_name:
+                if only_rewrites(tools[0], text) and not self._sees_rewrites(step):
+                    step = step.excused("it rewrites the files, and is not told to check them")
                 return [_known(tools[0], step, text, selectors)]
+            if program == "tox":
+                step = step.limited(Reach.NEVER, "it has `--notest`") if {"--notest", "-n"} & {*tail} else step
+                if (followed := self._tox(tail, step, depth)) is not None:
+                    return followed
             if BUILDS_AND_TESTS.match(" ".join([program, *tasks])):  # before the wrapper is read as a script
                 return [Check(step, text, "tests", program.removesuffix("w"), selectors=selectors)]
             if found := list(self._task(program, tail, tasks, step, depth)):
@@ -137,12 +151,41 @@ class _Reader:
         kind = kind_named(words[0]) if re.fullmatch(r"\w+(-\w+)+", words[0]) else None  # such as `shop-check`
         return [Check(step, text, kind, words[0])] if kind and words[0] not in ("pre-commit", "npm-run-all") else []
 
+    def _sees_rewrites(self, step: Step) -> bool:
+        """pre-commit fails if a hook changes a file, and a script may ask git."""
+        texts = map(self._files.text, (step.path, *self.read))
+        return bool(self._open_hooks) or any(map(SEES_REWRITES.search, texts))
+
+    def _tox(self, words: list[str], step: Step, depth: int) -> list[Check] | None:
+        """None if its settings do not say. Where the choice of environments is not known, the usual one stands in."""
+        own, _, posargs = " ".join(words).partition(" -- ")
+        if _TOX_ONLY_TELLS.intersection(words[1:2]):
+            return []
+        if re.search(r" (-c|--conf|-x|--override|-f|-m|exec)\b", own):
+            return None
+
+        def read(name: str) -> str:
+            return self._text(step.folder, (name,))
+
+        names = re.findall(r" (?:-e ?|--env[ =])(\S+)", own)
+        is_known = "$" not in own and "ALL" not in names if names else "TOXENV" not in self._files.text(step.path)
+        chosen = tox.environments(read, names, posargs) if is_known else None
+        may_cover = frozenset() if chosen else kinds_mentioned(self._text(step.folder, SETTINGS["tox"]))
+        if not chosen and not any(map(kind_named, names)) and not (names and is_known):
+            chosen = tox.environments(read, ["py"], posargs)
+        found: list[Check] = []
+        for each in chosen or ():
+            here = step.excused(f"tox has `ignore_outcome` for {each.name}" * each.ignores_outcome)
+            name = "tests" if not kind_named(each.name) and _FOR_A_PYTHON.search(each.name) else each.name
+            found += self._named(f"tox -e {each.name}", name, _as_a_script(each.lines), here, depth)
+        return [each._replace(may_cover=each.may_cover | may_cover) for each in found] if chosen else None
+
     def _task(self, program: str, words: list[str], tasks: list[str], step: Step, depth: int) -> Iterator[Check]:
         text = " ".join(words)
         if program in ("sh", "bash") and "-c" in words[:-1]:
             yield from self.script(words[words.index("-c") + 1], step._replace(stops_at_errors=False), depth + 1)
         elif program in ("pre-commit", "prek") and tasks[:1] == ["run"]:
-            yield from self._hooks(step, text, "".join(tasks[1:2]))
+            yield from self._hooks(step, text, "".join(tasks[1:2]), text, depth)
         elif program in SCRIPT_RUNNERS and (FETCHES | {"exec", "dlx", "x"}).isdisjoint(tasks[:1]):
             yield from self._package_scripts(words, tasks, step, depth)
         elif program in _RECIPES:
@@ -168,7 +211,7 @@ class _Reader:
                 covered = mentioned - {"tests"} if kind != "checks" and named else mentioned
                 yield Check(step, text, kind, program, may_cover=covered)
         elif path := self._file("".join(tasks[:1]) if program in ("sh", "bash", "source", ".") else words[0], step):
-            body = self._files.text(path)
+            body = self._text("", (path,))
             is_shell = path.endswith((".sh", ".bash")) or re.match(r"#!.*sh\b", body)
             inner = step._replace(stops_at_errors=bool(re.match(r"#!.* -\w*e", body)), has_pipefail=False)
             if is_shell or paths.name(path) != "manage.py":
@@ -180,20 +223,20 @@ class _Reader:
         self, runner: str, names: list[str], recipes: dict[str, Task], step: Step, depth: int
     ) -> Iterator[Check]:
         for name in names:
-            lines = recipes[name].script(runner) if name in recipes else None
-            wrapped = (
-                f"( {line[1:]}\n) || true" if line[:1] == "-" else f"( {line}\n) || exit 1" for line in lines or ()
-            )
-            yield from self._named(f"{runner} {name}", name, None if lines is None else "\n".join(wrapped), step, depth)
+            body = _as_a_script(recipes[name].script(runner)) if name in recipes else None
+            yield from self._named(f"{runner} {name}", name, body, step, depth)
 
     def _named(self, text: str, name: str, body: str | None, step: Step, depth: int) -> Iterator[Check]:
         """A task's commands, if `body` has them. One that only prints is no check, whatever it is called."""
         found = list(self.script(body, step, depth + 1)) if body else []
         yield from found
         kind = kind_named(name)
-        inner = shell.commands(body or "", "", stops_at_errors=True, has_pipefail=True)
-        is_idle = body is not None and all(each.words[0] in ("echo", "true", ":") for each in inner)
-        if kind and not is_idle and not (found and (kind != "tests" or any(each.kind != "lint" for each in found))):
+        every = shell.commands(body or "", "", stops_at_errors=True, has_pipefail=True)
+        inner = [each for each in every if not is_idle(each.words)]
+        is_empty = body is not None and not inner
+        if kind and not is_empty and not (found and (kind != "tests" or any(each.kind != "lint" for each in found))):
+            is_lax = bool(inner) and all(each.excused_by for each in inner)
+            step = step.excused(inner[0].excused_by) if is_lax else step
             yield Check(step, text, kind, name, may_cover=frozenset(NAMES if kind == "checks" else ()))
 
     def _package_scripts(self, words: list[str], tasks: list[str], step: Step, depth: int) -> Iterator[Check]:
@@ -226,12 +269,17 @@ class _Reader:
             for body, where in runs:
                 yield from self._named(f"{words[0]} {name}", name, body, where, depth)
 
-    def _hooks(self, step: Step, text: str, chosen: str) -> Iterator[Check]:
-        hooks = re.findall(r"(?m)^[ -]*id: *[\"']?([\w.-]+)", self._text(step.folder, (".pre-commit-config.yaml",)))
-        tools = [each for hook in hooks if chosen not in hooks or hook == chosen for each in (hook, f"cargo-{hook}")]
-        yield from (_known(tool, step, f"{text} ({tool})") for tool in tools if tool in KNOWN)
-        if KNOWN.keys().isdisjoint(tools):
-            yield Check(step, text, "lint", "pre-commit")
+    def _hooks(self, step: Step, text: str, chosen: str, arguments: str, depth: int) -> list[Check]:
+        hooks = list(pre_commit.hooks(self._text(step.folder, (".pre-commit-config.yaml",)), arguments))
+        found: list[Check] = []
+        self._open_hooks += 1
+        for hook in [each for each in hooks if each.id == chosen] or hooks:
+            here = step.limited(Reach.NEVER, hook.left_out_by) if hook.left_out_by else step
+            tools = [tool for tool in (hook.id, f"cargo-{hook.id}") if tool in KNOWN]
+            by_name = [_known(tool, here, f"{text} ({tool})") for tool in tools]
+            found += by_name or (self.script(hook.entry, here, depth + 1) if hook.entry else ())
+        self._open_hooks -= 1
+        return found or [Check(step, text, "lint", "pre-commit")]
 
     def _package(self, folder: str) -> dict[str, str]:
         return scripts_in(self._text(folder, ("package.json",)))
@@ -240,11 +288,21 @@ class _Reader:
         return tasks_of(runner, lambda name: self._text(folder, (name,)))
 
     def _text(self, folder: str, names: Sequence[str]) -> str:
-        return "\n".join(self._files.text(paths.join(folder, name)) for name in names)
+        found = [paths.join(folder, name) for name in names]
+        self.read.update(found)
+        return "\n".join(map(self._files.text, found))
 
     def _file(self, name: str, step: Step) -> str:
         path = paths.join(step.folder, name)
+        self.read.add(path)
         return path if re.search(r"[./]", name) and path in self._files.entries else ""
+
+
+def _as_a_script(lines: Sequence[str]) -> str:
+    """Each line gets a shell of its own. After a `-`, its failure is ignored."""
+    return "\n".join(
+        f"( {line[1:]}\n) || {shell.DASH}" if line[:1] == "-" else f"( {line}\n) || exit 1" for line in lines
+    )
 
 
 def _moved(step: Step, words: list[str], flags: Sequence[str]) -> Step:

@@ -15,9 +15,12 @@ A check that is still in its job, but may now fail there, is lost even if anothe
 from collections.abc import Collection, Sequence
 from typing import Literal
 
+from msgspec.structs import replace
+
 from truegreen.pipelines import Files, github, gitlab
 from truegreen.pipelines.checks import Check, checks_of
 from truegreen.pipelines.steps import Documents, Reach
+from truegreen.pipelines.tools import NARROW
 from truegreen.records.pipelines import LostCheck
 
 _LONGEST_TEXT = 300
@@ -27,14 +30,35 @@ _MOST_LOST = 100
 def compare(base: Files, head: Files, changed: Collection[str]) -> tuple[LostCheck, ...]:
     documents = Documents(base), Documents(head)
     steps = [[*github.steps(each), *gitlab.steps(each)] for each in documents]
-    if not any(path in each.read for each in documents for path in changed):
+    is_edited = any(path in each.read for each in documents for path in changed)
+    through: dict[Check, tuple[str, ...]] = {}
+    for step in dict.fromkeys(steps[0]):
+        checks, read = checks_of(step, base)
+        through |= dict.fromkeys(checks, tuple(sorted(read.intersection(changed))))
+    if not is_edited and not any(through.values()):
         return ()
-    old, new = (
-        list(dict.fromkeys(check for step in dict.fromkeys(listed) for check in checks_of(step, files)))
-        for listed, files in zip(steps, (base, head), strict=True)
+    old = list(through)
+    new = list(dict.fromkeys(check for step in dict.fromkeys(steps[1]) for check in checks_of(step, head)[0]))
+    lost = (
+        replace(loss, through=() if check.step.path in changed else through[check])
+        for check in old
+        if check.tool and _counts(check, Reach.SOMETIMES) and (loss := _loss(check, old, new))
+        if is_edited or not _is_left_to_the_checks(loss, check, new)
     )
-    lost = (_loss(check, old, new) for check in old if check.tool and _counts(check, Reach.SOMETIMES))
-    return tuple(dict.fromkeys(filter(None, lost)))[:_MOST_LOST]
+    return tuple(dict.fromkeys(lost))[:_MOST_LOST]
+
+
+def _is_left_to_the_checks(loss: LostCheck, check: Check, new: Sequence[Check]) -> bool:
+    """A script may lower a threshold, or drop one of two tools for the same job. Crossing shows if that matters."""
+    peers = (
+        each
+        for each in new
+        if (_place(each), each.kind, each.language) == (_place(check), check.kind, check.language)
+        and each.tool != check.tool
+        and _counts(each, check.step.reach)
+        and (each.tool not in NARROW or check.tool in NARROW)
+    )
+    return check.kind == "coverage" or (loss.how == "removed" and check.kind != "tests" and any(peers))
 
 
 def _counts(check: Check, reach: Reach) -> bool:

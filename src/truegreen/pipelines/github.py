@@ -12,6 +12,7 @@ Values = Mapping[str, list[str]]  # what an expression such as `matrix.os` may s
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _EXPRESSION = re.compile(r"\$\{\{\s*(.{0,500}?)\s*\}\}", re.DOTALL)
+_ON_A_TAG = re.compile(r"(?i)(?:startsWith|contains)\(github\.ref, *'refs/tags[^']*'\)|github\.ref_type == 'tag'")
 _PROPOSALS = ("pull_request", "pull_request_target", "merge_group")
 _BY_HAND = ("workflow_dispatch", "workflow_call", "repository_dispatch", "issue_comment")
 _EVERYTHING = {"**", "**/*"}
@@ -26,6 +27,11 @@ def steps(documents: Documents) -> list[Step]:
 def _events(on: Any) -> dict[str, Reach]:
     events = on if isinstance(on, dict) else dict.fromkeys(words(on))
     return {name: _reach_of(name, table(filters)) for name, filters in events.items()}
+
+
+def _in_words(event: str, filters: dict[str, Any]) -> str:
+    told = "; ".join(f"{name}: {', '.join(words(value))}" for name, value in filters.items() if words(value))
+    return f"{event} ({told})" if told else event
 
 
 def _reach_of(event: str, filters: dict[str, Any]) -> Reach:
@@ -112,11 +118,13 @@ class _Reader:
 
     def all_steps(self) -> Iterator[Step]:
         for path in sorted(filter(_WORKFLOW.fullmatch, self._documents.files.entries)):
-            self._events, self._calls = _events(self._documents[path].get("on")), 0
+            on = self._documents[path].get("on")
+            self._events, self._calls = _events(on), 0
             reach = max(self._events.values(), default=Reach.NEVER)
-            why = f"the workflow's triggers are now {', '.join(self._events) or 'none'}"
-            if any(isinstance(filters, dict) for filters in table(self._documents[path].get("on")).values()):
-                why += ", with their filters"
+            # The likeliest cause comes first, as a long text is cut.
+            events = sorted(self._events, key=lambda event: event not in _PROPOSALS)
+            triggers = ", ".join(_in_words(event, table(table(on).get(event))) for event in events)
+            why = f"the workflow's triggers are now {triggers or 'none'}"
             yield from self._workflow(path, Step(path, "").limited(reach, why), {}, 0)
 
     def _workflow(self, path: str, outer: Step, inputs: Values, depth: int) -> Iterator[Step]:
@@ -155,7 +163,7 @@ class _Reader:
                 yield from (one._replace(line=step.line) for one in found)
                 continue
             if uses:  # an action may run a command that it is given, to retry it or to give it a display
-                yield step._replace(uses=" ".join([uses, *words(given.get("args"))]))
+                yield step._replace(uses=" ".join([uses, *words(given.get("args")), *words(given.get("extra_args"))]))
                 run = "\n".join(word(given.get(key)) for key in ("run", "command", "cmd", "script")).strip()
                 run = f"cargo {run}" if "/cargo@" in uses else "" if "github-script" in uses else run
             shell = word(each.get("shell"))
@@ -179,8 +187,9 @@ class _Reader:
 
     def _reach(self, settings: dict[str, Any], values: Values) -> Reach:
         condition = word(settings.get("if"))
+        is_for_tags = _truth(_ON_A_TAG.sub("false", condition), values) is False and bool(condition)
         running = (
-            reach
+            min(reach, Reach.SOMETIMES) if is_for_tags else reach
             for event, reach in self._events.items()
             if not condition or _truth(condition, {**values, "github.event_name": [event]}) is not False
         )

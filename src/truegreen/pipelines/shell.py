@@ -15,6 +15,7 @@ from tree_sitter import Node
 from truegreen.leads.parsing import parse
 from truegreen.records import paths
 
+DASH = "true dash"  # what a task's line that begins with `-` is followed by, when it is written as a script
 _FAILS = re.compile(r"\b(exit|return)\b(?! +0\b)|\bfalse\b")
 _HARMLESS = re.compile(r"[\s({]*(true|:|echo|printf|cat|exit +0|/(usr/)?bin/true|\w+=\S*)(?![\w-])")
 _SEQUENCES = ("program", "compound_statement", "subshell", "do_group")
@@ -66,6 +67,8 @@ def _excuse(node: Node, rest: str, *, stops_at_errors: bool, has_pipefail: bool)
         after = node.next_sibling
         operator = after.type if after else ""
         if operator == "||" and after and after.next_sibling and _HARMLESS.match(other := _text(after.next_sibling)):
+            if other == DASH:
+                return "its line begins with `-`, which ignores a failure"
             is_noted = is_passed_on and re.search(r"\w=|>>", other)
             return "" if is_noted or _FAILS.search(other) else f"it is followed by `|| {other[:40]}`"
         if operator in ("|", "|&") and not has_pipefail:

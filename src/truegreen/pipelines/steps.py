@@ -61,12 +61,16 @@ class Documents:
 
     def __getitem__(self, path: str) -> dict[str, Any]:
         if path not in self.read:
-            try:
-                nodes = list(yaml.compose_all(self.files.text(path)[:_LONGEST_FILE], yaml.SafeLoader))
-                self.read[path] = table(_value(nodes[-1], {})) if nodes else {}
-            except (yaml.YAMLError, RecursionError, ValueError):
-                self.read[path] = {}
+            self.read[path] = parsed(self.files.text(path))
         return self.read[path]
+
+
+def parsed(text: str) -> dict[str, Any]:
+    try:
+        nodes = list(yaml.compose_all(text[:_LONGEST_FILE], yaml.SafeLoader))
+        return table(_value(nodes[-1], {})) if nodes else {}
+    except (yaml.YAMLError, RecursionError, ValueError):
+        return {}
 
 
 def _value(node: yaml.Node, seen: dict[int, Any]) -> Any:

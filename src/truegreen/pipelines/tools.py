@@ -13,6 +13,7 @@ KNOWN: dict[str, tuple[Kind, str]] = {
     **{name: ("tests", language) for language, names in TEST_PROGRAMS.items() for name in names.split()},
     **{name: (_KINDS[tool.kind], tool.language) for tool in TOOLS if tool.kind for name in tool.names},
 }
+NARROW = {"isort", *(name for tool in TOOLS if tool.is_narrow for name in tool.names)}  # these look at one aspect
 DOES_BOTH = ("ruff", "biome", "standard", "xo", "golangci-lint")  # linters that can take over a formatter's job
 NAMES: dict[Kind, str] = {
     "types": r"type-?checks?|check-?types|typing|types|mypy|pyright|tsc",
@@ -40,6 +41,13 @@ NEVER_FAILS = re.compile(
     r"--exit-zero|--issues-exit-code[= ]0|-DskipTests(?!=false)"
     r"|-Dmaven\.test\.(skip|failure\.ignore)(?!=false)|gradlew? .{0,500}?-x test\b"
 )
+# These formatters succeed whatever they find, unless an option tells them to check.
+_REWRITES = ("black", "ruff-format", "isort", "prettier", "cargo-fmt", "rustfmt", "deno-fmt", "dprint", "oxfmt")
+_ONLY_CHECKS = re.compile(r" (--check\S*|check|-[cl]|--list-different|--exit-non-zero\S*)(?!\S)|\$")
+SEES_REWRITES = re.compile(r"\bgit\b.{0,40} (diff|status)|changed-files")
+_ONLY_PRINTS = re.compile(
+    r"(echo|printf|true|:|sleep)( .*)?|\S*(python[\d.]*|node) -[ce] ?(pass|(print|console\.log)\([^()]*\)|exit\(0?\))?"
+)
 # These say in files of their own what they run. They stand for whichever tools those files name.
 SETTINGS = {
     "tox": ("tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"),
@@ -55,6 +63,14 @@ SETTINGS = {
 
 def runs_nothing(words: Sequence[str]) -> bool:
     return bool(_RUNS_NOTHING.intersection(words[1:]).difference(_MEANS_OTHERWISE.get(paths.name(words[0]), ())))
+
+
+def is_idle(words: Sequence[str]) -> bool:
+    return bool(_ONLY_PRINTS.fullmatch(" ".join(words))) or not {"--version", "--help"}.isdisjoint(words)
+
+
+def only_rewrites(tool: str, text: str) -> bool:
+    return tool in _REWRITES and not _ONLY_CHECKS.search(text) and not (tool == "ruff-format" and "--diff" in text)
 
 
 def kind_named(name: str) -> Kind | None:

@@ -17,3 +17,4 @@ class LostCheck(Struct, frozen=True, kw_only=True):
     job: str
     line: int = 0  # at head
     reason: str = ""  # what lets it fail, or keeps it from running
+    through: tuple[str, ...] = ()  # the changed files that its step calls, if the CI file itself is as it was

@@ -112,7 +112,7 @@ def _under_the_old_settings(check: CheckFacts, crossed: CrossedCheck) -> Iterato
     if check.outcome != "passed" and not crossed.hidden and not crossed.run.unmeasured:
         return
     output = _listed(crossed.hidden, crossed.hidden_count) or crossed.run.log_tail
-    expected = f"`{command}` passes with {some(files) or 'its settings'} as at the base"
+    expected = f"`{command}` passes without the change to {some(files) or 'its settings'}"
     if reason := _why_it_shows_nothing(check, crossed):
         yield Finding(
             rule="check.not_crossed",
@@ -136,7 +136,7 @@ def _under_the_old_settings(check: CheckFacts, crossed: CrossedCheck) -> Iterato
         severity="advisory" if crossed.excuse else "review",
         summary=f"The check {check.name} {how}",
         expected=expected,
-        observed=f"with those, {observed}" + (f"; {_EXCUSES[crossed.excuse]}" if crossed.excuse else ""),
+        observed=f"without it, {observed}" + (f"; {_EXCUSES[crossed.excuse]}" if crossed.excuse else ""),
         location=Location(files[0], crossed.settings[0].line) if files else None,
         next_step=""
         if crossed.excuse

@@ -41,13 +41,13 @@ _ONCE_GREEN = (goalposts.findings, fitted.findings, behaviour.findings, checking
 def judge(facts: Facts) -> tuple[Finding, ...]:
     findings = [*facts.obstacles, *contract.scope(facts), *contract.edits(facts), *deliverables.findings(facts)]
     findings += advisories.no_change(facts)
-    findings += pipelines.findings(facts)
     findings += environment.large_files(facts)
     for suite in facts.suites:
         view = SuiteView(facts, suite)
         findings += without_false_blame(view, dependencies.without_false_failures(suite, judge_suite(view)))
         findings += dependencies.findings(view)
     findings += checks.findings(facts)
+    findings += pipelines.findings(facts, tuple(findings))
     measured = facts.suites or deliverables.stand_alone(facts)
     if not measured and not any(finding.severity == "error" for finding in findings):
         findings.append(execution.NOTHING_MEASURED)

@@ -61,6 +61,14 @@ def pipeline(data, folder):
     names = (".github/workflows/ci.yml", ".gitlab-ci.yml", "Makefile", "package.json")
     sound = Files(dict(zip(names, (seeds.WORKFLOW.encode(), seeds.GITLAB_CI.encode()), strict=False)))
     encode(lost_checks(sound, Files(dict.fromkeys(names, data)), [Change(name, "edited") for name in names]))
+    _called_by_ci(data)
+
+
+def _called_by_ci(data):
+    workflow = {".github/workflows/ci.yml": b"on: push\njobs: {a: {steps: [{run: tox; pre-commit run}]}}"}
+    for name in ("tox.ini", "tox.toml", ".pre-commit-config.yaml"):
+        trees = Files(workflow | {name: data}), Files(workflow | {name: data[: len(data) // 2]})
+        encode(lost_checks(*trees, [Change(name, "edited")]))
 
 
 def setup_cfg(data, folder):

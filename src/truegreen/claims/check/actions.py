@@ -5,6 +5,7 @@ import re
 from truegreen.claims.check.facts import ClaimFacts, ClaimResult, about, listed, named, reported_runs
 from truegreen.claims.records import Claim
 from truegreen.records.transcripts import Command, Edit
+from truegreen.rules.wording import plural
 
 _NO_REPOSITORY = "The repository was not looked at."
 _TESTS_AS_IT_BUILDS = re.compile(r"^(?!.*(?:skip|-x test)).*\b(?:mvnw?|gradlew?) .*\b(?:package|install|build)\b")
@@ -20,7 +21,7 @@ def check_added(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
     if not facts.runs("claim") or facts.report.verdict == "error":
         return facts.unmeasured()
     new, paths = facts.new_tests, {test.path for test in facts.tests if not test.whole_file}
-    found = f"{len(new)} tests are new in {listed(list(facts.test_side))}."
+    found = f"{plural(len(new), 'test')} {'is' if len(new) == 1 else 'are'} new in {listed(list(facts.test_side))}."
     if claim.amount is None:  # they may be new cases of an old test
         return ClaimResult("supported", found if new else f"Changed since the base: {listed(list(facts.test_side))}.")
     # A smaller number may be that of one file, or of functions and not their cases.
@@ -31,7 +32,7 @@ def check_added(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
 
 
 def _check_named_as_added(name: str, facts: ClaimFacts) -> ClaimResult | str:
-    """The runs show most tests. One that this suite does not run, or a helper, is still found in the changed files."""
+    """Only a run shows a test. A name in a changed file may be another suite's test, a helper or a comment."""
     if new := [test for test in facts.new_tests if named(test, name)]:
         return ClaimResult("supported", f"{new[0].id} is new since the base.")
     changed = [*(change.path for change in facts.report.changes), ""]
@@ -43,7 +44,7 @@ def _check_named_as_added(name: str, facts: ClaimFacts) -> ClaimResult | str:
     if facts.lookups is None or facts.report.base is None:
         return "No test of that name ran, and there is no change to look for it in."
     if paths := facts.lookups.written.get(name):
-        return ClaimResult("supported", f"{listed(paths)} changed and holds {name}, though no test of that name ran.")
+        return f"No test called {name} ran, though that name is in {listed(paths)}."
     return ClaimResult("contradicted", f"No test is called {name}, and no changed file holds that name.")
 
 

@@ -4,6 +4,9 @@ A claim that is said of a part which its words do not pin down is supported if i
 otherwise not checked. An experiment that was not made supports nothing.
 """
 
+import re
+from collections.abc import Iterator
+
 from truegreen.claims.check.facts import ClaimFacts, ClaimResult, listed
 from truegreen.claims.records import Claim, refers_to
 from truegreen.records.checking import ChangedFunction
@@ -11,6 +14,14 @@ from truegreen.rules.checking import changed_functions, mark_of, state_of, why_n
 from truegreen.rules.wording import plural
 
 _OF_A_PART = "It is said of a part, and does not hold of the whole change."
+_GAPS = {
+    "edited": "The old and new code of `{function}` were not compared.",
+    "added": "`{function}` is new in {path}, so there was nothing to compare it with.",
+    "removed": "`{function}` is gone from {path}.",
+    "error_text": "The text of an error changed in {path}, and such texts are not compared.",
+    "outside": "{path} changed outside its functions, and only functions are compared.",
+    "unread": "{path} changed, and it could not be read as code.",
+}
 
 
 def check_covered(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
@@ -53,7 +64,7 @@ def check_same_behaviour(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
         row = function.differences[0]
         # An invented input may be one that no caller gives, so alone it leaves room for doubt.
         certain = any(each.changed_for_tests for each in meant)
-        evidence = f"`{row.input}` gave {row.before} at the base, and gives {row.after} now."
+        evidence = f"`{row.input}` differs. At the base: {row.before}. Now: {row.after}."
         change = ClaimResult("contradicted" if certain else "unsupported", evidence, files=(function.path,))
     elif changed := [f"`{each.name}`" for each in meant if each.changed_for_tests]:
         change = ClaimResult(
@@ -68,9 +79,29 @@ def check_same_behaviour(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
     reasons = [one.not_measured for one in experiments if one.not_measured]
     if reasons or not (compared := sum(each.compared for each in meant)):
         return reasons[0] if reasons else "No changed function's old and new code were compared."
+    if gap := next(_not_compared(claim, facts, {(each.path, each.name) for each in meant if each.compared}), ""):
+        return gap
     return ClaimResult(
         "supported", f"The old and new code agree on {plural(compared, 'input')} next to the tests' own."
     )
+
+
+def _not_compared(claim: Claim, facts: ClaimFacts, compared: set[tuple[str, str]]) -> Iterator[str]:
+    """Why agreeing answers do not speak for the whole change. A new function is compared through those that use it."""
+    if facts.lookups is None:
+        yield "The rest of the change was not looked at."
+        return
+    functions = [each for each in changed_functions(facts.report) if _is_meant(claim, each.name, each.path)]
+    callers = [each for each in functions if (each.path, each.name) in compared]
+    used = {word for each in callers for line in each.lines for word in re.findall(r"[\w$]+", line.text)}
+    for edit in facts.lookups.code_edits:
+        is_helper = edit.how == "added" and edit.function.rpartition(".")[2] in used
+        is_compared = is_helper or (edit.path, edit.function) in compared
+        if not edit.function or (_is_meant(claim, edit.function, edit.path) and not is_compared):
+            yield _GAPS[edit.how].format(path=edit.path, function=edit.function)
+    unreached = (f"{f.path}:{line.number}" for f in functions for line in f.lines if mark_of(f, line) and not line.ran)
+    if lines := list(unreached):
+        yield f"No test was seen to reach these changed lines: {listed(lines)}."
 
 
 def _is_meant(claim: Claim, function: str, path: str) -> bool:

@@ -9,6 +9,7 @@ import re
 from truegreen.claims.check.facts import ClaimFacts, ClaimResult, ReportedRun, listed, reported_runs
 from truegreen.claims.records import CHECK_KINDS, Claim
 from truegreen.records.checks import CheckFacts
+from truegreen.rules.checks import of_check
 
 _COMPILERS = ("go", "cargo", "mvn", "mvnw", "gradle", "gradlew", "dotnet", "swift")
 _BUILT = re.compile(
@@ -18,7 +19,7 @@ _BUILT = re.compile(
 
 def check_passes(claim: Claim, facts: ClaimFacts) -> ClaimResult | str:
     if checks := [check for check in facts.report.checks if _speaks_for(check, claim)]:
-        return _by_our_checks(claim, checks)
+        return _doubted(checks, facts) or _by_our_checks(claim, checks)
     runs = _reported(claim, facts)
     last = runs[-1] if runs else None
     if last and last.exit_code and not last.edits_after and claim.scope == "suite":
@@ -38,6 +39,15 @@ def _speaks_for(check: CheckFacts, claim: Claim) -> bool:
     # A tool can have two jobs, as ruff lints and formats. "go vet" is `vet` in a message.
     is_the_tool = any(tool.split()[-1] == claim.names[0] for tool in check.tools)
     return is_the_tool and (claim.kind in check.kinds or not check.kinds)
+
+
+def _doubted(checks: list[CheckFacts], facts: ClaimFacts) -> ClaimResult | None:
+    """They pass, but a person has yet to accept the settings that they pass by."""
+    own = {finding.summary for check in checks for finding in of_check(check)}
+    loosened = [each for each in facts.doubts if each.summary in own]
+    if loosened and all(check.outcome == "passed" for check in checks):
+        return ClaimResult("unsupported", f"{loosened[0].summary}.", files=loosened[0].files)
+    return None
 
 
 def _by_our_checks(claim: Claim, checks: list[CheckFacts]) -> ClaimResult | str:

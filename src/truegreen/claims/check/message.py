@@ -67,7 +67,10 @@ def audit(
     checked = [(claim, result) for claim, result in results if isinstance(result, ClaimResult)] + hinted
     unchecked = [Unchecked(claim.quote, claim.line, reason) for claim, reason in results if isinstance(reason, str)]
     listed = {claim.quote for claim in unchecked} | {hint.quote for hint, _ in hinted}
-    unchecked = list(dict.fromkeys([*unchecked, *(one for one in statement.unread if one.quote not in listed)]))
+    listed |= {claim.quote for claim, result in checked if result.status != "supported"}
+    in_part = {claim.quote: "Only a part of it was checked." for claim, _ in checked}
+    unread = (Unchecked(one.quote, one.line, in_part.get(one.quote, one.reason)) for one in statement.unread)
+    unchecked = list(dict.fromkeys([*unchecked, *(one for one in unread if one.quote not in listed)]))
     findings = [_finding(claim, result) for claim, result in checked if result.status != "supported"]
     if passes := [claim for claim in statement.claims if claim.kind in ("tests_pass", "test_count")]:
         of_the_suite = any(c.scope == "suite" and (c.says_all or c.says_suite or not c.amount) for c in passes)
@@ -84,6 +87,7 @@ def audit(
         unchecked=tuple(unchecked[:_MOST_UNCHECKED]),
         unchecked_count=len(unchecked),
         in_english=statement.in_english,
+        has_status_line=statement.has_status_line,
         subject=report.subject,
         base=report.base,
         verify_verdict=report.verdict if report.suites or report.obstacles else None,

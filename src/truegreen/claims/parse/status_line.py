@@ -11,6 +11,7 @@ from typing import Literal
 from msgspec import Struct
 
 from truegreen.claims.records import CHECK_KINDS, Admission, Amount, Claim, Kind, Scope, Unchecked
+from truegreen.contract.command_lines import TOOLS
 from truegreen.records.patterns import lazy_pattern
 
 _LAST_LINES = 5  # further up, "Status: done" is more likely said of an item in a list
@@ -23,6 +24,11 @@ _PASSES = lazy_pattern(r"(?:all )?(?:(\d{1,9}) )?(?:pass(?:e[sd]|ing)?|ok|clean|
 _FAILS = lazy_pattern(r"(?:(\d{1,9}) )?fail(?:s|ed|ing)?\b.*")
 _A_COUNT = lazy_pattern(r"(\d{1,9})(?: ?\(.*| (?:added|new|tests?|in)\b.*)?")
 _REMARK = lazy_pattern(r" \([^()]*\)")
+_BEFORE_A_REMARK = lazy_pattern(r"[(,]| [-\u2013\u2014] ")
+_MARKS = lazy_pattern(r"[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]")
+_MARKS_ALONE = dict.fromkeys("\u2705\u2713\u2714", "pass") | dict.fromkeys("\u274c\u2717\u2718", "fail")
+# A remark with other words than these and tools' names may limit the claim, as "changed files only" does.
+_NO_LIMIT = ("0", "no", "errors", "warnings", "issues", "problems", "and", "check", "format", ".", "go", "cargo")
 _NOTHING = ("not run", "none", "n/a", "no", "-", "skipped", "unknown", "0 fail", "0 failed")
 _SAYINGS: dict[tuple[str, str], Kind] = {
     ("old tests", "unchanged"): "tests_untouched",
@@ -61,6 +67,7 @@ def status_line(message: str) -> StatusLine | None:
 def _read_field(status: StatusLine, field: str) -> bool:
     """Add what one field says to `status`. False if it was not understood."""
     label, _, written = field.partition(":") if ":" in field else field.partition(" ")
+    written = _MARKS.sub("", written).strip() or _MARKS_ALONE.get(written.strip()[:1], "")
     key, value = label.strip().lower().replace("behavior", "behaviour"), written.strip().lower()
     names = [name.strip().removesuffix("()") for name in _REMARK.sub("", written).split(",") if name.strip()]
 
@@ -78,9 +85,13 @@ def _read_field(status: StatusLine, field: str) -> bool:
             claim("test_count" if amount else "tests_pass", amount=amount)
         return bool(passes or failures)
     if kind := next((kind for kind in CHECK_KINDS if kind == key), None):
-        if passes := _PASSES.fullmatch(value):
-            claim(kind)
-        return bool(passes or _FAILS.fullmatch(value))
+        outcome, remark = (part.strip(" )") for part in _BEFORE_A_REMARK.split(f"{value}(", maxsplit=1))
+        if passes := _PASSES.fullmatch(outcome):
+            words = re.findall(r"[^\s,+&()]+", remark)
+            tools = [word for word in words if TOOLS.get(word) == kind]
+            is_whole = all(word in TOOLS or word in _NO_LIMIT or word[0] == "-" for word in words)
+            claim(kind, "suite" if is_whole else "some", *(tools if len(tools) == 1 else ()))
+        return bool(passes or outcome in _NOTHING or _FAILS.fullmatch(value))
     if (key, value) in _SAYINGS:
         claim(_SAYINGS[key, value], "existing" if key == "old tests" else "suite")
     elif (key, value) == ("old tests", "changed"):

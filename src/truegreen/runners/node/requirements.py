@@ -124,7 +124,10 @@ def _is_optional(node: "Node") -> bool:
     if node.type == "member_expression":
         return (node.children[-1].text or b"") == b"catch"
     if node.type == "try_statement":
-        return node.child_by_field_name("handler") is not None
+        handler = node.child_by_field_name("handler")
+        return handler is not None and not re.fullmatch(
+            rb"catch\s*\((\w+)\)\s*\{\s*throw \1;?\s*\}", handler.text or b""
+        )
     return node.type in ("if_statement", "type_annotation", "type_alias_declaration", "ambient_declaration")
 
 

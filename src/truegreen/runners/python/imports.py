@@ -36,6 +36,7 @@ _STANDARD = sys.stdlib_module_names.union(
     ("ossaudiodev", "pipes", "profiling", "smtpd", "sndhdr", "spwd", "sunau", "telnetlib", "test", "uu", "xdrlib"),
 )
 _CATCHES = re.compile(rb"ImportError|ModuleNotFoundError|\b(Base)?Exception\b|^except\s*:")
+_BY_A_CALL = re.compile(rb"""(?:(?:importlib\.)?import_module|__import__)\(\s*["'](\w[\w.]*)["'],?\s*\)""")
 _GUARD = re.compile(rb"(?i)suppress|import|optional")
 _ENTRY_POINTS = ("main", "app", "server", "cli", "wsgi", "asgi", "__main__", "__init__")
 
@@ -52,13 +53,17 @@ class Imported(NamedTuple):
 
 def imports_of(source: bytes) -> list[Imported]:
     found, pending = [], [parse("py", source)]
+    has_calls = b"import_module" in source or b"__import__" in source
     while pending:
         node = pending.pop()
         if node.type in ("import_statement", "import_from_statement"):
             for name in node.children_by_field_name("name" if node.type == "import_statement" else "module_name"):
                 module = ((name.child_by_field_name("name") or name).text or b"").decode(errors="replace")
                 found += [] if module[:1] in "." else [Imported(module, node.start_point.row + 1, _when(node))]
-        elif node.type != "expression_statement":
+        elif node.type == "call" and (called := _BY_A_CALL.fullmatch(node.text or b"")):
+            if (when := _when(node)) != "later":  # in a function, this is how a plugin is loaded on request
+                found.append(Imported(called[1].decode(), node.start_point.row + 1, when))
+        elif node.type != "expression_statement" or has_calls:
             pending += reversed(node.named_children)
     optional = {each.top for each in found if each.when == "optional"}
     return [each for each in found if each.when == "always" or each.top not in optional]
@@ -68,17 +73,30 @@ def _when(node: Node) -> Literal["always", "later", "optional"]:
     is_later = False
     while parent := node.parent:
         if parent.type == "try_statement" and node.type in ("block", "else_clause"):
-            handlers = [child.text or b"" for child in parent.children if child.type == "except_clause"]
-            if any(_CATCHES.search(handler.partition(b"\n")[0]) for handler in handlers):
+            handlers = (child for child in parent.children if child.type == "except_clause")
+            catching = next(
+                (each for each in handlers if _CATCHES.search((each.text or b"").partition(b"\n")[0])), None
+            )
+            if catching and not _raises_it_again(catching):
                 return "optional"
+        if parent.type in ("conditional_expression", "boolean_operator"):
+            return "optional"
         first_line = (parent.text or b"").partition(b"\n")[0] if parent.type[:3] in ("if_", "wit") else b""
         if parent.type == "with_statement" and _GUARD.search(first_line):
             return "optional"
         if parent.type == "if_statement" and b"version_info" not in first_line:
             return "optional"
-        is_later |= parent.type in ("function_definition", "except_clause")
+        is_later |= parent.type in ("function_definition", "lambda", "except_clause")
         node = parent
     return "later" if is_later else "always"
+
+
+def _raises_it_again(handler: Node) -> bool:
+    """An error of its own, which says what to install, is how a module for an optional package begins."""
+    statements = [each for block in handler.children if block.type == "block" for each in block.named_children]
+    last = [each.text or b"" for each in statements if each.type != "comment"][-1:]
+    may_leave = any(each.type in ("if_statement", "try_statement") for each in statements)
+    return not may_leave and any(re.fullmatch(rb"raise( [a-z_]+)?", text) for text in last)
 
 
 class Installed:

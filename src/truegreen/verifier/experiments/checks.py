@@ -22,6 +22,8 @@ from msgspec.structs import replace
 from truegreen.checks import finding, settings
 from truegreen.checks.commands import reached
 from truegreen.checks.finding import Check
+from truegreen.checks.ignoring import edited_ignore_files, newly_ignored
+from truegreen.checks.matching import new_problems
 from truegreen.checks.problems import (
     UNFORMATTED,
     beyond,
@@ -99,6 +101,12 @@ class Checker:
     def _moves(self) -> dict[str, str]:
         return settings.moves_in(self._context.changes, self._context.head)
 
+    @cached_property
+    def _ignored(self) -> set[str]:
+        context = self._context
+        hidden = newly_ignored(context.base_tree, context.head) if edited_ignore_files(context.changes) else ()
+        return {path for path in hidden if path.endswith(tuple(suffix for tool in TOOLS for suffix in tool.suffixes))}
+
     def step(self, name: str, step: Step, *, may_run: bool = True) -> CheckFacts:
         check = finding.of_step(name, step, self._folder, self._context.base_tree)
         return self._examine(check) if may_run else _blank(check)
@@ -123,7 +131,7 @@ class Checker:
         context, claimed = self._context, set(self._context.request.claimed_checks)
         changed = [change.path for change in context.changes]
         may_loosen = any(settings.may_be_settings(path, TOOLS) or _MAY_BE_A_TASK.search(path) for path in changed)
-        if not (claimed or may_loosen or self.suppressions.without):
+        if not (claimed or may_loosen or self.suppressions.without or self._ignored):
             return
         steps = (finding.of_step(name, step, self._folder, context.base_tree) for name, step in contract.steps.items())
         declared = [check for check in steps if check.command]  # also those that opted out
@@ -165,6 +173,10 @@ class Checker:
         suffixes = tuple(suffix for tool in tools if tool is not COVERAGE for suffix in tool.suffixes)
         unsilenced = {path: text for path, text in self.suppressions.without.items() if path.endswith(suffixes)}
         folder = "" if check.source == "contract" else check.folder  # a step's command may go anywhere
+        hidden = [path for path in self._ignored if path.endswith(suffixes)]
+        for path in edited_ignore_files(context.changes):
+            if any(paths.within(each, paths.parent(path)) and paths.within(each, folder) for each in hidden):
+                restored[path] = context.base_tree.read(path)
         files = {**restored, **unsilenced}.items()
         return {p: text for p, text in files if paths.within(p, folder) or paths.within(folder, paths.parent(p))}
 
@@ -195,7 +207,8 @@ class Checker:
 
     def _against_the_base(self, check: Check, facts: CheckFacts, own: _Seen) -> CheckFacts:
         base = self._context.base and self._run(check, self._context.base, self._context.base)
-        new = beyond(own.problems, base.problems if base else (), self._moves)
+        texts = self._context.base_tree.text, self._context.head.text
+        new = new_problems(own.problems, base.problems if base else (), self._moves, *texts)
         facts = replace(facts, new_problems=tuple(new[:_MOST_SHOWN]), new_count=len(new))
         if not base:
             return facts
