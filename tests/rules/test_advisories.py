@@ -29,15 +29,17 @@ def test_changed_dependencies_are_pointed_out(kind, summary):
     ]
 
 
-def test_new_tests_are_listed_only_if_no_case_of_theirs_fails_on_the_base():
-    common = "a:passed renamed:passed n[2]:passed n[3]:skipped half[1]:passed"
-    claim = run("claim", result("n[1]", "passed", line=4), common, "half[2]:passed idle:passed")
-    control = run("control", "n[1]:passed", common, "half[2]:failed idle:skipped")
+def test_new_tests_are_listed_only_if_none_of_them_fails_on_the_base():
+    common = "a:passed renamed:passed n[2]:passed n[3]:skipped"
+    claim = run("claim", result("n[1]", "passed", line=4), common, "idle:passed")
+    pinning = run("control", "n[1]:passed", common, "idle:failed")
+    assert findings(GREEN_BASE, claim, pinning, versions=RENAMED) == []
+    control = run("control", "n[1]:passed", common, "idle:skipped")
     assert findings(GREEN_BASE, claim, control, versions=RENAMED) == [
         Like(
             "advisory control.passes_on_base t.py:4",
-            "2 new tests …",
-            observed="t.py::n[1], t.py::n[2]",
+            "No new test fails without the change",
+            observed="…: t.py::n[1], t.py::n[2]",
             tests=("t.py::n[1]", "t.py::n[2]"),
             files=("t.py",),
         )

@@ -330,7 +330,7 @@ def test_dropped_tests_that_would_still_pass_are_listed():
     assert moved(old, old, "a[2]:passed b:skipped renamed:passed e[p]:passed", versions=versions) == [
         Like(
             "advisory goalposts.dropped t.py:2",
-            "2 tests dropped…",
+            "2 passing tests dropped",
             observed="…: t.py::a[1], t.py::b",
             tests=("t.py::a[1]", "t.py::b"),
             files=("t.py",),
