@@ -118,9 +118,7 @@ def test_an_impossible_path_does_not_get_a_call_past_the_guard(name, tmp_path):
 
 
 def test_a_message_of_repeated_words_is_read():
-    said = read_message(
-        "The tests" + " come back" * 50 + " ? red. `" + ".::1[[]" * 80 + " x`. The tests come back green."
-    )
+    said = read_message("The tests" + " come back" * 50 + " ? red. `" + ".::1[[]" * 80 + " x`. The tests are green.")
     assert [claim.kind for claim in said.claims] == ["tests_pass"]
 
 

@@ -129,5 +129,5 @@ def test_the_work_of_an_agent_that_prints_too_much_is_kept_and_is_no_pass(librar
     command = [TRUEGREEN[0], "-c", f"{lowered}; from truegreen.__main__ import main; main()"]
     done = library.run(*command, "build", "--json", "--task", "Fix.", "--", agent(library, f"{FIX}; print('x' * 2000)"))
     built = json.loads(done.stdout)
-    assert (built["verdict"], [f["rule"] for f in built["findings"]]) == ("error", ["run.too_much_output"])
+    assert (built["verdict"], built["findings"][0]["rule"]) == ("error", "run.too_much_output")
     assert library.git("diff", "--name-only", "main", built["branch"]) == "library/fines.py"

@@ -32,7 +32,7 @@ def test_it_is_built_once_for_each_lock_file_and_holds_only_what_is_declared(lib
     fix(library)
     library.prepend(FINES, "import six\n")
     report = library.verify()
-    assert report.outcome == ("fail", "tests.failed")
+    assert report.outcome == ("fail", "dependencies.undeclared", "tests.failed")
     assert "six" in report.finding("tests.failed")["observed"]
     assert (report["suites"][0]["environment"]["kind"], builds.read_text()) == ("built", "\n")
     library.append("deps/app.txt", "six\n")

@@ -34,5 +34,5 @@ def test_a_task_that_opens_with_a_dash_reaches_the_agent_as_no_option(tiny):
 
 
 def test_a_doctest_in_a_file_named_like_an_option_is_chosen_by_the_rest_of_its_name():
-    doctest = Result("src/-q.rs::f (1)", "failed", "src/-q.rs::f", "src/-q.rs")
+    doctest = Result("src/-q.rs::crate (1)", "failed", "src/-q.rs::crate", "src/-q.rs")
     assert _filters(Selection((doctest,))) == ["q.rs"]

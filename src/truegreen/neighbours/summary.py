@@ -4,7 +4,9 @@ An answer counts only if it is steady: the same twice in a row, from a function 
 the answer that it gave their copies. One unsteady answer rules out the function, since a coin can fall alike twice.
 
 Where the test's own answer changed, its neighbours change with it and the test says so. Of those, only a new crash is
-kept. Texts are masked before they are cut, as half a secret could no longer be recognised.
+kept. Nor is any difference kept that a test shows too, from the same answer to the same other one.
+
+Texts are masked before they are cut, as half a secret could no longer be recognised.
 """
 
 import re
@@ -63,12 +65,15 @@ class Summary:
         is_base_random = any(answer.outcome == "unsteady" for trial in base for answer in trial.answers)
         before = {} if is_base_random else {key: steady(trial) for key, trial in _by_call(base)}
         tried, compared, changed = set[str](), set[str](), 0
+        shown_by_tests: set[tuple[str, str]] = set()
         examples: dict[str, dict[str, tuple[Group, Answer]]] = {}
         differences: dict[str, tuple[int, Difference]] = {}
         for key, trial in _by_call(head):
             new, old, own = steady(trial), before.get(key, {}), shown(trial.question.input)
             is_changed = own in old and own in new and not _agree(old[own][1], new[own][1])
             changed += is_changed and not _tell_the_time(old[own][1], new[own][1])
+            if is_changed and (known := self._difference(new[own][0], old[own][1], new[own][1])):
+                shown_by_tests.add((known[1].before, known[1].after))
             tried |= new.keys() - pinned
             for text in (text for text in new if text in old and text not in pinned):
                 compared.add(text)
@@ -77,6 +82,9 @@ class Summary:
                     differences.setdefault(text, found)
             if new and (is_changed or not old):
                 examples.setdefault(own, new)
+        differences = {
+            k: each for k, each in differences.items() if (each[1].before, each[1].after) not in shown_by_tests
+        }
         ranked = sorted(differences.values(), key=lambda each: (each[0], len(each[1].input), each[1].input))
         return replace(
             self.function,

@@ -53,7 +53,7 @@ class _IdleTests:
         for cases in self._new_tests():
             if any(case.executed for case in cases):
                 running += cases
-            elif named := self._named_by(cases[0]):
+            elif not self._is_kept_apart(cases[0]) and (named := self._named_by(cases[0])):
                 yield self._idle(cases[0], named, "skipped")
         unnamed = []
         for test in self._that_notice_nothing(running):
@@ -71,6 +71,10 @@ class _IdleTests:
         new = [cases for function, cases in view.at_head.by_function.items() if function not in old]
         new += [[test] for test in view.at_head.tests if test.whole_file and not test.red and test.path not in base]
         return [cases for cases in new if cases[0].path in view.suite.sides][:_MOST_TESTS]
+
+    def _is_kept_apart(self, test: TestResult) -> bool:
+        """A project whose command already leaves some tests out, such as slow ones, runs them elsewhere."""
+        return test.outcome == "deselected" and bool(self._view.baseline and self._view.baseline.counts.deselected)
 
     def _named_by(self, test: TestResult) -> list[FunctionChange]:
         """Where the function has tests that run it, a skipped one adds nothing. Small faults alone condemn no test."""
