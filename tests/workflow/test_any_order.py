@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace as changed
 from types import SimpleNamespace
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
@@ -25,12 +25,13 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, SuiteFacts
 from truegreen.records.findings import Finding, verdict_of
 from truegreen.records.runs import Exited
+from truegreen.records.steps import CommandRun
 from truegreen.workflow import advance
 from truegreen.workflow.context import open_candidate
 from truegreen.workflow.decisions import propose
 from truegreen.workflow.rules import gate
 from truegreen.workflow.signatures import sign
-from truegreen.workflow.status import status
+from truegreen.workflow.status import PLATFORM, status
 
 STEPS = """
 [steps.lint]
@@ -103,11 +104,19 @@ class Machine(RuleBasedStateMachine):
     def advance(self, verdict, lint, deploy):
         @contextmanager
         def checkout_for(case, step, tree):
-            if (ending := deploy if step.effects else lint) == "crashes before":
+            if deploy == "crashes before":
                 raise Crash
-            run = lambda *_: self.launch(step.run, ending)  # noqa: E731
+            run = lambda *_: self.launch(step.run, deploy)  # noqa: E731
             yield SimpleNamespace(run=run, why_it_cannot_start=lambda _: "", containment="not contained")
 
+        def check(name, step):
+            if lint == "crashes before":
+                raise Crash
+            ending = self.launch(step.run, lint).ending
+            return CommandRun(step=name, standard=self.case.judged, platform=PLATFORM, ending=ending)
+
+        self.patch.setattr(advance, "Checker", lambda *_: SimpleNamespace(step=check))
+        self.patch.setattr(advance, "command_run", lambda run, _: run)
         self.patch.setattr(advance, "_checkout_for", checkout_for)
         self.patch.setattr(advance, "verify", lambda request: self.verified(verdict))
         with suppress(Crash):
@@ -185,6 +194,7 @@ def test_any_order_of_calls_crashes_and_amends(library, monkeypatch):
                 stateful_step_count=25,
                 derandomize=True,
                 database=None,
+                phases=[Phase.generate],  # shrinking a failure would take many minutes
                 deadline=None,
                 suppress_health_check=list(HealthCheck),
             ),
