@@ -96,3 +96,11 @@ def test_a_lost_assertion_asks_for_review_and_a_rewritten_one_does_not(shop):
     report = shop.verify()
     assert report.outcome == ("pass",)
     assert report["suites"][0]["checking"]["compared_tests"] == [f"{LIB}::tests::ten"]
+
+
+def test_a_library_with_a_dependency_and_no_lock_file_is_built_without_the_network(repo):
+    with_rust(repo).append("Cargo.toml", '[dependencies]\nitoa = "1"\n')
+    repo.mark_base()
+    fix(repo, LIB)
+    [total] = repo.verify()["suites"][0]["checking"]["functions"]
+    assert total["faults"][0]["outcome"] == "noticed"

@@ -271,7 +271,7 @@ def _not_measured(functions: Sequence[ChangedFunction], gaps: Sequence[str]) -> 
     for group in grouped(unmeasured, why_not_measured, most=3):
         summary = f"Not measured: whether the tests check {_names(group)}"
         yield _advisory("checking.not_measured", summary, "faults can be planted", why_not_measured(group[0]), group)
-    for gap in gaps:
+    for gap in dict.fromkeys(gaps):
         summary = "Not measured: whether the changed tests check anything"
         yield _advisory("checking.not_measured", summary, "faults can be planted", gap, ())
 

@@ -55,6 +55,8 @@ class CargoToolchain(Toolchain):
             if job.is_an_experiment:
                 compiled.write_script(wrapper := job.scratch / "rustc-without-lints", _WITHOUT_LINTS)
                 own["RUSTC_WRAPPER"] = str(wrapper)
+            if job.selection and job.selection.tries_faults:  # with no lock file, Cargo would ask the index again
+                own["CARGO_NET_OFFLINE"] = "true"
             calls, unbuilt = self._run_what_builds(job, {**self._variables, **_PLAIN, **own})
             altered = altered_files((message for call in calls for message in call.messages), target, job.own_cache)
         if offline := next(filter(None, (_OFFLINE.search(c.said) for c in calls if not c.messages)), None):

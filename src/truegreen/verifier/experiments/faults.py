@@ -22,6 +22,7 @@ from truegreen.mutation.faults import Fault
 from truegreen.mutation.source import Statement
 from truegreen.records import paths
 from truegreen.records.checking import ChangedFunction, Checking
+from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import TestResult
 from truegreen.rules.wording import plural
 from truegreen.runners.scripts import uses_containers
@@ -54,17 +55,23 @@ class _Experiment:
         return uses_containers(self._engine.plan.project(self._engine.context.head))
 
     def conduct(self) -> tuple[ChangedFunction, ...]:
-        for tests in self._stages():
-            if tests and self._is_open():
-                self._reach.measure(self._engine, self._change.head, self._all_sites(), tests)
-                self._settle(self._first_faults())
-        self._settle(self._last_tries(), are_extra=True)
+        try:
+            self._run()
+        except CannotMeasure as error:
+            self._obstacle, self._sites, self._trials = error.problem, {}, {}
         room = _MOST_LINES_SHOWN
         recorded = []
         for change in self._change.functions:
             recorded.append(self._recorded(change, with_lines=room > 0))
             room -= len(recorded[-1].lines)
         return tuple(recorded)
+
+    def _run(self) -> None:
+        for tests in self._stages():
+            if tests and self._is_open():
+                self._reach.measure(self._engine, self._change.head, self._all_sites(), tests)
+                self._settle(self._first_faults())
+        self._settle(self._last_tries(), are_extra=True)
 
     def _stages(self) -> list[list[TestResult]]:
         sources = {each.function.source.path for each in self._sites}
