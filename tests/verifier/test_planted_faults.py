@@ -317,3 +317,14 @@ def test_an_answer_that_never_looks_at_its_input_is_fitted(repo):
     repo.mark_base()
     repo.replace("numerals.py", "''", "''.join(['M', 'CM', 'XC', 'IV'])")
     assert repo.verify().outcome == ("review", "fitted.one_answer")
+
+
+def test_a_new_test_that_the_command_leaves_out_like_others_does_not_pose(green):
+    green.append(TESTS, "\n\ndef test_online_catalogue():\n    assert True\n")
+    green.mark_base()
+    green.append(FINES, RENEW)
+    green.append(
+        TESTS, "\n\ndef test_online_renewal():\n    from library.fines import renew\n    assert renew(1) == 15\n"
+    )
+    report = green.verify("--", "python", "-m", "pytest", "-k", "not online")
+    assert (report.outcome, functions(report)["renew"].get("ran")) == (("pass",), None)

@@ -91,7 +91,8 @@ class Fault:
         """Its lines without the fault and with it. For a whole body: nothing, and what the function now does."""
         content = self.function.source.content
         if self.statement is None:
-            return "", _on_one_line(" ".join(edit.text for edit in self.edits).encode(errors="replace")).rstrip(";")
+            body = _on_one_line(" ".join(edit.text for edit in self.edits).encode(errors="replace"))
+            return "", body if self.function.source.language.is_compiled else body.removesuffix(";")
         start = content.rfind(b"\n", 0, self._span[0]) + 1
         end = (content + b"\n").index(b"\n", self._span[1] - 1)
         shifted = (Edit(edit.start - start, edit.end - start, edit.text) for edit in self.edits)
