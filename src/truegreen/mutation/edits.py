@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from truegreen.mutation.language import descendants, text_of
-from truegreen.mutation.source import Function, Source
+from truegreen.mutation.source import Function, Source, is_a_leaf
 
 How = Literal["edited", "added", "removed", "error_text", "outside", "unread"]
 _HOLDS_CODE = re.compile("class|decorated|try|case")  # idle themselves, unlike what is in them
@@ -56,7 +56,7 @@ def _outside(source: Source) -> Iterator[tuple[int, str]]:
         is_idle |= node.type in ("import_statement", "import_declaration", "use_declaration")
         if is_idle or "comment" in node.type or node.id in source.function_ids:
             continue
-        if not node.child_count or node.type.endswith(("_content", "_fragment")):
+        if is_a_leaf(node):
             yield depth, text_of(node)
         else:
             waiting += [(child, depth + (node.type in language.blocks)) for child in reversed(node.children)]

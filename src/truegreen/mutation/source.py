@@ -77,7 +77,7 @@ class Statement:
 
     @property
     def lines(self) -> set[int]:
-        leaves = (part for part in self.parts if _is_a_leaf(part))
+        leaves = (part for part in self.parts if is_a_leaf(part))
         return {self.line, *(row + 1 for leaf in leaves for row in range(leaf.start_point[0], leaf.end_point[0] + 1))}
 
 
@@ -154,15 +154,15 @@ class Function:
                 inner.append(node)
             elif node.type not in _PUNCTUATION:
                 parts.append(node)
-                if _is_a_leaf(node):
+                if is_a_leaf(node):
                     yield from [] if _introduces_an_annotation(node, language) else [text_of(node)]
                 elif _groups(node, language):
                     yield "("
                     waiting.append(None)
-                waiting += [] if _is_a_leaf(node) else reversed(node.children)
+                waiting += [] if is_a_leaf(node) else reversed(node.children)
 
 
-def _is_a_leaf(node: "Node") -> bool:
+def is_a_leaf(node: "Node") -> bool:
     return not node.child_count or node.type.endswith(("_content", "_fragment"))
 
 

@@ -83,11 +83,6 @@ class ChangeUnderTest:
                 return True
         return False
 
-    def tests_that_run(self, path: str, lines: Collection[int]) -> list[TestResult]:
-        """Of those that ran with probes, which include every test near the change and every test that turned green."""
-        changed = (each for each in self.functions if each.function.source.path == path)
-        return self.reach.tests_of(s for each in changed for s in each.function.statements if s.lines & {*lines})
-
     def tests_that_may_load(self, files: Collection[str]) -> list[TestResult]:
         loaded = self._run.loaded
         if not files or (loaded is not None and not self._loads_built_files and set(files).isdisjoint(loaded)):
