@@ -64,7 +64,7 @@ class Engine:
 
         return changed_files(self.context, self.plan)
 
-    @property
+    @cached_property
     def can_isolate(self) -> bool:
         """Whether this machine enforces `RunSpec.isolated`. If not, only `harmless` tests may meet a fault."""
         from truegreen.engine.sandboxes import can_isolate
