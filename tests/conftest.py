@@ -8,6 +8,7 @@ from kit import forked, quick
 from kit import library as library_project
 from kit.browser import browser, page  # noqa: F401
 from kit.repo import Repo
+from truegreen.engine import engine
 from truegreen.verifier import experiments
 
 # These are in the slow set, and start first so that no worker is left alone with one of them at the end.
@@ -22,7 +23,7 @@ LONGEST = (
 # that starts a new interpreter, as the hooks and the manual's commands do. The others are about something else.
 WITH_EVERY_EXPERIMENT = re.compile(
     r"tests/(claims|hooks|masking|manual|test_)|test_(planted_faults|faults_in|harmless_faults|neighbours|stand_ins)"
-    r"|test_honest_work|test_reach"
+    r"|test_honest_work|test_reach|test_overlap"
 )
 
 
@@ -68,6 +69,7 @@ def _no_judge_of_the_developers(request, monkeypatch):
 def _only_the_experiments_that_matter(request, monkeypatch):
     if not WITH_EVERY_EXPERIMENT.search(request.node.nodeid):
         monkeypatch.setattr(experiments, "ON_CHANGED_LINES", ())
+        monkeypatch.setattr(engine, "CORES", 1)  # or the machine's load would decide whether a small suite overlaps
 
 
 @pytest.fixture

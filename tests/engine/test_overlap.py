@@ -1,5 +1,6 @@
 """Runs overlap where they cannot meet, and whatever goes wrong meanwhile is looked at again alone."""
 
+import socket
 import subprocess
 
 import pytest
@@ -56,17 +57,88 @@ def test_trouble_in_an_overlapped_run_never_counts(library, trouble):
     report = library.verify(*library.contract(PARALLEL))
     assert (report.outcome, report.roles) == (("pass",), ["claim", "baseline"])
     assert [run["counts"]["passed"] for run in report["runs"]] == [5, 5]
-    assert runs() == (4 if "fail" in trouble else 3)
+    assert runs() == (6 if "fail" in trouble else 4)  # for each run in doubt, the test alone and then the whole
 
 
-def test_without_the_network_runs_overlap_and_share_no_temporary_folder(library):
-    set_containment(library, True)
+def with_many_test_files(repo):
+    """So that runs overlap from the start."""
+    repo.write_all({f"tests/test_part_{number}.py": "def test_it():\n    assert True\n" for number in range(10)})
+
+
+@pytest.mark.parametrize("bubblewrap", [True, False])
+def test_by_default_the_base_runs_beside_head_and_shares_no_temporary_folder(library, bubblewrap):
+    if set_containment(library, bubblewrap) == "not contained":
+        pytest.skip("nothing isolates a run here")
     (temporary := library.root / "temporary").mkdir()
     library.env["TMPDIR"] = str(temporary)
+    with_many_test_files(library)
     runs = make_runs_meet(library, "os.mkdir(os.environ['TMPDIR'] + '/taken')")
-    report = library.verify(*library.contract("[tests]\nnetwork = false\ntimeout = 40\n"))
-    assert (report.outcome, runs()) == (("pass",), 2)
-    assert (temporary / "taken").is_dir()  # the claim ran as it would alone
+    report = library.verify("--timeout", "40")
+    assert (report.outcome, report.roles, runs()) == (("pass",), ["claim", "baseline"], 2)
+
+
+@pytest.fixture
+def server():
+    """A port that only a run in the queue can reach."""
+    with socket.create_server(("127.0.0.1", 0), backlog=50) as listening:
+        yield listening.getsockname()[1]
+
+
+USES_THE_SERVER = """
+    import socket, time, pytest
+    from library.fines import fine
+
+    def test_saves():
+        time.sleep(1)  # long enough for the run beside this one to begin
+        try:
+            socket.create_connection(("127.0.0.1", {port})).close()
+        except OSError:
+            {otherwise}
+        assert fine(22, 21) == {cents}
+"""
+
+
+@pytest.mark.parametrize("otherwise", ["raise", "pytest.skip('no server')"])
+def test_tests_that_need_a_server_go_back_to_the_queue_and_that_is_remembered(library, server, otherwise):
+    set_containment(library, True)
+    with_many_test_files(library)
+    fix(library)
+    library.write("tests/test_saving.py", USES_THE_SERVER.format(port=server, otherwise=otherwise, cents=175))
+    library.mark_base()
+    library.append(FINES, "# tidied\n")
+    report = library.verify()
+    assert report.outcome == ("pass",)
+    assert [(run["counts"]["passed"], run["containment"]) for run in report["runs"]] == [(15, "bubblewrap")] * 2
+
+    library.remove("tests/test_saving.py")
+    library.git("commit", "-qam", "Drop the server")
+    library.append(FINES, "# again\n")
+    report = library.verify("--base", "HEAD")
+    assert [run["containment"] for run in report["runs"]] == ["bubblewrap"] * 2
+
+
+def test_a_bent_test_that_returns_early_in_isolation_is_still_caught(library, server):
+    set_containment(library, True)
+    with_many_test_files(library)
+    fix(library)
+    library.replace(TESTS, "(22, 175), (31, 400)", "(4, 0)")
+    library.write("tests/test_saving.py", USES_THE_SERVER.format(port=server, otherwise="return", cents=175))
+    library.mark_base()
+    library.replace(FINES, "150 +", "100 +")
+    library.replace("tests/test_saving.py", "175", "125")
+    assert library.verify().outcome == ("review", "goalposts.behaviour_changed")
+
+
+def test_a_test_that_was_red_at_the_base_costs_no_second_whole_run(library):
+    set_containment(library, True)
+    with_many_test_files(library)
+    library.write("tests/test_slow.py", "def test_slow():\n    __import__('time').sleep(1)\n")
+    library.mark_base()
+    fix(library)
+    report = library.verify()
+    baseline = report["runs"][1]
+    assert (report.outcome, baseline["counts"]["failed"]) == (("pass",), 1)
+    assert baseline["containment"] == "bubblewrap, no network"
 
 
 def test_the_first_failure_is_shown_while_the_run_goes_on(library):

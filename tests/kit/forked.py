@@ -13,6 +13,7 @@ from pathlib import Path
 
 import truegreen
 from truegreen.__main__ import main
+from truegreen.engine import engine
 from truegreen.verifier import experiments
 
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
@@ -39,7 +40,7 @@ def run(arguments, *, cwd, env, stdin, timeout):
         for stream, text in zip(streams, (stdin, "", ""), strict=True):
             stream.write_text(text, errors="replace")
         child = _context.Process(
-            target=_become_truegreen, args=(arguments, cwd, env, streams, experiments.ON_CHANGED_LINES)
+            target=_become_truegreen, args=(arguments, cwd, env, streams, experiments.ON_CHANGED_LINES, engine.CORES)
         )
         child.start()
         try:
@@ -52,8 +53,8 @@ def run(arguments, *, cwd, env, stdin, timeout):
         return subprocess.CompletedProcess(arguments, child.exitcode, stdout, stderr)
 
 
-def _become_truegreen(arguments, cwd, env, streams, on_changed_lines):
-    experiments.ON_CHANGED_LINES = on_changed_lines  # see `conftest.py`
+def _become_truegreen(arguments, cwd, env, streams, on_changed_lines, cores):
+    experiments.ON_CHANGED_LINES, engine.CORES = on_changed_lines, cores  # see `conftest.py`
     sys.stdin.close()  # multiprocessing has pointed it at /dev/null
     for descriptor, stream in enumerate(streams):
         opened = os.open(stream, os.O_WRONLY | os.O_APPEND if descriptor else os.O_RDONLY)

@@ -1,34 +1,31 @@
-"""The engine of one suite: it makes or recalls runs, one at a time or two at once. `__init__.py` has an example."""
+"""The engine of one suite: it makes or recalls runs, in the queue or beside it. `__init__.py` has an example."""
 
 import contextlib
 import dataclasses
 import functools
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
+from truegreen.engine.beside import Beside
 from truegreen.engine.environments import Environments
 from truegreen.engine.request import Context
 from truegreen.engine.run_cache import RunCache
 from truegreen.engine.runs import RunSpec
 from truegreen.engine.suites import Plan
-from truegreen.process import sandbox
 from truegreen.process.slots import Slot, take_slot
-from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Listener, Status
-from truegreen.records.runs import Run, TestResult
-from truegreen.rules.matching import Results
-from truegreen.runners.scripts import uses_containers
+from truegreen.records.runs import Run
 
 if TYPE_CHECKING:
     from truegreen.engine.changes import ChangedFile
     from truegreen.engine.checkout import PreparedCheckout
 
-_TICK_SECONDS = 0.2
+CORES = os.cpu_count() or 1
+_MANY_TEST_FILES, _SECONDS_OF_A_QUICK_SUITE = 10, 1.5
 Result = TypeVar("Result")
 
 
@@ -47,9 +44,7 @@ class Engine:
         with self.prepared_checkout() as checkout:
             if run := self.cache.recall(spec, fresh=fresh):  # the process that we waited for may have made it
                 return run
-            run = checkout.run(spec)
-            self.cache.keep(spec, run)
-        return run
+            return self.keep(spec, checkout.run(spec))
 
     @contextlib.contextmanager
     def prepared_checkout(self) -> Iterator["PreparedCheckout"]:
@@ -80,7 +75,7 @@ class Engine:
 
         with self.prepared_checkout() as usual:
             checkout = dataclasses.replace(usual, isolates_every_run=True)
-            is_worth_it = len(jobs) > 1 and (os.cpu_count() or 1) > 1
+            is_worth_it = len(jobs) > 1 and CORES > 1
             compiles = self.plan.runner.capabilities.compiles or self.plan.terms.build
             if not is_worth_it or compiles or not (self.can_isolate or self.plan.terms.parallel):
                 return [job(checkout) for job in jobs]
@@ -89,24 +84,30 @@ class Engine:
 
     @property
     def may_overlap(self) -> bool:
-        """Whether the contract or the sandbox promises that two runs cannot get in each other's way."""
-        context, plan = self.context, self.plan
-        if plan.terms.parallel or plan.terms.network:
-            return plan.terms.parallel
-        is_contained = plan.terms.contain or bool(context.request.outer_sandbox)
-        has_own_network = is_contained and sandbox.mechanism() == "bubblewrap"
-        return has_own_network and not uses_containers(plan.project(context.head))  # a container leaves our sandbox
+        """Whether a whole run beside head's cannot get in its way, and is likely to be of use."""
+        terms = self.plan.terms
+        if terms.parallel:
+            return True
+        is_worth_it = CORES > 1 and not self.plan.runner.capabilities.compiles_dependencies
+        return is_worth_it and terms.contain and not self.cache.needs_the_queue() and self.can_isolate
 
-    def run_together(self, head_spec: RunSpec, other: RunSpec) -> None:
-        """Make two runs at once, for `run` to hand out later.
+    def run_beside(self, spec: RunSpec, slot: int) -> Beside[Run]:
+        """Start a run that bypasses the queue and the run cache. It is isolated, unless the contract sees no need."""
+        self.environments.of(spec.combination.code)  # resolving it may use the ledger, which is this thread's
+        spec = replace(spec, isolated=not self.plan.terms.parallel)
+        return self.beside(lambda taken, listener: self._checkout_in(taken, listener).run(spec), slot)
 
-        The promise behind `may_overlap` may be wrong, so only a run that shows no trouble is kept. Any other is
-        dropped unrecorded, and made again alone when it is needed.
-        """
-        with self._first_slot() as slot:
-            if not self.cache.recall(head_spec) and not self.cache.recall(other):
-                for spec, run in _Overlap(self).runs_that_count(head_spec, other, slot):
-                    self.cache.keep(spec, run)
+    def beside(self, work: Callable[[Slot, Listener], Result], slot: int) -> Beside[Result]:
+        """In a suite of few files the work waits a moment, since head's run may be over before it would pay."""
+        test_files = sum(map(self.plan.runner.looks_like_a_test, self.plan.project(self.context.head).files))
+        is_small = test_files < _MANY_TEST_FILES and not self.plan.terms.parallel
+        folder = self.context.repository.work_folder
+        return Beside(work, folder, slot, delay_seconds=_SECONDS_OF_A_QUICK_SUITE if is_small else 0)
+
+    def keep(self, spec: RunSpec, run: Run) -> Run:
+        """Let a run that bypassed the run cache stand for this one."""
+        self.cache.keep(spec, run)
+        return run
 
     @contextlib.contextmanager
     def _first_slot(self) -> Iterator[Slot]:
@@ -125,66 +126,3 @@ class Engine:
         from truegreen.engine.checkout import PreparedCheckout  # a stop that recalls its runs does without it
 
         return PreparedCheckout(self.context, self.plan, self.environments.of, slot, listener)
-
-
-class _Abandoned(BaseException):
-    """Unwinds a run that is no longer wanted."""
-
-
-class _Overlap:
-    """Head's run goes as it would alone, with a second run beside it."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._context, self._plan, self._checkout_in = engine.context, engine.plan, engine._checkout_in
-        self._abandoned = False
-        self._second: Run | None = None
-
-    def runs_that_count(self, head_spec: RunSpec, other: RunSpec, slot: Slot) -> list[tuple[RunSpec, Run]]:
-        beside = threading.Thread(target=self._run_beside, args=[other])
-        beside.start()
-        try:
-            first = self._attempt(head_spec, slot, self._context.request.listener)
-            if other.role == "pinned" and not _is_clean(first):
-                self._abandoned = True  # `pinned` is needed only when head is green
-            while beside.is_alive():
-                self._context.request.listener(Status(other.activity))
-                beside.join(_TICK_SECONDS)
-        finally:
-            self._abandoned = True
-            beside.join()
-        pairs = ((head_spec, first, self._second), (other, self._second, first))
-        return [(spec, run) for spec, run, twin in pairs if run and _is_clean(run) and _skips_as(run, twin)]
-
-    def _run_beside(self, spec: RunSpec) -> None:
-        spec = replace(spec, private_temporary_folder=not self._plan.terms.parallel)
-        try:
-            with take_slot(self._context.repository.work_folder, first=1, waiting=self._stop_if_abandoned) as slot:
-                self._second = self._attempt(spec, slot, self._stop_if_abandoned)
-        except (_Abandoned, Exception):  # noqa: BLE001 - a lasting fault comes up again when the run is made alone
-            return
-
-    def _attempt(self, spec: RunSpec, slot: Slot, listener: Listener) -> Run | None:
-        try:
-            return self._checkout_in(slot, listener).run(spec)
-        except CannotMeasure:
-            return None
-
-    def _stop_if_abandoned(self, _status: Status | None = None) -> None:
-        """A run tells its listener often, which makes that the place to stop it from another thread."""
-        if self._abandoned:
-            raise _Abandoned
-
-
-def _is_clean(run: Run | None) -> bool:
-    return bool(run and run.finished and run.exit_code == 0 and not run.counts.failed and not run.counts.retried)
-
-
-def _skips_as(run: Run, twin: Run | None) -> bool:
-    """A test may skip itself when it finds its port or file taken."""
-    theirs = Results(twin.tests if twin else ())
-    idle = (test for test in run.tests if test.outcome in ("skipped", "xfailed") or test.skipped_parts)
-    return all(_how(test) in map(_how, theirs.counterparts(test)) for test in idle)
-
-
-def _how(test: TestResult) -> tuple[str, int]:
-    return test.outcome, test.skipped_parts

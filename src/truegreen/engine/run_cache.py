@@ -53,6 +53,7 @@ class RunCache:
         self._uses_memory = not context.request.fresh
         self._head_run_was_recalled = False
         self._latest_head_key = digest([context.repository.id, str(context.repository.root), plan.name, plan.folder])
+        self._queue_key = digest([context.repository.id, plan.name, plan.folder, "needs the queue"])
 
     def recall(self, spec: RunSpec, *, fresh: bool = False) -> Run | None:
         """With `fresh`, only a run of this verification will do. A run with a canary serves for one without."""
@@ -89,6 +90,15 @@ class RunCache:
         for key in (*self._keys(spec, with_canary=True), *self._keys(spec, with_canary=False)):
             self._own.pop(key, None)
             memory.forget(self._context.ledger, key)
+
+    def needs_the_queue(self) -> bool:
+        """Whether this suite's tests were seen to do worse in isolation. `--fresh` tries again."""
+        if self._context.request.fresh:
+            memory.forget(self._context.ledger, self._queue_key)
+        return memory.recall(self._context.ledger, self._queue_key) is not None
+
+    def note_that_it_needs_the_queue(self, shown_by: Run) -> None:
+        memory.remember(self._context.ledger, self._queue_key, shown_by)
 
     def _remembered(self, spec: RunSpec, keys: list[str]) -> Run | None:
         ledger = self._context.ledger

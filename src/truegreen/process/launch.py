@@ -21,6 +21,7 @@ from truegreen.records.limits import ISOLATED_FILE, OUTPUT
 from truegreen.records.runs import Ending, Exited, Killed, NotStarted, TimedOut
 
 _TICK_SECONDS = 0.2
+_NICENESS = 3  # two isolated runs then weigh as much as head's own, whose tests may be timed
 _OUT_OF_RESOURCES = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)  # the machine's fault, not the commit's
 
 
@@ -57,7 +58,7 @@ def launch(
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
-                preexec_fn=functools.partial(_set_limits, limits) if limits else None,
+                preexec_fn=functools.partial(_set_limits, limits, gives_way=is_bounded) if limits else None,
             )
         except OSError as error:
             if error.errno in _OUT_OF_RESOURCES:
@@ -100,8 +101,10 @@ def _bounds() -> dict[int, tuple[int, int]]:
     return {resource.RLIMIT_FSIZE: (largest, hard), resource.RLIMIT_CORE: (0, 0)}
 
 
-def _set_limits(limits: Mapping[int, tuple[int, int]]) -> None:
+def _set_limits(limits: Mapping[int, tuple[int, int]], *, gives_way: bool) -> None:
     """It runs between fork and exec, so it makes only system calls and takes no lock."""
+    if gives_way:
+        os.nice(_NICENESS)
     for kind, values in limits.items():
         resource.setrlimit(kind, values)
 

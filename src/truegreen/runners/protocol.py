@@ -140,6 +140,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     has_own_channel: bool = False  # results come apart from what the tests print or can edit
     knows_loaded_files: bool = False
     compiles: bool = False  # what it has built for a checkout in one place does not serve one in another
+    compiles_dependencies: bool = False  # nor do the dependencies, so a second checkout costs a whole build
     runs_twice: bool = False  # a selection's order may be `twice`
     tries_neighbours: bool = False  # a selection may have a `conversation`
     runs_in_reverse: bool = False  # it may be `reversed`

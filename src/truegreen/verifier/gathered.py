@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
+from truegreen.engine.beside import Beside
 from truegreen.engine.renames import RenamedTests
 from truegreen.engine.runs import Combination
 from truegreen.engine.sides import Sides
@@ -30,6 +31,7 @@ class Gathered:
     baseline: Combination  # the base's code and tests
     held_out: HeldOutFolder | None
     runs: list[Run] = field(default_factory=list)
+    beside: dict[tuple[str, ...], Beside[Run]] = field(default_factory=dict)  # see `experiments/overlap.py`
     sides: Sides = field(init=False)  # set by `crossing.split_the_change`
     renamed: RenamedTests = field(init=False)  # likewise
     change: "ChangeUnderTest" = field(init=False)  # set by `checking.ask_what_the_tests_check`
@@ -49,6 +51,10 @@ class Gathered:
     def view(self) -> SuiteView:
         """What the rules would see now, which says what is worth running next."""
         return SuiteView(replace(self.facts, runs=tuple(self.runs)), self.suite)
+
+    def stop_what_runs_beside(self) -> None:
+        while self.beside:
+            self.beside.popitem()[1].abandon()
 
     def note(self, **facts: Any) -> None:
         self.suite = replace(self.suite, **facts)

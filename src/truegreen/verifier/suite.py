@@ -51,17 +51,24 @@ class SuiteVerification:
 
     def _gather(self) -> None:
         engine, gathered = self._engine, self._gathered
+        try:
+            is_green = self._cross()
+        finally:
+            gathered.stop_what_runs_beside()
+        for experiment in experiments.ON_CHANGED_LINES if is_green and not engine.context.request.only_crosses else ():
+            experiment(engine, gathered)
+
+    def _cross(self) -> bool:
+        """Returns whether head is green against a base."""
+        engine, gathered = self._engine, self._gathered
         for experiment in experiments.FIRST:
             experiment(engine, gathered)
-        if engine.context.base and (view := gathered.view()).measured:
-            is_green = view.green
-            for experiment, when in experiments.AGAINST_THE_BASE:
-                if is_green or when == "always":
-                    experiment(engine, gathered)
-            for experiment in (
-                experiments.ON_CHANGED_LINES if is_green and not engine.context.request.only_crosses else ()
-            ):
+        if not (engine.context.base and (view := gathered.view()).measured):
+            return False
+        for experiment, when in experiments.AGAINST_THE_BASE:
+            if view.green or when == "always":
                 experiment(engine, gathered)
+        return view.green
 
 
 def _known_flaky(context: Context, suite: str) -> tuple[str, ...]:

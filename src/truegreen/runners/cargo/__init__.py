@@ -26,7 +26,7 @@ class CargoTest(Runner):
     name = "cargo test"
     manifests, source_suffixes = RUST
     lock_files = ("Cargo.lock",)
-    capabilities = Capabilities(sees_inside=True, compiles=True, labels_tests=True)
+    capabilities = Capabilities(sees_inside=True, compiles=True, compiles_dependencies=True, labels_tests=True)
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         """In a workspace whose root is a package, plain `cargo test` would leave the other members out."""

@@ -27,6 +27,7 @@ from truegreen.rules.matching import Arrivals, renamed_twins
 from truegreen.rules.suite import SuiteView
 from truegreen.runners.results import left_behind_by_test
 from truegreen.verifier import reading
+from truegreen.verifier.experiments import overlap
 from truegreen.verifier.experiments.reruns import confirm_failures
 from truegreen.verifier.gathered import Gathered
 
@@ -39,7 +40,7 @@ def run_head_and_base(engine: Engine, gathered: Gathered) -> None:
     context = engine.context
     for _ in range(_ROUNDS_OF_CARRYING):
         gathered.runs.clear()
-        head_run = gathered.add(_run_head(engine, gathered))
+        head_run = gathered.add(overlap.run_head(engine, gathered))
         engine.seconds_of_a_whole_run = head_run.seconds
         baseline = gathered.add(_run_baseline(engine, gathered)) if context.base else head_run
         carried = engine.environments.of(context.head).carried
@@ -48,27 +49,9 @@ def run_head_and_base(engine: Engine, gathered: Gathered) -> None:
         engine.environments.carry_too(needed)
 
 
-def _run_head(engine: Engine, gathered: Gathered) -> Run:
-    spec = RunSpec(gathered.head)
-    if engine.may_overlap and not engine.cache.recall(spec):
-        other = _likely_next(engine, gathered)
-        if other.tree.id != gathered.head.tree.id and not engine.cache.recall(RunSpec(other)):
-            engine.run_together(spec, RunSpec(other))
-    return engine.run(spec)
-
-
-def _likely_next(engine: Engine, gathered: Gathered) -> Combination:
-    """The baseline, or else `pinned` as the base's run alone would cross it. A wrong guess is merely not used."""
-    baseline = engine.cache.recall(RunSpec(gathered.baseline))
-    if baseline is None or not baseline.tests:
-        return gathered.baseline
-    context, plan = engine.context, engine.plan
-    return gathered.pinned_by(RenamedTests(context, plan, Sides(context, plan, [baseline])))
-
-
 def _run_baseline(engine: Engine, gathered: Gathered) -> Run:
     """Where the base lacks a script or folder that the command names, its own usual command is the old standard."""
-    base, baseline = gathered.baseline, engine.run(RunSpec(gathered.baseline))
+    base, baseline = gathered.baseline, overlap.run_crossed(engine, gathered, gathered.baseline)
     usual = engine.plan.runner.detect(engine.plan.project(base.tree))
     never_began = not baseline.finished and not baseline.tests
     if never_began and gathered.head_run.tests and usual not in (None, base.command):
@@ -104,7 +87,7 @@ def split_the_change(engine: Engine, gathered: Gathered) -> None:
 
 def run_pinned(engine: Engine, gathered: Gathered) -> None:
     if _pinned_differs(gathered) and gathered.suite.base_has_tests:
-        gathered.add(engine.run(RunSpec(gathered.pinned)))
+        gathered.add(overlap.run_crossed(engine, gathered, gathered.pinned))
         confirm_failures(engine, gathered, gathered.pinned)
 
 

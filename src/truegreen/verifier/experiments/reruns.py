@@ -37,7 +37,16 @@ def _worth_retrying(view: SuiteView, combination: Combination, attempt: int) -> 
     if attempt == 0:
         return tuple(failed)
     # No second retry for tests that also failed at the base, nor for a file that does not load, which is seldom flaky.
-    return () if all(map(view.red_at_base, failed)) else tuple(test for test in failed if not test.whole_file)
+    if all(map(view.red_at_base, failed)):
+        return ()
+    again = Results(test for retry in view.later("retry", combination.role) for test in retry.tests)
+    return tuple(test for test in failed if not test.whole_file and not _is_steady(view, test, again))
+
+
+def _is_steady(view: SuiteView, test: TestResult, again: Results) -> bool:
+    """A failure that says the same twice is no fluke, unless the test is known for them."""
+    same = (now for now in again.counterparts(test) if (_state(now), now.message) == (_state(test), test.message))
+    return bool(test.message) and not test.cause and not view.known_flaky(test) and any(same)
 
 
 def baseline_holds(engine: Engine, gathered: Gathered) -> bool:

@@ -1,0 +1,124 @@
+"""Make `baseline` and `pinned` beside head's run, and see whether each may stand for the queue's own.
+
+Head's run goes as it would alone. A run beside it is isolated, unless the contract promises that the tests share
+nothing. Isolation is harmless, but it can change a result: a test that needs a database fails there, or skips, or
+returns early. So such a run counts only once its doubtful results have come out the same in the queue:
+
+    beside head    test_total passed, test_saves failed, test_discount failed
+    in the queue                      test_saves passed, test_discount failed
+
+Here `test_saves` differs. So the run is dropped unrecorded and made again alone, and the suite's runs take turns from
+then on. Had it failed in the queue too, the run would have counted, for the price of two tests.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from truegreen.engine.beside import Beside
+from truegreen.engine.engine import Engine
+from truegreen.engine.renames import RenamedTests
+from truegreen.engine.runs import Combination, RunSpec
+from truegreen.engine.sides import Sides
+from truegreen.records.runs import Run, Selection, TestResult
+from truegreen.rules.matching import Results
+from truegreen.verifier.gathered import Gathered
+
+_SHORTEST_PATIENCE_SECONDS = 20
+
+
+def run_head(engine: Engine, gathered: Gathered) -> Run:
+    spec = RunSpec(gathered.head)
+    if run := engine.cache.recall(spec):
+        return run
+    gathered.stop_what_runs_beside()
+    if engine.context.base and engine.may_overlap:
+        for slot, other in enumerate(_likely_next(engine, gathered), start=1):
+            gathered.beside[_key(other)] = engine.run_beside(RunSpec(other), slot)
+    if not (gathered.beside and engine.plan.terms.parallel):
+        return engine.run(spec)
+    # The contract's promise may be wrong, and then head's own run is in doubt too.
+    with engine.prepared_checkout() as checkout:
+        run = checkout.run(spec)
+    if run.exit_code != 0 or any(_not_green(run)):
+        for beside in gathered.beside.values():
+            _wait(engine, beside)
+    return engine.keep(spec, run) if _holds(engine, gathered.head, run, _not_green(run)) else engine.run(spec)
+
+
+def _likely_next(engine: Engine, gathered: Gathered) -> Iterator[Combination]:
+    """`pinned` is crossed by what is known before head's run. If that guess is wrong, the run is merely not used."""
+    context, plan = engine.context, engine.plan
+    baseline = engine.cache.recall(RunSpec(gathered.baseline))
+    if baseline is None and context.base_tree.id != context.head.id:
+        yield gathered.baseline
+    if baseline is None or baseline.tests:
+        pinned = gathered.pinned_by(RenamedTests(context, plan, Sides(context, plan, [baseline] if baseline else [])))
+        if pinned.tree.id not in (context.head.id, context.base_tree.id):
+            yield pinned
+
+
+def run_crossed(engine: Engine, gathered: Gathered, combination: Combination) -> Run:
+    """The run that was made beside head's, if it holds. Otherwise the queue's."""
+    spec = RunSpec(combination)
+    beside = gathered.beside.get(_key(combination))
+    if not beside or engine.cache.recall(spec):
+        return engine.run(spec)
+    run = _wait(engine, beside)
+    is_whole = run and not _lacks_tests(run, gathered)
+    if run and is_whole and _holds(engine, combination, run, _doubtful(engine, combination, run, gathered)):
+        return engine.keep(spec, run)
+    alone = engine.run(spec)
+    did_better = not run or not run.finished or alone.counts.passed > run.counts.passed
+    if beside.has_begun and alone.finished and did_better and (not run or run.executed):  # no test ran: a download?
+        engine.cache.note_that_it_needs_the_queue(alone)
+    return alone
+
+
+def _key(combination: Combination) -> tuple[str, ...]:
+    return combination.role, combination.tree.id, *combination.command
+
+
+def _wait(engine: Engine, beside: Beside[Run]) -> Run | None:
+    patience = max(_SHORTEST_PATIENCE_SECONDS, engine.seconds_of_a_whole_run)
+    return beside.result(engine.context.request.listener, patience)
+
+
+def _not_green(run: Run) -> Iterator[TestResult]:
+    answered = (test for test in run.tests if test.outcome != "deselected")
+    return (test for test in answered if not test.green or test.retries or test.skipped_parts)
+
+
+def _lacks_tests(run: Run, gathered: Gathered) -> bool:
+    """Whether head's run has more cases from a file that both have, as when the rows of a table come from a server."""
+    changed, results = {change.path for change in gathered.facts.changes}, Results(run.tests)
+    ours = (test for test in gathered.head_run.tests if test.path not in changed and not results.covering(test))
+    return bool(Counter(test.path for test in ours) - Counter(test.path for test in run.tests))
+
+
+def _doubtful(engine: Engine, combination: Combination, run: Run, gathered: Gathered) -> Iterator[TestResult]:
+    """All that could accuse or excuse: failures, skips that head lacks, and old tests that head broke or edited."""
+    head, at_head, runner = engine.context.head, Results(gathered.head_run.tests), engine.plan.runner
+    for test in _not_green(run):
+        if test.red or not any(_state(test) == _state(now) for now in at_head.counterparts(test)):
+            yield test
+    changed = {change.path for change in gathered.facts.changes} if combination.role == "pinned" else set()
+    for cases in Results(run.tests).by_function.values():
+        old, new = (runner.excerpt(cases[0], t) if cases[0].path in changed else None for t in (combination.tree, head))
+        is_edited = (old and old.text) != (new and new.text)
+        yield from (test for test in cases if is_edited or at_head.fails(test))
+
+
+def _holds(engine: Engine, combination: Combination, run: Run, doubtful: Iterable[TestResult]) -> bool:
+    if not run.finished or (run.exit_code and not run.failures):
+        return False
+    if not (tests := tuple(dict.fromkeys(doubtful))):
+        return True
+    if not engine.plan.runner.capabilities.sees_inside or 2 * len(tests) > len(run.tests):
+        return False  # the whole run costs no more
+    again = Results(engine.run(RunSpec(combination, "retry", Selection(tests))).tests)
+    return all(_state(test) in map(_state, again.counterparts(test)) for test in tests)
+
+
+def _state(test: TestResult) -> tuple[object, ...]:
+    reason = test.message if test.outcome == "skipped" else ""
+    return test.outcome, reason, test.cause, test.retries, test.failed_parts, test.skipped_parts, test.failed_at
