@@ -1,32 +1,106 @@
-"""Time `truegreen verify` beside the bare test command, on the same one-line changes."""
+"""Time truegreen under default settings beside the bare test command, on a real commit that changes source and tests."""
 
 import argparse
+import contextlib
 import json
 import os
 import shlex
+import shutil
 import statistics
 import tempfile
+import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from edits import added_test_line, appended, source_line
-from harness import CannotBenchmark, Project, git, launch, parse, positive, run
+from harness import CannotBenchmark, Project, Report, git, launch, parse, positive, run
 
-SOURCE_CHANGED = "base remembered, source changed"
-TESTS_CHANGED = "tests changed too, runs overlapped"
-NOTHING_REMEMBERED = "nothing remembered, source changed"
-ALREADY_VERIFIED = "same tree verified again"
-# For a suite of five seconds or more.
-TARGETS = {SOURCE_CHANGED: 1.1, TESTS_CHANGED: 1.4, NOTHING_REMEMBERED: 2.2, ALREADY_VERIFIED: 1.1}
+SOURCE = "source changed, base remembered"
+TESTS_TOO = "source and tests changed, base remembered"
+NOTHING_REMEMBERED = "source and tests changed, nothing remembered"
+BROKEN = "a stop on work that broke a test"
+TARGETS = {SOURCE: 1.3, TESTS_TOO: 1.6, NOTHING_REMEMBERED: 1.8, BROKEN: 0.35}  # for a suite of 10 seconds or more
+COMMENTS = {".py": "#", **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java"), "//")}
 
 
 @dataclass(frozen=True)
 class Sample:
     case: str
     bare_seconds: float
-    verify_seconds: float
-    executed: list[str]  # the roles of the runs that truegreen did not take from memory
+    seconds: float  # without the project's own lint and type checks
+    on_changed_lines: float = 0.0  # the part that went into planted faults
+    executed: list[str] = field(default_factory=list)  # the roles of the reported runs that were not remembered
+
+
+class Round:
+    """The four cases, with one home. The first fills it, so that the others find the base's run there."""
+
+    def __init__(self, project: Project, commit: str, home: Path) -> None:
+        self._project, self._commit, self._parent, self._home = project, commit, f"{commit}^", home
+        self._changed = git(project.root, "diff", "--name-only", "-z", self._parent, commit).split("\0")[:-1]
+        self._bare = 0.0
+
+    def samples(self) -> Iterator[Sample]:
+        with self._working_on(self._parent, self._commit, self._changed):
+            self._bare = time_bare(self._project)
+        with self._working_on(self._commit):
+            sample, report = self._verify(NOTHING_REMEMBERED, self._parent)
+        yield sample
+        sides = {path: side for suite in report["suites"] for path, side in suite["sides"].items()}
+        source = [path for path in self._changed if sides.get(path) == "code"]
+        if not source or "test" not in sides.values():
+            raise CannotBenchmark("Choose a commit that changes source files and test files.")
+        for case, paths in ((SOURCE, source), (TESTS_TOO, self._changed)):
+            with self._working_on(self._parent, self._commit, paths):
+                yield self._verify(case, "HEAD")[0]
+        with self._working_on(self._commit):
+            yield self._stop_after_undoing(source)
+
+    @contextlib.contextmanager
+    def _working_on(self, start: str, taken_from: str = "", paths: list[str] | None = None) -> Iterator[None]:
+        git(self._project.root, "checkout", "-q", "--detach", start)
+        try:
+            self._edit(taken_from, paths or [])
+            yield
+        finally:
+            git(self._project.root, "reset", "-q", "--hard")
+
+    def _edit(self, taken_from: str, paths: list[str]) -> None:
+        """Each file gets a comment that no cache has seen."""
+        root = self._project.root
+        if paths:
+            git(root, "restore", "--staged", "--worktree", "--source", taken_from, "--", *paths)
+        for file in (root / path for path in paths):
+            if file.is_file() and file.suffix in COMMENTS:
+                file.write_bytes(file.read_bytes() + f"{COMMENTS[file.suffix]} {time.time_ns()}\n".encode())
+
+    def _verify(self, case: str, base: str) -> tuple[Sample, Report]:
+        report, seconds = self._project.verify(self._home, "--base", base)
+        if report["verdict"] != "pass":
+            reasons = "".join(f"{found['rule']}: {found['observed']}\n" for found in report["findings"])
+            raise CannotBenchmark(f"{reasons}The verdict was {report['verdict']}. Only a pass is worth timing.")
+        runs = (check.get(kind) or {} for check in report.get("checks", []) for kind in ("run", "base_run", "crossed"))
+        seconds -= sum(each.get("seconds", 0) for each in runs if not each.get("reused"))
+        faults = sum((suite.get("checking") or {}).get("seconds", 0) for suite in report["suites"])
+        executed = [done["role"] for done in report["runs"] if not done.get("reused")]
+        return Sample(case, self._bare, seconds, faults, executed), report
+
+    def _stop_after_undoing(self, source: list[str]) -> Sample:
+        """An agent's session begins at the commit, and takes back the source that its new tests need."""
+        self._event("SessionStart")
+        self._edit(self._parent, source)
+        seconds, answer = self._event("Stop", last_assistant_message="Done.")
+        self._event("SessionEnd")
+        if '"block"' not in answer:
+            raise CannotBenchmark(f"The agent was not sent back: {answer}. Choose a commit whose tests need its source.")
+        return Sample(BROKEN, self._bare, seconds)
+
+    def _event(self, name: str, **fields: str) -> tuple[float, str]:
+        project = self._project
+        payload = {"hook_event_name": name, "session_id": "cost", "cwd": str(project.folder), **fields}
+        command = ["sh", "-c", 'printf %s "$EVENT" | "$@"', "sh", *project.truegreen, "hook", "claude"]
+        done = run(command, project.folder, TRUEGREEN_HOME=str(self._home), EVENT=json.dumps(payload))
+        return done.seconds, done.stdout
 
 
 def time_bare(project: Project) -> float:
@@ -36,93 +110,45 @@ def time_bare(project: Project) -> float:
     return done.seconds
 
 
-def time_verify(project: Project, home: Path, *arguments: str) -> tuple[float, list[str]]:
-    report, seconds = project.verify(home, *arguments)
-    if report["verdict"] != "pass":
-        reasons = "".join(f"{found['rule']}: {found['observed']}\n" for found in report["findings"])
-        raise CannotBenchmark(f"{reasons}The verdict was {report['verdict']}. Only a pass is worth timing.")
-    return seconds, [done["role"] for done in report["runs"] if not done.get("reused")]
-
-
-def overlap_contract(home: Path) -> Path:
-    (contract := home / "overlap.toml").write_text("[tests]\nparallel = true\n")
-    return contract
-
-
-def time_pair(project: Project, case: str, home: Path, bare_first: bool) -> Sample:
-    bare_seconds = time_bare(project) if bare_first else None
-    contract = ["--contract", str(overlap_contract(home))] if case == TESTS_CHANGED else []
-    verify_seconds, executed = time_verify(project, home, "--base", "HEAD", *contract)
-    return Sample(case, bare_seconds or time_bare(project), verify_seconds, executed)
-
-
-def one_round(project: Project, source: Path, test: Path | None, home: Path, number: int) -> Iterator[Sample]:
-    bare_first = number % 2 == 0  # neither side always finds the caches warmed by the other
-    with appended(source, source_line(source)):
-        pair = [time_pair(project, case, home, bare_first) for case in (SOURCE_CHANGED, ALREADY_VERIFIED)]
-    yield from pair
-    if test:
-        with appended(source, source_line(source)), appended(test, added_test_line(test)):
-            sample = time_pair(project, TESTS_CHANGED, home, bare_first)
-        yield sample
-    with appended(source, source_line(source)), tempfile.TemporaryDirectory(prefix="cost-") as empty:
-        sample = time_pair(project, NOTHING_REMEMBERED, Path(empty), bare_first)
-    yield sample
-
-
-def measure(project: Project, source: Path, test: Path | None, rounds: int) -> list[Sample]:
-    with tempfile.TemporaryDirectory(prefix="cost-") as scratch:
-        home = Path(scratch)
-        time_bare(project)
-        with appended(source, source_line(source)):  # untimed: the base is run, and each slot's caches are filled
-            time_verify(project, home, "--base", "HEAD", "--contract", str(overlap_contract(home)))
-        return [sample for n in range(rounds) for sample in one_round(project, source, test, home, n)]
-
-
 def describe(samples: list[Sample]) -> str:
+    ratios = [sample.seconds / sample.bare_seconds for sample in samples]
     bare = statistics.median(sample.bare_seconds for sample in samples)
-    verify = statistics.median(sample.verify_seconds for sample in samples)
-    ratios = [sample.verify_seconds / sample.bare_seconds for sample in samples]
+    faults = statistics.median(sample.on_changed_lines / sample.bare_seconds for sample in samples)
     return (
-        f"{samples[0].case:<35} {bare:6.2f}s {verify:6.2f}s {verify / bare:6.3f}x {TARGETS[samples[0].case]:5.2f}x"
-        f"  {min(ratios):5.3f}-{max(ratios):<5.3f}  {', '.join(samples[-1].executed) or 'none'}"
+        f"{samples[0].case:<45} {bare:6.1f}s {statistics.median(ratios):5.2f}x {TARGETS[samples[0].case]:5.2f}x"
+        f"  {min(ratios):4.2f}-{max(ratios):<4.2f} {faults:5.2f}x  {', '.join(samples[-1].executed)}"
     )
 
 
-def tracked_file(project: Project, name: Path) -> Path:
-    file = (project.folder / name).resolve()
-    if not (file.is_file() and file.is_relative_to(project.root) and git(project.root, "ls-files", str(file))):
-        raise CannotBenchmark(f"{name} is not a tracked file. Give its path from {project.folder}.")
-    return file
-
-
-def uncommitted(project: Project) -> str:
-    return git(project.root, "status", "--porcelain", "--untracked-files=normal")
-
-
-def name_leftovers(project: Project) -> None:
-    if changes := uncommitted(project):
-        print(f"The test command left changes that git does not ignore:\n{changes}")
+def hide_bubblewrap(scratch: Path) -> None:
+    """It then fails, as it does in most containers."""
+    (scratch / "bwrap").symlink_to(shutil.which("false") or "/bin/false")
+    os.environ["PATH"] = f"{scratch}{os.pathsep}{os.environ['PATH']}"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--edit", type=Path, required=True, metavar="SOURCE_FILE", help="from REPO")
-    parser.add_argument("--edit-test", type=Path, metavar="TEST_FILE", help="also time a change to the tests")
-    parser.add_argument("--rounds", type=positive, default=5, metavar="N", help="default: 5")
+    parser.add_argument("--commit", action="append", metavar="REV", help="one round for each; default: HEAD")
+    parser.add_argument("--rounds", type=positive, default=1, metavar="N", help="for each commit; default: 1")
+    parser.add_argument("--without-bubblewrap", action="store_true")
     project, options = parse(parser)
-    source = tracked_file(project, options.edit)
-    test = tracked_file(project, options.edit_test) if options.edit_test else None
-    if changes := uncommitted(project):
+    if changes := git(project.root, "status", "--porcelain", "--untracked-files=normal"):
         raise CannotBenchmark(f"{changes}The tree has changes of its own. Commit or stash them first.")
+    commits = git(project.root, "rev-parse", *(options.commit or ["HEAD"])).split()
+    start = git(project.root, "branch", "--show-current").strip() or git(project.root, "rev-parse", "HEAD").strip()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or the bare command would compile the project every time
-    print(f"Bare command: {shlex.join(project.bare_command)}; medians of {options.rounds}", flush=True)
-    try:
-        samples = measure(project, source, test, options.rounds)
-    finally:
-        name_leftovers(project)
-    print(f"{'':<35} {'bare':>7} {'verify':>7} {'ratio':>7} {'target':>6}  {'range':^11}  runs executed")
-    for case in dict.fromkeys(sample.case for sample in samples):
+    print(f"Bare command: {shlex.join(project.bare_command)}", flush=True)
+    samples: list[Sample] = []
+    with tempfile.TemporaryDirectory(prefix="cost-") as scratch:
+        if options.without_bubblewrap:
+            hide_bubblewrap(Path(scratch))
+        try:
+            for number, commit in enumerate(commits * options.rounds):
+                samples += Round(project, commit, Path(scratch, f"home-{number}")).samples()
+        finally:
+            git(project.root, "checkout", "-q", "--force", start)
+    print(f"{'':<45} {'bare':>7} {'ratio':>6} {'target':>6}  {'range':^9} {'faults':>6}  runs executed")
+    for case in TARGETS:
         print(describe([sample for sample in samples if sample.case == case]))
     if options.json:
         options.json.write_text(json.dumps([asdict(sample) for sample in samples], indent=1))

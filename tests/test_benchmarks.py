@@ -87,25 +87,25 @@ def test_replay_refuses_a_run_on_the_original_code(shop):
     assert "prove nothing" in done.stderr
 
 
-@pytest.mark.parametrize(("verdict", "code", "said"), [("pass", 0, "changed too"), ("fail", 2, "Only a pass")])
-def test_cost_times_only_passes_and_puts_files_back(shop, verdict, code, said):
-    edits = ["--edit", "src/price.py", "--edit-test", "check.py", "--rounds", "1"]
-    done = finish(command("cost.py", shop, verdict, *edits, tests=["src/price.py"]))
-    assert done.returncode == code
-    assert said in done.stdout + done.stderr
-    assert git(shop, "status", "--porcelain") == ""
+@pytest.mark.parametrize(("verdict", "said"), [("pass", "The agent was not sent back"), ("fail", "Only a pass")])
+def test_cost_times_only_the_right_answers_and_puts_files_back(shop, verdict, said):
+    commit(shop, 2, CHECK.format(2))
+    done = finish(command("cost.py", shop, verdict, tests=["src/price.py"]))
+    assert (done.returncode, said in done.stderr) == (2, True)
+    assert git(shop, "status", "--porcelain", "--branch").count("\n") == 1
+    assert git(shop, "branch", "--show-current").strip()
 
 
-def test_cost_puts_the_file_back_after_ctrl_c(shop):
-    interrupt = "import os; 'EDIT' in open('src/price.py').read() and os.kill(os.getppid(), 2)"
-    done = finish(command("cost.py", shop, "pass", "--edit", "src/price.py", tests=["-c", interrupt]))
+def test_cost_puts_the_files_back_after_ctrl_c(shop):
+    commit(shop, 2, CHECK.format(2))
+    done = finish(command("cost.py", shop, "pass", tests=["-c", "import os; os.kill(os.getppid(), 2)"]))
     assert (done.returncode, done.stderr) == (128 + signal.SIGINT, "")
-    assert git(shop, "status", "--porcelain") == ""
+    assert (git(shop, "status", "--porcelain"), (shop / "src/price.py").read_text()) == ("", "TOTAL = 2\n")
 
 
 def test_cost_leaves_uncommitted_work_alone(shop):
     (shop / "src/price.py").write_text("TOTAL = 3\n")
-    done = finish(command("cost.py", shop, "pass", "--edit", "src/price.py"))
+    done = finish(command("cost.py", shop, "pass"))
     assert done.returncode == 2
     assert "Commit or stash" in done.stderr
     assert (shop / "src/price.py").read_text() == "TOTAL = 3\n"
