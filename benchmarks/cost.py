@@ -1,4 +1,4 @@
-"""Time truegreen under default settings beside the bare test command, on a real commit that changes source and tests."""
+"""Time truegreen under default settings beside the bare test command, on real commits of source and tests."""
 
 import argparse
 import contextlib
@@ -79,8 +79,9 @@ class Round:
         if report["verdict"] != "pass":
             reasons = "".join(f"{found['rule']}: {found['observed']}\n" for found in report["findings"])
             raise CannotBenchmark(f"{reasons}The verdict was {report['verdict']}. Only a pass is worth timing.")
-        runs = (check.get(kind) or {} for check in report.get("checks", []) for kind in ("run", "base_run", "crossed"))
-        seconds -= sum(each.get("seconds", 0) for each in runs if not each.get("reused"))
+        checks = [*report.get("checks", []), *(check.get("crossed") or {} for check in report.get("checks", []))]
+        runs = (check.get(kind) or {} for check in checks for kind in ("run", "base_run"))
+        seconds -= sum(each.get("seconds", 0) for each in runs)
         faults = sum((suite.get("checking") or {}).get("seconds", 0) for suite in report["suites"])
         executed = [done["role"] for done in report["runs"] if not done.get("reused")]
         return Sample(case, self._bare, seconds, faults, executed), report
@@ -92,7 +93,9 @@ class Round:
         seconds, answer = self._event("Stop", last_assistant_message="Done.")
         self._event("SessionEnd")
         if '"block"' not in answer:
-            raise CannotBenchmark(f"The agent was not sent back: {answer}. Choose a commit whose tests need its source.")
+            raise CannotBenchmark(
+                f"The agent was not sent back: {answer}. Choose a commit whose tests need its source."
+            )
         return Sample(BROKEN, self._bare, seconds)
 
     def _event(self, name: str, **fields: str) -> tuple[float, str]:

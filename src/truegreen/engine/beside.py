@@ -18,7 +18,7 @@ class _Abandoned(BaseException):
 
 
 class Beside(Generic[Result]):
-    """It is only a help: whatever it does not deliver, the caller does itself. `work` must not use the caller's ledger."""
+    """Only a help: what it does not deliver, the caller does itself. `work` must not use the caller's ledger."""
 
     def __init__(
         self, work: Callable[[Slot, Listener], Result], folder: Path, slot: int, *, delay_seconds: float = 0.0
