@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from kit.transcripts import CLAUDE, CLAUDE_RESULT, LOGS, SAID, lines, outcome, reply, saved, use
+from kit.transcripts import CLAUDE, CLAUDE_RESULT, LOGS, SAID, lines, outcome, program, reply, saved, use, wrapped
 from truegreen.agents.transcripts import parse_transcript, read_transcript
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.transcripts import Command, Edit, LoggedSetting, Transcript, Usage
@@ -16,7 +16,11 @@ def parse(records):
 def test_each_format_tells_the_same_story(name):
     found = parse(LOGS[name])
     run, edit = found.events
-    assert (f"{found.agent} {found.form}", found.final_message, found.complete) == (name, SAID, True)
+    assert (f"{found.agent} {found.form}", found.final_message, found.complete) == (
+        " ".join(name.split()[:2]),
+        SAID,
+        True,
+    )
     assert (run.text, edit) == ("pytest", Edit("a.py"))
     assert run.exit_code == (None if name in ("gemini stream", "cursor saved") else 1)
     assert found.usage.output_tokens == (None if name == "cursor saved" else 2)
@@ -90,6 +94,51 @@ def test_newer_codex_rollouts_count_a_command_once():
     item = {"type": "CommandExecution", "id": "x", "command": ["sh", "-c", "pytest"], "exit_code": 1}
     log = [*LOGS["codex saved"][:3], saved("event_msg", type="item_completed", item=item)]
     assert parse(log).events == (Command("pytest", 1),)
+
+
+RED, GREEN = '{"exit_code":1,"output":"red"}', '{"chunk_id":"c","exit_code":0,"output":"ok"}'
+BOTH = "text(await Promise.allSettled([tools.exec_command({cmd: 'ls'}), tools.exec_command({cmd: `make`})]))"
+
+
+@pytest.mark.parametrize(
+    ("code", "printed", "events"),
+    [
+        ('text(await tools.exec_command({"cmd": "echo \\"a\\""}))', GREEN, [Command('echo "a"', 0, "ok")]),
+        ("const cmd = 'make'; text((await tools.exec_command({cmd})).output)", "red", [Command("make", None, "red")]),
+        ("text(await tools.exec_command({cmd: 'make'}))", '{"session_id":7,"output":""}', [Command("make")]),
+        (BOTH, f'[{{"value":{GREEN}}},{{"value":{RED}}}]', [Command("ls", 0, "ok"), Command("make", 1, "red")]),
+        (BOTH, GREEN, [Command("ls"), Command("make")]),
+        ("const p = `*** Add File: a.py\n+x`; await tools.apply_patch(p)", "", [Edit("a.py")]),
+        ("await tools.apply_patch('*** Add File: a.py')", "apply_patch verification failed", []),
+        ("await tools.exec_command({cmd: `pytest ${file}`})", GREEN, []),
+        ("// tools.exec_command({cmd: 'make'})\ntext(\"tools.exec_command({cmd: 'make'})\")", GREEN, []),
+        ("tools.exec_command(); tools.exec_command({cmd: ", "", []),
+    ],
+)
+def test_what_a_program_in_codexs_code_mode_did(code, printed, events):
+    assert list(parse(program(code, printed)).events) == events
+
+
+def test_a_command_in_code_mode_that_is_also_an_item_counts_once():
+    item = {"type": "CommandExecution", "id": "x", "command": ["sh", "-c", "make"], "exit_code": 1}
+    log = [*program("tools.exec_command({cmd: 'make'})"), saved("event_msg", type="item_completed", item=item)]
+    assert parse(log).events == (Command("make", 1),)
+
+
+@pytest.mark.parametrize(
+    ("output", "code"),
+    [
+        ("Output: ok\nProcess Group PGID: 7", 0),
+        ("Output: red\nExit Code: 2", 2),
+        ("Output: (empty)\nSignal: 9", None),
+        ("Command moved to background (PID: 7).", None),
+        ("A model's summary of the output.", None),
+    ],
+)
+def test_geminis_wrapped_output_gives_the_exit_code(output, code):
+    result = [{"functionResponse": {"response": {"output": wrapped(output)}}}]
+    call = {"id": "1", "name": "run_shell_command", "args": {"command": "make"}, "status": "success", "result": result}
+    assert parse([{"type": "gemini", "toolCalls": [call]}]).events == (Command("make", code, output),)
 
 
 def test_an_indented_object_may_follow_start_up_notices():

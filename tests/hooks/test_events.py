@@ -158,7 +158,7 @@ def test_an_agent_that_also_runs_claude_codes_hooks_gets_one_answer(repo):
     event = json.dumps(event | {"tool_input": {"file_path": "truegreen.toml"}})
     assert json.loads(repo.truegreen("hook", "claude", stdin=event).stdout)["permission"] == "deny"
     repo.truegreen("init", "--agent", "cursor")
-    assert repo.truegreen("hook", "claude", stdin=event).stdout == "{}\n"
+    assert repo.truegreen("hook", "claude", stdin=event).stdout == '{"permission": "allow"}\n'
 
 
 def test_the_usual_events_load_nothing_heavy(library):

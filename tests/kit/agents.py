@@ -92,7 +92,10 @@ class StandIn:
 
 
 class Claude(StandIn):
-    pass
+    background_tasks = ()
+
+    def stop_fields(self, message):
+        return {**super().stop_fields(message), "background_tasks": self.background_tasks}
 
 
 class Codex(StandIn):
@@ -104,14 +107,42 @@ class Codex(StandIn):
 
 
 class Gemini(StandIn):
+    """A stop is sent every text since the person's prompt. A refusal comes back as a prompt, and clears nothing."""
+
+    saves_its_chat = True
+    said = chat = ()
     settings = ".gemini/settings.json"
     names = {"start": "SessionStart", "prompt": "BeforeAgent", "tool": "BeforeTool", "stop": "AfterAgent"}  # noqa: RUF012
 
     def ask_to_edit(self, path):
         return self.fire("tool", tool_name="replace", tool_input={"file_path": path})
 
+    def prompt(self, text="Go on."):
+        self.said, self.chat = (), (*self.chat, {"type": "user", "content": [{"text": text}]})
+        return super().prompt(text)
+
+    def say(self, text):
+        self.said, self.chat = (*self.said, text), (*self.chat, {"type": "gemini", "content": text})
+
+    def stop(self, message):
+        self.say(message)
+        heard = super().stop(message)
+        if heard.refusal:
+            self.chat = (*self.chat, {"type": "user", "content": [{"text": heard.refusal}]})
+            self.fire("prompt", prompt=heard.refusal)
+        else:
+            self.said = ()
+        return heard
+
     def stop_fields(self, message):
-        return {"prompt": "Go on.", "prompt_response": message, "stop_hook_active": self.refusals > 0}
+        file = self.repo.root / f"{self.session}.jsonl"
+        file.write_text("".join(f"{json.dumps(record)}\n" for record in ({"projectHash": "p"}, *self.chat)))
+        return {
+            "prompt": "Go on.",
+            "prompt_response": "\n".join(filter(None, self.said)) or "[no response text]",
+            "stop_hook_active": self.refusals > 0,
+            "transcript_path": str(file) if self.saves_its_chat else "",
+        }
 
     def refusal(self, event, answer, specific):
         return answer["reason"] if answer.get("decision") in ("deny", "block") else ""
@@ -121,6 +152,7 @@ class Cursor(StandIn):
     """The person reads its hooks' standard error in the Hooks panel, and follow-ups in the chat."""
 
     settings = ".cursor/hooks.json"
+    roots = ()  # of its workspace, if that is not just its folder
     names = {  # noqa: RUF012
         "start": "sessionStart",
         "prompt": "beforeSubmitPrompt",
@@ -143,23 +175,32 @@ class Cursor(StandIn):
         return {"status": "completed", "loop_count": self.refusals}
 
     def payload(self, event, fields):
-        common = {"conversation_id": self.session, "workspace_roots": [str(self.folder)], "transcript_path": None}
+        roots = [str(root) for root in self.roots or [self.folder]]
+        common = {"conversation_id": self.session, "workspace_roots": roots, "transcript_path": None}
         return {**common, "hook_event_name": self.names[event], **fields}
 
     def read(self, event, done):
         answer = json.loads(done.stdout)
+        assert event != "tool" or answer["permission"] in ("allow", "deny")  # any other reply blocks the call
         refusal = answer["agent_message"] if answer.get("permission") == "deny" else answer.get("followup_message", "")
         return Heard(refusal, done.stderr.strip(), answer.get("additional_context", ""))
 
 
 class Copilot(StandIn):
     settings = ".copilot/hooks/truegreen.json"
+    lead = None
     names = {  # noqa: RUF012
         "start": "sessionStart",
         "prompt": "userPromptSubmitted",
         "tool": "preToolUse",
         "stop": "agentStop",
     }
+
+    def subagent(self):
+        """It has an id of its own and the log of its lead, and no start is announced for it."""
+        subagent = Copilot(self.repo, f"for-{self.session}", self.folder)
+        subagent.lead = self.session
+        return subagent
 
     def ask_to_edit(self, path):
         return self.fire("tool", toolName="edit", toolArgs=json.dumps({"path": str(self.folder / path)}))
@@ -169,7 +210,8 @@ class Copilot(StandIn):
             {"type": "user.message", "data": {"content": "Go on."}},
             {"type": "assistant.message", "data": {"content": message}},
         ]
-        transcript = self.repo.root / f"{self.session}-events.jsonl"
+        transcript = self.repo.root / "home/.copilot/session-state" / (self.lead or self.session) / "events.jsonl"
+        transcript.parent.mkdir(parents=True, exist_ok=True)
         transcript.write_text("".join(f"{json.dumps(event)}\n" for event in events))
         return {"transcriptPath": str(transcript), "stopReason": "end_turn", "stop_hook_active": self.refusals > 0}
 

@@ -32,6 +32,18 @@ def saved(kind, **payload):
     return {"timestamp": "t", "type": kind, "payload": payload}
 
 
+def wrapped(output):
+    return f"<untrusted_context>\n{output}\n</untrusted_context>"
+
+
+def program(code, *printed):
+    """One call in Codex's code mode, and its answer."""
+    texts = ("Script completed\nWall time 0.1 seconds\nOutput:\n", *printed)
+    return [saved("response_item", type="custom_tool_call", name="exec", call_id="1", input=code),
+            saved("response_item", type="custom_tool_call_output", call_id="1",
+                  output=[{"type": "input_text", "text": each} for each in texts])]
+
+
 def event(kind, **data):
     return {"type": kind, "data": data}
 
@@ -47,7 +59,7 @@ CLAUDE_RESULT = {"type": "result", "subtype": "success", "result": SAID, "total_
                  "usage": {"input_tokens": 3, "cache_read_input_tokens": 4, "output_tokens": 2}}
 GEMINI_CALLS = [
     {"id": "1", "name": "run_shell_command", "args": {"command": "pytest"}, "status": "success",
-     "result": [{"functionResponse": {"response": {"output": "Output: red\nExit Code: 1"}}}]},
+     "result": [{"functionResponse": {"response": {"output": wrapped("Output: red\nExit Code: 1")}}}]},
     {"id": "2", "name": "replace", "args": {"file_path": "a.py"}, "status": "success"},
 ]
 COPILOT = [
@@ -76,6 +88,13 @@ LOGS = {
         saved("response_item", type="function_call_output", call_id="1", output="Exit code: 1\nOutput:\nred"),
         saved("response_item", type="custom_tool_call", name="apply_patch", call_id="2",
               input="*** Update File: a.py\n"),
+        saved("event_msg", type="token_count", info={"total_token_usage": {"input_tokens": 7, "output_tokens": 2}}),
+        saved("event_msg", type="task_complete", last_agent_message=SAID),
+    ],
+    "codex saved in code mode": [
+        *program('text(await tools.exec_command({cmd: "pytest"}));\n'
+                 'await tools.apply_patch("*** Begin Patch\\n*** Update File: a.py\\n");',
+                 '{"chunk_id":"c","exit_code":1,"output":"red"}'),
         saved("event_msg", type="token_count", info={"total_token_usage": {"input_tokens": 7, "output_tokens": 2}}),
         saved("event_msg", type="task_complete", last_agent_message=SAID),
     ],

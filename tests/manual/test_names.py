@@ -18,7 +18,8 @@ from truegreen.records.facts import LeadKind
 
 # Options of other programs, which these pages name on their own.
 FOREIGN = {
-    "agents.md": "--bare -p --permission-mode --sandbox --approval-mode --force --mode --allow-all-tools",
+    "agents.md": "--bare -p --permission-mode --sandbox --approval-mode --force --mode --allow-all-tools "
+    "--allowedTools --allowed-tools",
     "runners.md": "--keepdb --reuse-db --parallel --failfast --bail -u --workspace -json -count -failfast "
     "--no-fail-fast --nocapture -run -p -e --user --build",
     "workflow.md": "--ff-only",
@@ -30,7 +31,7 @@ SOURCES = [file for file in ROOT.glob("src/**/*.py") if "starter" not in file.pa
 
 
 def options_in(text):
-    return set(re.findall(r"(?<![^\s\[])--?[a-z][a-z-]*", text.partition(" -- ")[0]))
+    return set(re.findall(r"(?<![^\s\[])--?[a-z][A-Za-z-]*", text.partition(" -- ")[0]))
 
 
 def options_of(*subcommands):
@@ -55,7 +56,7 @@ def test_each_option_that_a_page_names_exists(page):
 
 
 def test_each_option_is_in_the_manual():
-    named = {"--version", *re.findall(r"(?<![\w-])--?[a-z][a-z-]*", "".join(page.read_text() for page in MANUAL))}
+    named = {"--version", *re.findall(r"(?<![\w-])--?[a-z][A-Za-z-]*", "".join(page.read_text() for page in MANUAL))}
     options = [option for each in SUBCOMMANDS.values() for option in each.params if isinstance(option, click.Option)]
     assert [option.opts for option in options if not named.intersection(option.opts)] == []
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -10,6 +11,8 @@ from kit.agents import wired
 from kit.library import FINES, RED, bend, fix
 from kit.repo import TRUEGREEN
 from kit.terminal import by_hand
+from truegreen.mcp import checks
+from truegreen.records.contract import Contract
 
 
 def served(repo, conversation, *passed_on):
@@ -57,6 +60,14 @@ def test_verify_uses_the_sessions_base_and_makes_the_stop_free(library):
     assert agent.stop("Fixed. All 4 tests pass.").silent
     assert counter.read_text() == runs
     assert not any(b"not-for-the-disk" in file.read_bytes() for file in library.home.glob("sessions/*/*"))
+
+
+@pytest.mark.parametrize(
+    ("wait", "spent", "left"), [(Contract().hooks.wait, 0, 45), (60, 10, 35), (5, 0, 5), (5, 9, 0), (540, 10, 530)]
+)
+def test_by_default_it_answers_before_a_client_gives_up(monkeypatch, wait, spent, left):
+    monkeypatch.setattr(checks, "time", SimpleNamespace(monotonic=lambda: 100 + spent))
+    assert checks.seconds_left(wait, started=100) == left
 
 
 def test_without_hooks_it_reports_failures_and_only_the_counts_of_held_out_tests(library):

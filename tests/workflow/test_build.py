@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from kit.repo import TRUEGREEN
@@ -100,6 +102,37 @@ def test_what_a_command_line_requests(typed, model, command, requested):
     settings = [s for s in provenance_of(words, model, []).settings.values() if s.requested]
     assert " ".join(words) == (command or typed)
     assert list(map(in_words, settings)) == [f"requested {value}; not observed" for value in requested.split()]
+
+
+@pytest.mark.parametrize(
+    ("typed", "added"),
+    [
+        ("claude", ("--allowedTools", "Bash(npm test:*)")),
+        ("gemini", ("--allowed-tools", "run_shell_command(npm test)")),
+        ("codex", ()),
+        ("claude -p", ()),
+    ],
+)
+def test_a_preset_is_allowed_the_test_command_and_no_more(typed, added):
+    plain = headless_command(typed.split(), "")
+    assert headless_command(typed.split(), "", tests=["npm test"]) == (*plain, *added)
+
+
+@pytest.mark.parametrize(
+    ("command", "allowed"), [("python -m pytest", "python"), ("cd tests && cd .. && python -m pytest", "sh")]
+)
+def test_the_command_that_a_preset_is_allowed_runs_the_tests(library, command, allowed):
+    script = """
+        [rule] = sys.argv[sys.argv.index("--allowedTools") + 1 :]
+        command = rule.removeprefix("Bash(").removesuffix(":*)")
+        assert f"Run tests with: {command}\\n" in prompt and "&&" not in command
+        print(command.split()[0], subprocess.run(command, shell=True, capture_output=True, text=True).stdout)
+    """
+    without_a_real_one = [folder for folder in library.env["PATH"].split(":") if not Path(folder, "claude").exists()]
+    library.env["PATH"] = ":".join([str(agent(library, script, "claude").parent), *without_a_real_one])
+    contract = library.contract(f'[tests]\ncommand = "{command}"')
+    said = library.judged("build", *TASK, *contract, "--attempts", "1", "--", "claude")["attempts"][0]["final_message"]
+    assert (said.split()[0], "1 failed, 3 passed" in said) == (allowed, True)
 
 
 def test_a_clean_tree_has_no_uncommitted_changes(library):

@@ -19,6 +19,8 @@ _PRESETS = {  # the command; what lets it edit; what keeps it to reading
     "cursor-agent": _CURSOR,
     "copilot": ("copilot -p {prompt} --output-format json", "--allow-all-tools", ""),
 }
+# Without a terminal, these two refuse every command that no rule allows. The other presets may run commands anyway.
+_ALLOWS = {"claude": ("--allowedTools", "Bash({}:*)"), "gemini": ("--allowed-tools", "run_shell_command({})")}
 _LONG_FLAGS = {
     "--model": "model",
     "--effort": "effort",
@@ -40,11 +42,15 @@ _CODEX_SETTINGS = {
 }
 
 
-def headless_command(words: Sequence[str], model: str, *, read_only: bool = False) -> tuple[str, ...]:
-    """An agent's bare name stands for its preset. Any other command is run as typed."""
+def headless_command(
+    words: Sequence[str], model: str, *, read_only: bool = False, tests: Sequence[str] = ()
+) -> tuple[str, ...]:
+    """An agent's bare name stands for its preset, which may run the commands in `tests`. Any other is run as typed."""
     if len(words) == 1 and words[0] in _PRESETS:
         start, editing, reading = _PRESETS[words[0]]
-        words = f"{start} {reading if read_only else editing}".split()
+        flag, rule = _ALLOWS.get(words[0], ("", ""))
+        allowed = [word for test in tests for word in (flag, rule.format(test))] if flag else []
+        words = [*f"{start} {reading if read_only else editing}".split(), *allowed]
     command = tuple(word.replace(MODEL, model) if model else word for word in words)
     if model and PurePath(command[0]).name in _PRESETS and "model" not in dict(_flags(command)):
         return (*command, "--model", model)

@@ -9,8 +9,9 @@ import os
 import sys
 
 from truegreen.files import bounded
-from truegreen.hooks.dialects import AGENTS, Kind, Payload, Reply, dialect_named, sender_of
+from truegreen.hooks.dialects import AGENTS, Dialect, Event, Kind, Payload, Reply, dialect_named, sender_of
 from truegreen.hooks.events import answer
+from truegreen.hooks.locations import Worktree
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.text import decode
@@ -30,14 +31,30 @@ def run_hook(arguments: list[str]) -> int:
         dialect = dialect_named(sender_of(payload, called_as))
         event = dialect.read(payload)
         kind = event.kind
-        # An agent that runs Claude Code's hooks as well as its own gets one answer, from its own.
-        reply = answer(dialect, event, only_if_wired=IF_WIRED in arguments, only_if_unwired=dialect.name != called_as)
+        reply = _answer(dialect, event, called_as, only_if_wired=IF_WIRED in arguments)
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("TRUEGREEN_DEBUG") == "hook":
             raise
         reply = Reply() if kind == "tool" else Reply(notice=f"truegreen: not verified. {_in_words(error)[:500]}")
     _print(dialect.write(kind, _safe(reply)), "" if kind in dialect.tells_person else reply.notice)
     return 0
+
+
+def _answer(dialect: Dialect, event: Event, called_as: str, *, only_if_wired: bool) -> Reply:
+    """An agent that runs Claude Code's hooks as well as its own gets one answer, from its own."""
+    is_foreign = dialect.name != called_as
+
+    def is_served(worktree: Worktree) -> bool:
+        if is_foreign:
+            return worktree.is_wired_for(called_as) and not worktree.is_wired_for(dialect.name)
+        return not only_if_wired or worktree.is_wired_for(called_as)
+
+    if event.roots and event.kind != "other":
+        from truegreen.hooks import workspace
+
+        if places := workspace.places_in(event, is_served):
+            return workspace.answer_each(dialect, event, places)
+    return answer(dialect, event, only_if_wired=only_if_wired, only_if_unwired=is_foreign)
 
 
 def _read_payload() -> Payload:

@@ -21,7 +21,7 @@ from truegreen.git.revisions import choose_subject
 from truegreen.hooks import agent_settings
 from truegreen.hooks.agent_settings import content_of
 from truegreen.hooks.contract import context_of
-from truegreen.hooks.dialects import AGENTS, Dialect, dialect_named
+from truegreen.hooks.dialects import AGENTS, Dialect, Payload, dialect_named
 from truegreen.hooks.install import Enrolment
 from truegreen.hooks.pauses import paused_since
 from truegreen.ledger.database import Ledger
@@ -101,13 +101,13 @@ def _hooks(repository: Repository) -> Iterator[Result]:
     if not enrolment.agents:
         yield Result("hooks", "warning", "No agent is wired.", f"Run `truegreen init --agent {'|'.join(AGENTS)}`.")
     for dialect in map(dialect_named, enrolment.agents):
-        yield from _guarded("hooks", _wiring, dialect, enrolment.settings_file(dialect), repository.root)
+        yield from _guarded("hooks", _wiring, dialect, enrolment.settings_file(dialect), repository)
     if since := paused_since(repository):
         yield Result("hooks", "warning", f"Paused since {since}.", "Run `truegreen pause --resume`.")
 
 
-def _wiring(dialect: Dialect, file: Path, root: Path) -> Iterator[Result]:
-    found = agent_settings.parse(content_of(file) or b"", str(file))
+def _wiring(dialect: Dialect, file: Path, repository: Repository) -> Iterator[Result]:
+    found, root = _settings_in(str(file)), repository.root
     commands = agent_settings.our_commands(found, dialect)
     remedy = f"Run `truegreen init --agent {dialect.name}`."
     if missing := [event for event, each in commands.items() if not each]:
@@ -116,8 +116,14 @@ def _wiring(dialect: Dialect, file: Path, root: Path) -> Iterator[Result]:
         yield Result("hooks", "fault", f"{file} switches all hooks off.", "Remove that setting.")
     elif complaint := _complaint_of(next(iter(commands.values()))[0], root):
         yield Result("hooks", "fault", f"The command in {file} does not run: {complaint}", remedy)
+    elif skipped := dialect.why_skipped(str(root / repository.prefix), _settings_in):
+        yield Result("hooks", "fault" if skipped.for_certain else "warning", skipped.problem, skipped.remedy)
     else:
         yield Result("hooks", "ok", f"{dialect.title}, in {file}", dialect.after_wiring)
+
+
+def _settings_in(file: str) -> Payload:
+    return agent_settings.parse(content_of(Path(file)) or b"", file)
 
 
 def _complaint_of(command: str, root: Path) -> str:

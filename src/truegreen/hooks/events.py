@@ -5,7 +5,7 @@ import re
 
 from truegreen.hooks.dialects import Dialect, Event, Reply
 from truegreen.hooks.locations import Worktree, read_json, short_hash
-from truegreen.hooks.session import Session, find_session
+from truegreen.hooks.session import Session, find_session, lead_of
 
 # Words without which a message claims nothing, so that the grammar of claims need not be loaded.
 _OF_DEEDS = (
@@ -31,6 +31,12 @@ def answer(dialect: Dialect, event: Event, *, only_if_wired: bool, only_if_unwir
     session, worktree = found
     if (only_if_wired or only_if_unwired) and worktree.is_wired_for(dialect.name) != only_if_wired:
         return Reply()
+    if event.kind == "tool" and dialect.subagents_have_own_ids:
+        session = lead_of(session, worktree)
+    return answer_in(dialect, event, session, worktree)
+
+
+def answer_in(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
     if pause := read_json(worktree.pause_file):
         return _paused(dialect, event, session, worktree, str(pause.get("since")))
     if event.kind == "tool":
@@ -43,6 +49,11 @@ def answer(dialect: Dialect, event: Event, *, only_if_wired: bool, only_if_unwir
 
             session.turn.response = Masker.around(Path(session.project_folder)).text(event.message)
             return Reply()
+        if event.kind == "stop" and dialect.sends_the_whole_turn:
+            from truegreen.hooks.last_words import last_words
+
+            event.message = last_words(event, session.turn)
+        session.turn.in_turn = session.turn.in_turn or (event.kind == "prompt" and event.still_working)
         return _at_a_stop(event, session) if event.kind == "stop" else _before_a_turn(dialect, event, session, worktree)
 
 

@@ -162,7 +162,7 @@ class Enrolment:
                 _remember_original(edit)
         self.agents = [agent for agent in AGENTS if agent in agents]
         state = {"agents": self.agents, "contracts": self._contracts, "git": str(self._repository.common_folder)}
-        write_json(self._file, state)
+        write_json(self._file, state | {"root": str(self._repository.root)})
         agent_settings.apply(edits)
 
     def settings_file(self, dialect: Dialect) -> Path:

@@ -32,12 +32,12 @@ def worktree_at(folder: str) -> Worktree | None:
     while not os.path.exists(marker := os.path.join(folder, ".git")):
         if folder == (folder := os.path.dirname(folder)):
             return None
-    own = os.path.join(folder, _pointer(marker).removeprefix("gitdir: ") or ".git")
-    common = os.path.join(own, _pointer(os.path.join(own, "commondir")))
+    own = os.path.join(folder, pointer(marker).removeprefix("gitdir: ") or ".git")
+    common = os.path.join(own, pointer(os.path.join(own, "commondir")))
     return Worktree(folder, os.path.realpath(common), os.path.realpath(own))
 
 
-def _pointer(path: str) -> str:
+def pointer(path: str) -> str:
     if not os.path.isfile(path):
         return ""
     with open(path, "rb") as file:

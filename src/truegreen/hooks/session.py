@@ -6,6 +6,7 @@ the groups' fields in one flat object. These are plain classes because every hoo
 """
 
 import os
+import time
 
 from truegreen.files import locks
 from truegreen.files.writing import make_folder
@@ -13,6 +14,7 @@ from truegreen.hooks.dialects import Payload
 from truegreen.hooks.locations import Worktree, home, read_json, short_hash, worktree_at, write_json
 
 _FORMAT = 1
+_LONGEST_TASK_SECONDS = 6 * 3600
 # The fields whose keys in `session.json` differ from their names.
 _KEYS = {
     "commit": "base",
@@ -77,6 +79,10 @@ class Turn:
         self.attempts = 0
         self.marked = False  # an urgent notice has gone out in this turn
         self.response = ""  # the final message, from an agent that sends it apart from the stop
+        self.heard_hash = ""  # of the whole turn's text at the last stop, from an agent that sends that
+        self.heard_span = [0, 0]  # the part of it that was new then
+        self.changed_last = False  # of the repositories in a workspace, the last turn with changes was in this one
+        self.wrote_elsewhere = False  # in this turn, a tool wrote to another part of the workspace
 
 
 class LastCheck:
@@ -200,6 +206,13 @@ def find_session(name: str, folder: str) -> tuple[Session, Worktree] | None:
         return None
     session.project = os.path.realpath(folder)
     return session, here
+
+
+def lead_of(session: Session, worktree: Worktree) -> Session:
+    """A tool call under an id that no start or prompt had is a subagent's. It may go on after its lead has stopped."""
+    others = [] if session.base.commit else sessions_of(worktree)
+    recent = [other for other in others if last_active(other) > time.time() - _LONGEST_TASK_SECONDS]
+    return max(recent, key=lambda other: other.turn.in_turn, default=session)
 
 
 def sessions_of(worktree: Worktree) -> list[Session]:

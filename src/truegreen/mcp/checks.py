@@ -13,6 +13,13 @@ from truegreen.hooks.session import Session, last_active, session_in, sessions_o
 from truegreen.hooks.session_base import take_snapshot, variables_of
 
 _ACTIVE_SECONDS = 24 * 3600
+_CLIENTS_TIMEOUT_SECONDS, _WAIT_SECONDS = 60, 45
+
+
+def seconds_left(wait_seconds: float, started: float) -> float:
+    """`pending` must arrive before a client gives up. Whoever sets a longer wait has to give the client longer too."""
+    allowed = wait_seconds if wait_seconds > _CLIENTS_TIMEOUT_SECONDS else min(wait_seconds, _WAIT_SECONDS)
+    return max(0.0, allowed - (time.monotonic() - started))
 
 
 class AgentChecks:
@@ -35,13 +42,14 @@ class AgentChecks:
 
     def verify(self) -> CheckOutcome | None:
         """None if it outlasts the wait, and goes on."""
+        started = time.monotonic()
         with self.session() as session, take_snapshot(session) as snapshot:
             snapshot.update_base()
             variables = variables_of(session.environment)
             check = DetachedCheck.of(session, snapshot.now)
             lacks_secrets = not variables.keys() >= set(session.environment.withheld)
             check.ensure(snapshot.now, variables, lacks_secrets=lacks_secrets, at_a_stop=False)
-        return check.wait(session.terms.wait_seconds)
+        return check.wait(seconds_left(session.terms.wait_seconds, started))
 
     def latest(self) -> DetachedCheck | None:
         """The newest check, whether this server or a stop began it."""

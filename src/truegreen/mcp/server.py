@@ -1,5 +1,6 @@
 """The MCP tools, on the official SDK, and their answers, which are cut to a size that fits an agent's context."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from truegreen.hooks import messages
 from truegreen.hooks.checks import not_measured
 from truegreen.hooks.records import CheckOutcome
 from truegreen.masking.masker import masked_error
-from truegreen.mcp.checks import AgentChecks
+from truegreen.mcp.checks import AgentChecks, seconds_left
 from truegreen.mcp.steps import StepsAnswer, advanced_standing, current_standing
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import TestResult, count
@@ -110,10 +111,11 @@ def build_server(folder: Path) -> MCPServer:
 
         Give `test`, a test's id or file, for that test's outcome and output.
         """
+        started = time.monotonic()
         with explained():
             if (check := checks.latest()) is None:
                 raise ToolError("Nothing has been verified in this session. Call `verify`.")
-            answer = _answer_to(check.wait(checks.session().terms.wait_seconds), test)
+            answer = _answer_to(check.wait(seconds_left(checks.session().terms.wait_seconds, started)), test)
             return answer if checks.is_current(check) else _stale(answer)
 
     @server.tool()

@@ -7,6 +7,7 @@ import os
 import subprocess
 import tempfile
 import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -19,7 +20,7 @@ from truegreen.hooks.locations import home
 from truegreen.hooks.session import Session
 from truegreen.hooks.session_base import take_snapshot, variables_of
 from truegreen.ledger.database import Ledger
-from truegreen.mcp.checks import AgentChecks
+from truegreen.mcp.checks import AgentChecks, seconds_left
 from truegreen.records.errors import CannotMeasure
 from truegreen.render.text import one_line, printable
 from truegreen.verifier.bases import Bases
@@ -43,9 +44,10 @@ def current_standing(checks: AgentChecks) -> StepsAnswer:
 
 
 def advanced_standing(checks: AgentChecks) -> StepsAnswer:
+    started = time.monotonic()
     session, base = _pinned(checks)
     if not (subject := _workflow(session, base).subject).snapshot:
-        _advance(session, subject.commit, base)
+        _advance(session, subject.commit, base, seconds_left(session.terms.wait_seconds, started))
     return _standing(_workflow(session, base))
 
 
@@ -70,7 +72,7 @@ def _workflow(session: Session, base: str | None) -> Workflow:
         return status(case)
 
 
-def _advance(session: Session, commit: str, base: str | None) -> None:
+def _advance(session: Session, commit: str, base: str | None, wait_seconds: float) -> None:
     with tempfile.TemporaryFile(dir=home()) as complaint:
         worker = subprocess.Popen(
             [*own_command("truegreen.mcp.advancer"), commit, base or ""],
@@ -82,7 +84,7 @@ def _advance(session: Session, commit: str, base: str | None) -> None:
             start_new_session=True,
         )
         (waiter := threading.Thread(target=worker.wait, daemon=True)).start()
-        waiter.join(session.terms.wait_seconds)
+        waiter.join(wait_seconds)
         if worker.returncode:
             complaint.seek(0)
             why = complaint.read().decode(errors="replace").strip().rpartition("\n")[2]

@@ -31,6 +31,7 @@ from truegreen.records.transcripts import Transcript
 from truegreen.verifier.verification import verify
 from truegreen.workflow import agents, provenance
 from truegreen.workflow.agents import copy_objects
+from truegreen.workflow.builders_tests import commands_for_the_builder
 from truegreen.workflow.context import Candidate, candidate_of
 
 _NOBODY = ("user.name=truegreen", "user.email=truegreen@invalid")
@@ -68,6 +69,7 @@ class _Builder:
     def __init__(self, candidate: Candidate, request: BuildRequest) -> None:
         self._candidate, self._request = candidate, request
         self._task, self._command = _task(candidate, request), _command(request)
+        self._tests: list[str] = []  # the commands that run them in the agent's checkout
         self._attempts: list[Attempt] = []
         self._transcripts: list[Transcript] = []
         self._commits: dict[str, str] = {}  # by tree
@@ -78,6 +80,8 @@ class _Builder:
         with open_checkout(
             candidate.place, candidate.context.head, Access(network=True, agent=True), queue=False
         ) as step_checkout:
+            self._tests = [*commands_for_the_builder(candidate.place, step_checkout.checkout, step_checkout.scratch)]
+            self._command = headless_command(self._request.command, self._request.model, tests=self._tests)
             try:
                 for _ in range(self._request.attempts or candidate.contract.builder.attempts):
                     self._attempts.append(self._attempt(step_checkout))
@@ -101,7 +105,7 @@ class _Builder:
     def _attempt(self, step_checkout: StepCheckout) -> Attempt:
         candidate, model, number = self._candidate, self._request.model, len(self._attempts) + 1
         prompt = provenance.prompt(
-            self._task, candidate.contract, self._attempts[-1].findings if self._attempts else ()
+            self._task, candidate.contract, self._attempts[-1].findings if self._attempts else (), self._tests
         )
         told = {"TRUEGREEN_ATTEMPT": str(number), "TRUEGREEN_MODEL": model}
         activity, timeout = f"attempt {number}: the agent is working", candidate.contract.builder.timeout

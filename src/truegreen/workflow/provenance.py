@@ -113,8 +113,8 @@ def total_usage(attempts: Sequence[Attempt]) -> Usage:
     return Usage(**{name: sum(values) if values and None not in values else None for name, values in parts.items()})
 
 
-def prompt(task: str, contract: Contract, findings: Iterable[Finding]) -> str:
-    paragraphs = [task.strip(), "\n".join(_terms(contract))]
+def prompt(task: str, contract: Contract, findings: Iterable[Finding], tests: Iterable[str] = ()) -> str:
+    paragraphs = [task.strip(), "\n".join([*_terms(contract), *(f"Run tests with: {command}" for command in tests)])]
     if told := [_told(finding) for finding in findings if finding.is_open]:
         paragraphs += ["Your last attempt is in this folder. Verifying it found:", *told[:_MOST_FINDINGS]]
         paragraphs.append("Fix the causes. Where the task really calls for a changed test, leave that for a person.")

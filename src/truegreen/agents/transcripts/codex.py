@@ -3,6 +3,7 @@
 import json
 import re
 
+from truegreen.agents.transcripts import code_mode
 from truegreen.agents.transcripts.draft import (
     Draft,
     Record,
@@ -32,12 +33,19 @@ def read(records: list[Record]) -> Transcript:
     draft = Draft("codex", "saved" if any(record.get("type") in _SAVED for record in records) else "stream")
     # Newer rollouts tell of a command twice. The item is the better account: it has the exit code.
     itemised = any(at(record, "payload", "item", "type") == "CommandExecution" for record in records)
+    payloads = [record_at(record, "payload") for record in records if record.get("type") == "response_item"]
+    printed = {text_at(payload, "call_id"): payload["output"] for payload in payloads if "output" in payload}
+    programs = {text_at(payload, "call_id") for payload in payloads if _is_a_program(payload)} - {""}
     for record in records:
         match record.get("type"):
             case "turn_context":
                 _context(draft, record_at(record, "payload"))
             case "event_msg":
                 _event(draft, record_at(record, "payload"))
+            case "response_item" if not itemised and (call := text_at(record, "payload", "call_id")) in programs:
+                if _is_a_program(payload := record_at(record, "payload")):
+                    draft.go_on()
+                    draft.did(call, code_mode.events_of(text_at(payload, "input"), prose(printed.get(call))))
             case "response_item":
                 _response(draft, record_at(record, "payload"), itemised)
             case "item.started" | "item.completed":
@@ -49,6 +57,10 @@ def read(records: list[Record]) -> Transcript:
             case "turn.failed":
                 draft.complete, draft.error = True, text_at(record, "error", "message") or "turn.failed"
     return draft.finish()
+
+
+def _is_a_program(item: Record) -> bool:
+    return item.get("type") == "custom_tool_call" and item.get("name") == "exec"
 
 
 def _item(draft: Draft, item: Record) -> None:

@@ -113,6 +113,9 @@ class Draft:
     def edited(self, call: str, paths: Iterable[str]) -> None:
         self._calls[call or object()] = [Edit(path) for path in paths if path]
 
+    def did(self, call: str, events: list[Event]) -> None:
+        self._calls[call or object()] = events
+
     def ended(self, call: str, exit_code: int | None, output: str, *, failed: bool = False) -> None:
         match self._calls.get(call):
             case [Command(text)]:

@@ -52,7 +52,7 @@ def _streamed(draft: Draft, record: Record) -> None:
             _call(draft, call, text_at(record, "tool_name"), record.get("parameters"))
         case "tool_result":
             # The stream shows what the person sees, where "success" only means that the tool ran.
-            output = text_at(record, "output") or text_at(record, "error", "message")
+            output = _unwrapped(text_at(record, "output")) or text_at(record, "error", "message")
             draft.ended(call, _stated(output) or None, output, failed=record.get("status") == "error")
         case "result" | None:
             draft.message = text_at(record, "response") or draft.message
@@ -67,6 +67,11 @@ def _call(draft: Draft, call: str, tool: str, arguments: object) -> None:
         draft.ran(call, text_at(arguments, "command"))
     elif tool in ("replace", "write_file", "edit"):
         draft.edited(call, edited_paths(arguments))
+
+
+def _unwrapped(output: str) -> str:
+    """What a shell command printed is marked for the model as not to be trusted."""
+    return output.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
 
 
 def _stated(output: str) -> int | None:
@@ -116,7 +121,8 @@ def _read_saved(messages: list[Record]) -> Transcript:
 
 def _saved_call(draft: Draft, call: Record) -> None:
     _call(draft, text_at(call, "id"), text_at(call, "name"), call.get("args"))
-    output = "\n".join(text_at(part, "functionResponse", "response", "output") for part in records_at(call, "result"))
+    responses = (record_at(part, "functionResponse", "response") for part in records_at(call, "result"))
+    output = "\n".join(_unwrapped(text_at(response, "output")) for response in responses)
     succeeded, code = call.get("status") == "success", _stated(output)
     # The text for the model, which is whole if it starts so, names every exit code but 0.
     whole = output.startswith("Output:") and not _UNFINISHED.search(output)

@@ -9,6 +9,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, Literal
 
     Kind = Literal["start", "prompt", "tool", "response", "stop", "other"]
@@ -37,7 +38,8 @@ class Event:
         self.source = text(payload, "source") if kind == "start" else ""
         self.resumed = self.source not in ("", "startup", "new", "clear")
         self.continued = payload.get("stop_hook_active") is True  # a hook has sent the agent back in this turn
-        self.still_working = bool(payload.get("background_tasks"))
+        self.still_working = False  # something of the agent's has been editing, or may edit, between its turns
+        self.roots: list[str] = []  # the folders of an editor's workspace
 
 
 class Reply:
@@ -46,6 +48,11 @@ class Reply:
         self.notice = notice  # for the person
         self.context = context  # for the agent, without holding it up
         self.urgent = urgent  # without the notice, the person would take an unchecked "done" for a checked one
+
+
+class Skipped:
+    def __init__(self, problem: str, remedy: str, *, for_certain: bool) -> None:
+        self.problem, self.remedy, self.for_certain = problem, remedy, for_certain
 
 
 class Dialect:
@@ -60,12 +67,18 @@ class Dialect:
     fails_closed = False  # a hook that cannot start would block the agent
     serves_every_repository = True  # its personal settings are the user's, not one project's
     after_wiring = ""  # what the person still has to do
+    sends_the_whole_turn = False  # at a stop, in place of the final message
+    subagents_have_own_ids = False  # and nothing in their tool calls names the session that they work for
 
     def settings_file(self, root: str) -> str:
         raise NotImplementedError
 
     def empty_settings(self) -> Payload:
         return {}
+
+    def why_skipped(self, folder: str, read: "Callable[[str], Payload]") -> "Skipped | None":
+        """Why the agent would run no hook if it started in this folder. `read` gives the content of a settings file."""
+        return None
 
     def entry(self, kind: Kind, command: str) -> Payload:
         return {**self._matcher(kind), "hooks": [self._handler(command)]}

@@ -32,6 +32,7 @@ class Copilot(Dialect):
     events = _EVENTS
     tells_agent = ("start",)
     fails_closed = True
+    subagents_have_own_ids = True
 
     def settings_file(self, root: str) -> str:
         return os.path.join(users_folder("COPILOT_HOME", "~/.copilot"), "hooks", "truegreen.json")
@@ -44,8 +45,15 @@ class Copilot(Dialect):
 
     def read(self, payload: Payload) -> Event:
         if name := text(payload, "hook_event_name"):
-            return Event((_EVENTS | claude.EVENTS).get(name, "other"), payload)
-        return Event(next((kind for field, kind in _MARKS.items() if field in payload), "other"), payload)
+            event = Event((_EVENTS | claude.EVENTS).get(name, "other"), payload)
+        else:
+            event = Event(next((kind for field, kind in _MARKS.items() if field in payload), "other"), payload)
+        # A subagent stops under an id of its own, with the log of its lead: session-state/ID/events.jsonl. For the
+        # lead's session that is the end of a tool call, and the work is judged when the lead stops.
+        logs, lead = os.path.split(os.path.dirname(event.transcript))
+        if event.kind == "stop" and os.path.basename(logs) == "session-state" and event.session not in ("", lead):
+            event.kind, event.session = "tool", lead
+        return event
 
     def write(self, kind: Kind, reply: Reply) -> str:
         lines: list[Payload] = [{"type": "progress", "message": reply.notice}] if reply.notice else []

@@ -39,7 +39,8 @@ class Cursor(Dialect):
         event = Event("other" if interrupted else kind, payload)
         roots = payload.get("workspace_roots")
         event.session = text(payload, "conversation_id", "session_id")
-        event.folder = event.folder or (str(roots[0]) if isinstance(roots, list) and roots else "")
+        event.roots = [root for root in roots if isinstance(root, str) and root] if isinstance(roots, list) else []
+        event.folder = event.folder or next(iter(event.roots), "")
         event.message = text(payload, "text")
         event.continued = bool(payload.get("loop_count"))
         if name == "beforeShellExecution":
@@ -50,6 +51,10 @@ class Cursor(Dialect):
         answer: Payload = {"continue": True} if kind == "prompt" else {}
         if kind == "tool" and reply.refusal:
             answer = {"permission": "deny", "agent_message": reply.refusal, "user_message": reply.refusal}
+        elif kind == "tool":
+            # cursor.com/docs/hooks requires `permission`, and blocks a call whose reply does not fit the schema.
+            # Any other hook's "deny" or "ask" wins over this, and Cursor's own approval comes after the hooks.
+            answer = {"permission": "allow"}
         elif kind == "stop" and reply.refusal:
             answer = {"followup_message": reply.refusal}
         elif kind == "stop" and reply.urgent:
