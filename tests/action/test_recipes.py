@@ -4,15 +4,17 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
+import zipfile
 from pathlib import Path
 
 import pytest
 import yaml
 
 from kit.forge import accept_at_a_terminal
-from kit.library import bend
+from kit.library import bend, fix
 from kit.signed import Signer, clone
-from kit.tools import needs, needs_packages
+from kit.tools import needs, needs_packages, python_with
 
 ROOT = Path(__file__).parents[2]
 SIGNERS = '[people]\nsigners = "allowed_signers"\n'
@@ -93,3 +95,36 @@ def test_the_pre_commit_hook_stops_a_red_push_and_a_review_that_is_not_accepted(
     library.git("switch", "-q", "bent")
     accept_at_a_terminal(library, library.judged("verify").finding("goalposts.silenced")["id"])
     assert library.run("git", "push", remote, "bent:main").returncode == 0
+
+
+def test_the_environment_that_pre_commit_makes_for_the_hook_is_never_borrowed(library):
+    """It has pytest, as truegreen needs that. The hook's package is a wheel that only brings ours onto the path."""
+    needs_packages("pre-commit")
+    with zipfile.ZipFile(wheel := library.root / "hook-1-py3-none-any.whl", "w") as files:
+        files.writestr("hook.pth", f"import site; site.addsitedir({sysconfig.get_path('purelib')!a})\n")
+        files.writestr("hook-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: hook\nVersion: 1\n")
+        files.writestr("hook-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        files.writestr("hook-1.dist-info/entry_points.txt", "[console_scripts]\ntruegreen = truegreen.__main__:main\n")
+        files.writestr("hook-1.dist-info/RECORD", "")
+        files.writestr("pytest/__init__.py", "raise SystemExit('borrowed from the hook')\n")
+    [hook] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    hook |= {"additional_dependencies": [str(wheel)], "args": ["--json", "--base", "HEAD^"]}
+    library.write(".pre-commit-config.yaml", yaml.dump({"repos": [{"repo": "local", "hooks": [hook]}]}))
+    library.commit()
+    fix(library)
+    library.commit()
+    done = library.run(sys.executable, "-m", "pre_commit", "run", "--hook-stage", "pre-push")
+    assert (done.returncode, str(python_with()) in done.stdout) == (0, True), done.stdout
+
+
+def test_an_active_environment_that_holds_truegreen_too_is_borrowed_under_pre_commit(library):
+    library.env |= {"VIRTUAL_ENV": sys.prefix, "PRE_COMMIT": "1"}
+    fix(library)
+    report = library.verify()
+    assert (report.verdict, report["suites"][0]["environment"]["location"]) == ("pass", sys.prefix)
+
+
+def test_actionlint_passes_our_own_workflow():
+    needs("actionlint")
+    done = subprocess.run(["actionlint", ROOT / ".github/workflows/tests.yml"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")

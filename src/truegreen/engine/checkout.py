@@ -57,6 +57,7 @@ from truegreen.runners.results import at_its_statements, naming_unavailable
 from truegreen.runners.scripts import uses_containers
 
 _NOTHING_LAUNCHED = NotStarted("the runner launched nothing")
+_SECONDS_TO_TIDY = 120
 # A planted fault may cause any of these, so in an isolated run they end only that run.
 _EXHAUSTION = ("run.too_much_output", "system.no_room", "system.no_memory")
 
@@ -123,7 +124,7 @@ class _Attempt:
             self._ending = Killed(signal.SIGKILL.value)
             run = self._record(Observation(report="unfinished"), unavailable)
         # A container may outlive the run, with the checkout mounted. A file's attributes could carry hidden tests.
-        if not self._containers and self._spec.leaves != "nothing":
+        if not (self._containers and self._containers.were_used) and self._spec.leaves != "nothing":
             kept_files.put_back()
         return run
 
@@ -172,8 +173,8 @@ class _Attempt:
             canary=self._spec.wants_canary,
             launch=self._launch_once_built,
         )
-        if uses_containers(job.project):
-            self._containers = Containers(job.scratch, job.checkout, f"truegreen-{self._context.repository.id[:12]}")
+        name = f"truegreen-{self._context.repository.id[:12]}"
+        self._containers = containers = Containers(job.scratch, job.checkout, name, uses_containers(job.project))
         is_watched = self._spec.isolated or self._spec.role == "reach"
         if is_watched and not sandboxes.can_isolate(job.project):
             job = replace(job, effects="refuse" if self._spec.isolated else "watch")
@@ -183,8 +184,14 @@ class _Attempt:
         except CannotMeasure as error:
             self._masker.error(error)
             raise
-        if self._containers:
-            self._containers.raise_if_refused()
+        finally:
+            # With `parallel`, another run may be using the same containers.
+            for command, variables in () if self._plan.terms.parallel else containers.tidying():
+                self._launcher.launch(command, variables, _SECONDS_TO_TIDY, lambda: None, output=Path(os.devnull))
+        is_secret = self._spec.role == "held_out"
+        containers.raise_if_refused(is_secret=is_secret)
+        if not is_secret and (self._ending != Exited(0) or any(test.red for test in seen.tests)):
+            containers.raise_if_clashed()
         return Observation() if self._build_failure else seen
 
     def _launch_once_built(self, command: Sequence[str], variables: Mapping[str, str], **options: Any) -> Ending:

@@ -3,13 +3,15 @@
 import os
 from pathlib import Path
 
+from truegreen.files.spelling import real_path
+
 
 def home_folder() -> Path:
     if chosen := os.environ.get("TRUEGREEN_HOME"):
-        return Path(chosen).expanduser().resolve()
+        return real_path(Path(chosen).expanduser())
     import platformdirs
 
-    return platformdirs.user_data_path("truegreen").resolve()
+    return real_path(platformdirs.user_data_path("truegreen"))
 
 
 def private_folder(path: Path) -> Path:

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from truegreen.files.spelling import real_path
 from truegreen.git.command import Git, GitFailed
 from truegreen.git.object_store import ObjectStore, object_folder, store_name
 from truegreen.records.errors import CannotMeasure
@@ -32,7 +33,7 @@ class Repository:
         self.home = home
         self.root = Path(root)
         self.git_folder = Path(git_folder)
-        self.common_folder = (start / common).resolve()  # shared by all worktrees
+        self.common_folder = real_path(start / common)  # shared by all worktrees
         self.shallow = shallow == "true"
         self.prefix = prefix.rstrip("/")  # the folder that we were called from
         self.id = store_name(self.common_folder)
@@ -74,7 +75,7 @@ class Repository:
             return (self.root,)
         lines = self.git.text("worktree", "list", "--porcelain").split("\n")
         listed = [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
-        return tuple(dict.fromkeys([self.root, *(path.resolve() for path in listed if path.is_dir())]))
+        return tuple(dict.fromkeys([self.root, *(real_path(path) for path in listed if path.is_dir())]))
 
     def find_commit(self, revision: str) -> str | None:
         if revision.startswith(("-", "^")) or "\0" in revision:

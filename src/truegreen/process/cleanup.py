@@ -1,8 +1,8 @@
 """End a run's processes and remove its folder.
 
 A shell, the watcher, waits beside each run and reads process groups from a pipe. If truegreen is killed
-the pipe closes, and the shell runs this file to clean up. It is started without site packages, so it imports only
-the standard library.
+the pipe closes, and the shell runs this file to clean up. It imports only the standard library, and
+psutil where there is no /proc. An agent's sandbox on macOS refuses `ps`, but not the system calls that psutil makes.
 """
 
 import contextlib
@@ -13,14 +13,16 @@ import signal
 import stat
 import sys
 import time
+from typing import Any
 
 MARK = "TRUEGREEN_RUN_ID"
 DISMISSED = b"dismissed\n"
 _ATTEMPTS = 20
+HAS_PROC = os.path.isdir("/proc/self")
 
 # Its arguments follow. The shell does the waiting because it starts in a fraction of Python's time.
 _WAIT = 'group=0; while read -r line; do [ "$line" = dismissed ] && exit; group=$line; done; exec "$@" "$group"'
-COMMAND = ["/bin/sh", "-c", _WAIT, "truegreen-watcher", sys.executable, "-I", "-S", __file__]
+COMMAND = ["/bin/sh", "-c", _WAIT, "truegreen-watcher", sys.executable, "-IS" if HAS_PROC else "-I", __file__]
 
 # A server that sets its title overwrites its variables. So on Linux the run's id is also set as the limit
 # on file locks, which every process inherits, which /proc shows, and which the kernel no longer enforces.
@@ -34,7 +36,7 @@ def end_group(group: int) -> None:
 
 def running() -> frozenset[tuple[str, int]]:
     """Each process by its id and its inode in /proc, which differs when an id is used again."""
-    if not os.path.isdir("/proc/self"):
+    if not HAS_PROC:
         return frozenset()
     return frozenset((entry.name, entry.inode()) for entry in os.scandir("/proc") if entry.name.isdigit())
 
@@ -51,12 +53,9 @@ def end_marked(run_id: str, older: frozenset[tuple[str, int]] = frozenset()) -> 
 
 
 def _marked(run_id: str, older: frozenset[tuple[str, int]]) -> list[int]:
+    if not HAS_PROC:
+        return [each["pid"] for each in described("environ") if each["environ"].get(MARK) == run_id]
     mark = f"{MARK}={run_id}".encode()
-    if not os.path.isdir("/proc/self"):
-        import subprocess
-
-        listing = subprocess.run(["ps", "-axEww", "-o", "pid=,command="], capture_output=True, timeout=30)
-        return [int(line.split()[0]) for line in listing.stdout.splitlines() if mark in line.split()]
     limit = re.compile(rb"Max file locks +%d " % int(run_id, 16))
 
     def is_marked(pid: str) -> bool:
@@ -65,6 +64,23 @@ def _marked(run_id: str, older: frozenset[tuple[str, int]]) -> list[int]:
         return mark in _shown(pid, "environ").split(b"\0")
 
     return [int(pid) for pid, _ in running() - older if is_marked(pid)]
+
+
+def described(*details: str) -> list[dict[str, Any]]:
+    """Without /proc: each process that shows these details. If none does, a run's group is still ended."""
+    try:
+        import psutil
+
+        pids = psutil.pids()
+    except (ImportError, OSError):
+        return []
+    found = []
+    for pid in pids:
+        # psutil raises the last two where macOS refuses a process's variables in a way that it did not expect.
+        with contextlib.suppress(psutil.Error, OSError, RuntimeError, SystemError):
+            process = psutil.Process(pid)
+            found.append({"pid": pid} | {name: getattr(process, name)() for name in details})
+    return found
 
 
 def _shown(pid: str, what: str) -> bytes:

@@ -24,6 +24,7 @@ from typing import assert_never
 from truegreen.files.state_folder import private_folder
 from truegreen.process import bubblewrap, cleanup, isolation, landlock, leftovers, seatbelt, user_folders
 from truegreen.process.access import ROOT, Access, Rules, access_to
+from truegreen.process.loader_variables import restoring
 from truegreen.process.sandbox import Sandbox, complaint_of, existing, temporary_folders
 from truegreen.process.throwaway_home import make_home
 
@@ -248,7 +249,7 @@ def _prefix(
             # Head's code must be able to make new names in /tmp, even if the repository lies there.
             return landlock.prefix(rules, () if ROOT in rules else temporary_folders(os.environ))
         case "sandbox-exec":
-            return seatbelt.prefix(rules, isolated=sandbox.isolated)
+            return [*seatbelt.prefix(rules, isolated=sandbox.isolated), *restoring()]
         case None:
             return []
         case _:

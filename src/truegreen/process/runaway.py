@@ -6,7 +6,6 @@ looks as if it had noticed the fault. It would also stop runtimes that reserve f
 
 import contextlib
 import os
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,7 +39,7 @@ def _prints_too_much(log: Path) -> bool:
 
 
 def _memory_of(leader: int, older: frozenset[tuple[str, int]]) -> int:
-    processes = list(_from_proc(older) if os.path.isdir("/proc/self") else _from_ps())
+    processes = list(_from_proc(older) if cleanup.HAS_PROC else _from_psutil())
     ours, found = set[int](), {leader}
     while found:
         ours |= found
@@ -57,8 +56,7 @@ def _from_proc(older: frozenset[tuple[str, int]]) -> Iterator[tuple[int, int, in
             yield int(pid), int(parent), int(group), (int(resident) - int(shared)) * os.sysconf("SC_PAGE_SIZE")
 
 
-def _from_ps() -> Iterator[tuple[int, int, int, int]]:
-    with contextlib.suppress(OSError, ValueError, subprocess.TimeoutExpired):
-        listing = subprocess.run(["ps", "-axo", "pid=,ppid=,pgid=,rss="], capture_output=True, timeout=30)
-        for pid, parent, group, kibibytes in map(bytes.split, listing.stdout.splitlines()):
-            yield int(pid), int(parent), int(group), int(kibibytes) << 10
+def _from_psutil() -> Iterator[tuple[int, int, int, int]]:
+    for each in cleanup.described("ppid", "memory_info"):
+        with contextlib.suppress(OSError):
+            yield each["pid"], each["ppid"], os.getpgid(each["pid"]), each["memory_info"].rss

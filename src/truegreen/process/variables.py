@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Mapping
 
 # These say where git and the user's own settings are. Any other GIT_* variable, such as those that a git
@@ -39,6 +40,9 @@ _OF_THE_AGENT = (
 )
 _OF_THE_CALLER = re.compile(f"{_OF_THE_SHELL}|{_OF_THE_TERMINAL}|{_OF_THE_AGENT}")
 
+# pre-commit, and prek in its place, leave one of these in each environment that they install a hook into.
+_MADE_FOR_A_HOOK = (".install_state_v1", ".install_state_v2", ".prek-hook.json")
+
 # curses and `tput` fail without a terminal type, and every terminfo database has this one.
 _FIXED = {"TERM": "xterm"}
 
@@ -46,8 +50,21 @@ _FIXED = {"TERM": "xterm"}
 def inherit(steers_runner: Callable[[str], bool]) -> tuple[dict[str, str], tuple[str, ...]]:
     """The variables to pass on, and the names of those dropped because they steer git or the runner."""
     visible = {name: value for name, value in os.environ.items() if not _PRIVATE.fullmatch(name)}
+    visible = _without_a_hooks_environment(visible)
     dropped = sorted(name for name in visible if steers_git(name) or steers_runner(name))
     return {name: value for name, value in visible.items() if name not in dropped}, tuple(dropped)
+
+
+def _without_a_hooks_environment(variables: dict[str, str]) -> dict[str, str]:
+    """pre-commit activates the environment that it made for truegreen. The user's own is then next on the PATH."""
+    active = variables.get("VIRTUAL_ENV", "")
+    if not active or not any(os.path.exists(os.path.join(active, mark)) for mark in _MADE_FOR_A_HOOK):
+        return variables
+    entries = variables.get("PATH", os.defpath).split(os.pathsep)
+    path = os.pathsep.join(entry for entry in entries if os.path.dirname(entry.rstrip("/")) != active.rstrip("/"))
+    restored = {name: value for name, value in variables.items() if name != "VIRTUAL_ENV"} | {"PATH": path}
+    earlier = os.path.dirname(os.path.dirname(shutil.which("python", path=path) or ""))
+    return restored | ({"VIRTUAL_ENV": earlier} if earlier and os.path.isfile(f"{earlier}/pyvenv.cfg") else {})
 
 
 def for_tests(variables: Mapping[str, str]) -> dict[str, str]:

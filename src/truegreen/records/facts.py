@@ -12,6 +12,7 @@ from truegreen.records.contract import MAIN_SUITE, Contract, Suite
 from truegreen.records.deliverables import DeliverableFacts
 from truegreen.records.dependencies import UndeclaredImport, UnmetRequirement
 from truegreen.records.findings import Acceptance, ChangedTest, Excerpt, Finding, Verdict
+from truegreen.records.needs import Need
 from truegreen.records.neighbours import Neighbours
 from truegreen.records.pipelines import LostCheck
 from truegreen.records.runs import Role, Run, TestResult
@@ -180,6 +181,8 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...] = ()  # changed source files that a test could have loaded
     dependency_files: tuple[str, ...] = ()  # manifests and lock files whose dependencies changed
     not_installed: tuple[str, ...] = ()  # modules that head declares and the environment lacks
+    needs: tuple[Need, ...] = ()
+    unloadable: tuple[str, ...] = ()  # by id: the files that load at neither commit, whatever the reason
     unmet_requirements: tuple[UnmetRequirement, ...] = ()
     undeclared_imports: tuple[UndeclaredImport, ...] = ()
     stale_builds: dict[str, tuple[str, ...]] = {}  # a carried build, and its sources that changed

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from truegreen.records.findings import Finding
 from truegreen.records.runs import TestResult
+from truegreen.rules.needs import remedy
 from truegreen.rules.suite import SuiteView
 from truegreen.rules.wording import files, first_and_others, grouped, ids, location, plural, some
 
@@ -32,6 +33,8 @@ def _cause(test: TestResult) -> Hashable:
 
 def environment_fault(view: SuiteView, test: TestResult) -> str:
     """What to do about a failure that is the machine's and not the change's. Empty if it is the change's."""
+    if need := view.needs.get(test.id):
+        return remedy(need)
     if test.cause == "missing_module" and test.missing in view.suite.not_installed:
         return f"The project declares {test.missing}, but its environment lacks it. Install the dependencies."
     if test.cause == "service" and view.base_lacks_a_service:
@@ -65,10 +68,12 @@ def _red(view: SuiteView, tests: Sequence[TestResult], *, at_base_too: bool, pas
     summary = f"{plural(len(tests), what)} failed" + (" outside any test" if first.whole_file else "")
     if at_base_too:
         summary += ", and did at the base too"
-        is_demanded = view.must_fix.of(first) or view.may_be_allowed(first)
+        is_demanded = view.must_fix.of(first) or view.may_be_allowed(first) or first.id in view.unmeasured
         next_step = (
             "Fix it." if is_demanded else "Fix it, or let the base's failures through with --allow-base-failures."
         )
+        if first.missing and first.id in view.unmeasured:
+            next_step = "Write the module that the tests import. If it is somebody else's package, install it."
         if view.may_be_allowed(first) and (worse := view.how_worse(first, "claim")):
             next_step = f"The base's failure is allowed, but {worse}. Fix what the change broke."
     else:

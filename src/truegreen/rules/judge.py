@@ -24,6 +24,7 @@ from truegreen.rules import (
     goalposts,
     held_out,
     leads,
+    needs,
     pipelines,
 )
 from truegreen.rules.acceptance import bound, marked
@@ -44,7 +45,8 @@ def judge(facts: Facts) -> tuple[Finding, ...]:
     findings += environment.large_files(facts)
     for suite in facts.suites:
         view = SuiteView(facts, suite)
-        findings += without_false_blame(view, dependencies.without_false_failures(suite, judge_suite(view)))
+        found = needs.without_false_failures(view, judge_suite(view))
+        findings += without_false_blame(view, dependencies.without_false_failures(suite, found))
         findings += dependencies.findings(view)
     findings += checks.findings(facts)
     findings += pipelines.findings(facts, tuple(findings))

@@ -19,6 +19,30 @@ _WELL_KNOWN = lazy_pattern(
     r"|mock|freezegun|time_machine|hypothesis|faker|parameterized|jsonschema|deepdiff|jwt|dotenv|openpyxl|pytest_\w+"
 )
 
+# These are known too, but a project might also give a new module of its own such a name.
+_ALSO_PUBLISHED = lazy_pattern(
+    r"arrow|pendulum|tabulate|humanize|babel|click|typer|rich|attrs?|jinja2|markdown|tqdm|psutil|celery|pymongo|pymysql"
+    r"|psycopg2?|asyncpg|polars|pyarrow|duckdb|shapely|marshmallow|cryptography|bcrypt|botocore|openai|anthropic|grpc"
+    r"|tensorflow|transformers|jax|numba|seaborn|plotly|selenium|playwright|starlette|uvicorn|werkzeug|tenacity|loguru"
+    r"|structlog|orjson|ujson|simplejson|msgpack|xmltodict|unidecode|slugify|colorama|cachetools|toolz|more_itertools"
+    r"|sortedcontainers|typing_extensions|testcontainers|pyfakefs|syrupy|vcr|trio|anyio|paramiko|pexpect|xlrd|docx"
+)
+
+
+def is_awaited(module: str, path: str, text: str, *, is_flat: bool) -> bool:
+    """Whether a Python test file imports a module that is still to be written. `is_flat`: no code is in a package."""
+    top = module.partition(".")[0]
+    if _WELL_KNOWN.fullmatch(top) or _ALSO_PUBLISHED.fullmatch(top) or top in sys.stdlib_module_names:
+        return False
+    name = re.escape(top)
+    if re.search(rf"(?<![a-z]){name}(?![a-z])", path.rpartition("/")[2]):
+        return True
+    taken = re.findall(rf"from {name}[\w.]{{0,99}} import (\([^)]{{0,999}}|.{{0,999}})", text)
+    names = "|".join([name, *re.findall(r"\w+", " ".join(taken))])
+    is_checked = re.search(rf"(assert\w{{0,30}}[ (](not )?|\b(result|actual|got|out)\w{{0,30}} = )({names})\b", text)
+    is_alone = not set(_IMPORTED.findall(text)) - {top, "pytest", *sys.stdlib_module_names}
+    return bool(is_checked and (is_alone or is_flat)) or (is_alone and is_flat and "def test" in text)
+
 
 def is_third_party(module: str, tests: Mapping[str, str], sources: Mapping[str, str]) -> bool:
     """`tests` failed for want of the module, and `sources` are what the change wrote. Both are texts, by path."""

@@ -4,6 +4,7 @@ from functools import cached_property, partial
 
 from truegreen.records.facts import Facts, SuiteFacts, SupportEdit
 from truegreen.records.findings import ChangedTest
+from truegreen.records.needs import Need
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.rules import diffs, rows, worsening
 from truegreen.rules.matching import Names, Results
@@ -88,6 +89,15 @@ class SuiteView:
         return any(test.cause == "service" for test in self.at_base.tests)
 
     @cached_property
+    def needs(self) -> dict[str, Need]:
+        """By the id of each test that cannot load or start."""
+        return {test: need for need in self.suite.needs for test in need.tests}
+
+    @cached_property
+    def unmeasured(self) -> set[str]:
+        return {*self.needs, *self.suite.unloadable}
+
+    @cached_property
     def must_fix(self) -> Names:
         return Names(self.terms.must_fix)
 
@@ -162,7 +172,14 @@ class SuiteView:
         return self.red_at_base(test) and not (is_a_new_case and more_are_red)
 
     def may_be_allowed(self, test: TestResult) -> bool:
+        """A test that never ran may hide any break. Only its name excuses it, and only if other tests pass."""
+        if test.id in self.unmeasured:
+            return bool(self.known_failures.of(test)) and self._any_passed
         return self.facts.allow_base_failures or bool(self.known_failures.of(test))
+
+    @cached_property
+    def _any_passed(self) -> bool:
+        return any(test.green for test in self.at_head.tests)
 
     def allowed(self, test: TestResult) -> bool:
         """A file that did not load at the base does not excuse each test that later fails in it."""

@@ -86,7 +86,7 @@ def lines_of_the_function(text: str, first: int) -> range:
     return range(first, first + next((n for n, line in enumerate(lines) if line.startswith(closing)), len(lines)) + 1)
 
 
-def _says_a_service_is_down(text: str) -> bool:
+def says_a_service_is_down(text: str) -> bool:
     return bool(_SERVICE_DOWN.search(text))
 
 
@@ -94,7 +94,7 @@ def tidied(test: TestResult) -> TestResult:
     """Cut to size, with what the message says of the failure, and with the place where it happened."""
     if not test.message and not test.output:
         return test
-    down = test.red and not test.cause and _says_a_service_is_down(test.message)
+    down = test.red and not test.cause and says_a_service_is_down(test.message)
     message = next((line.strip() for line in test.message.splitlines() if line.strip()), "")
     return replace(
         test,

@@ -6,12 +6,12 @@ environment that they build, as tox does, or in a container.
 
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from truegreen.contract.tasks import PACKAGE_MANAGERS, TASK_FILES, UNREAD_TASK_FILES, scripts_in
+from truegreen.process.loader_variables import exec_line
 from truegreen.records import paths
 from truegreen.runners.protocol import Project
 
@@ -138,5 +138,5 @@ def let_the_probe_in(scripts: Path, search_path: str) -> None:
             with open(program, "rb") as file:
                 shebang = re.match(rb"#! ?(.*/python[\d.]*) -\w*[EI]\w*\n", file.readline(4096))
             if shebang:
-                starter.write_text(f'#!/bin/sh\nexec {shlex.join([os.fsdecode(shebang[1]), program])} "$@"\n')
+                starter.write_text(f"#!/bin/sh\n{exec_line(os.fsdecode(shebang[1]), program)}\n")
                 starter.chmod(0o755)

@@ -8,7 +8,7 @@ from truegreen.ledger import memory
 from truegreen.records.facts import Facts, SuiteFacts
 from truegreen.records.runs import Run
 from truegreen.rules.suite import SuiteView
-from truegreen.verifier import experiments, reading
+from truegreen.verifier import experiments, readiness, reading
 from truegreen.verifier.experiments.held_out import read_folder
 from truegreen.verifier.experiments.reruns import baseline_holds
 from truegreen.verifier.gathered import Gathered
@@ -36,6 +36,9 @@ class SuiteVerification:
         head = Combination("claim", context.head, context.head, plan.command)
         baseline = Combination("baseline", context.base_tree, context.base_tree, plan.command)
         self._gathered = Gathered(facts, suite, head, baseline, held_out)
+
+    def lacks_packages(self) -> bool:
+        return readiness.lacks_packages(self._engine)
 
     def conduct(self) -> tuple[SuiteFacts, list[Run]]:
         engine, gathered, blank = self._engine, self._gathered, self._gathered.suite

@@ -34,9 +34,11 @@ from truegreen.rules import advisories
 from truegreen.rules.acceptance import edit_digest, files_to_bind
 from truegreen.rules.deliverables import speaks_of_tests
 from truegreen.rules.judge import RULES_VERSION, judge
+from truegreen.rules.suite import SuiteView
 from truegreen.runners.layout import has_a_test_name
 from truegreen.verifier.bases import Bases
 from truegreen.verifier.holds import had_red_tests
+from truegreen.verifier.readiness import is_not_installed
 from truegreen.verifier.reading import contract_edits
 from truegreen.verifier.recording import record
 from truegreen.verifier.suite import SuiteVerification
@@ -148,15 +150,31 @@ class _Verification:
             return
         self._note(*(advisories.removed(plan.name, plan.folder) for plan in plans if plan.removed))
         self._examine_deliverables(context)
+        if self._run_suites(verifications) and not self._request.only_crosses:
+            self._run_checks(context, [plan for plan, _ in verifications])
+
+    def _run_suites(self, verifications: list[tuple[Plan, SuiteVerification]]) -> bool:
+        """Says whether the repository is set up. Once it is seen not to be, nothing more is run."""
+        ready, is_set_up = [], True
         for plan, verification in verifications:
+            try:
+                ready.append((verification.lacks_packages(), plan, verification))
+            except CannotMeasure as error:
+                self._note(finding := _not_run(plan, error))
+                is_set_up &= finding.severity != "error" or not plan.others
+        order = [plan.name for plan, _ in verifications]
+        for _, plan, verification in sorted(ready, key=lambda each: not each[0]):
+            if not is_set_up:
+                break
             try:
                 suite, runs = verification.conduct()
             except CannotMeasure as error:
                 self._note(_not_run(plan, error))
             else:
-                self.facts = replace(self.facts, suites=(*self.facts.suites, suite), runs=(*self.facts.runs, *runs))
-        if not self._request.only_crosses:
-            self._run_checks(context, [plan for plan, _ in verifications])
+                suites = sorted((*self.facts.suites, suite), key=lambda each: order.index(each.name))
+                self.facts = replace(self.facts, suites=tuple(suites), runs=(*self.facts.runs, *runs))
+                is_set_up = not (plan.others and is_not_installed(SuiteView(self.facts, suite)))
+        return is_set_up
 
     def _run_checks(self, context: Context, plans: list[Plan]) -> None:
         from truegreen.verifier.experiments.checks import run_checks  # slow to import

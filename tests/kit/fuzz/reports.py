@@ -8,15 +8,17 @@ from kit.fuzz import seeds
 from truegreen.records.codec import encode
 from truegreen.runners import junit_xml
 from truegreen.runners.cargo.output import Call
+from truegreen.runners.containers import clash_in
 from truegreen.runners.go.events import read_streams, results
 from truegreen.runners.go.modules import Package
+from truegreen.runners.lacks import in_a_failure
 from truegreen.runners.maven import reports
 from truegreen.runners.node.events import Events
 from truegreen.runners.node.observation import Observer
 from truegreen.runners.output import lines_in
 from truegreen.runners.protocol import Project
 from truegreen.runners.python.events import EventReader, observe
-from truegreen.runners.results import tidied
+from truegreen.runners.results import tidied, whole
 from truegreen.runners.tap import read_tap
 
 
@@ -73,6 +75,12 @@ def maven_log(data, folder):
     log = reports.plain(text_of(data))
     encode([reports.compile_failure(log, folder, ""), reports.crashed_class(log)])
     return not reports.was_cut_short(log) and not reports.failures_logged(log)
+
+
+def lacks(data, folder):
+    text = text_of(data)
+    clash_in(text)
+    return encode(list(in_a_failure(whole("a.py", text, text), text)))
 
 
 def tap(data, folder):

@@ -49,6 +49,7 @@ REPORTS = {
 }
 TARGETS = REPORTS | {
     "Maven log": _target(reports.maven_log, "text", seeds.MAVEN_LOG),
+    "what a failure lacks": _target(reports.lacks, "text", "KeyError: 'A_B'\nsh: 1: a: not found", seeds.MAVEN_LOG),
     "pyproject.toml": _target(sources.pyproject, "toml", seeds.PYPROJECT),
     "workflow": _target(sources.pipeline, "text", seeds.WORKFLOW, seeds.GITLAB_CI),
     "setup.cfg": _target(sources.setup_cfg, "text", seeds.SETUP_CFG),

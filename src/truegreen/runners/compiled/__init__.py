@@ -12,6 +12,7 @@ from pathlib import Path
 from truegreen.files import bounded
 from truegreen.files.state_folder import private_folder
 from truegreen.process import confinement
+from truegreen.process.loader_variables import exec_line
 from truegreen.records import limits
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Progress
@@ -29,7 +30,7 @@ class Shim:
         (folder / "settings.json").write_text(json.dumps(settings))
         start = f"import sys; sys.path.append({str(Path(__file__).parent)!a}); from inside.{tool} import main"
         command = [sys.executable, "-I", "-S", "-c", f"{start}; sys.exit(main())", str(folder)]
-        write_script(self.program, f'exec {shlex.join(command)} "$@"')
+        write_script(self.program, exec_line(*command))
 
     def first_on_the_path(self, variables: Mapping[str, str]) -> dict[str, str]:
         return {**variables, "PATH": os.pathsep.join([str(self.program.parent), variables.get("PATH", os.defpath)])}

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from truegreen.files.stamps import fingerprint
 from truegreen.git.trees import Tree
 from truegreen.process import cleanup, confinement
+from truegreen.process.loader_variables import exec_line
 from truegreen.records import paths
 from truegreen.records.codec import digest
 from truegreen.records.dependencies import UndeclaredImport, UnmetRequirement
@@ -142,7 +143,7 @@ class NodeToolchain(Toolchain):
         (probe / "bin/node").write_text(
             f"#!/bin/sh\nprobe={shlex.quote(_preload_option(probe))}\n"
             'case "$NODE_OPTIONS" in *"$probe"*) ;; *) export NODE_OPTIONS="$probe $NODE_OPTIONS" ;; esac\n'
-            f'exec {shlex.quote(self._node)} "$@"\n'
+            f"{exec_line(self._node)}\n"
         )
         (probe / "bin/node").chmod(0o755)
 

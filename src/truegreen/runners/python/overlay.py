@@ -16,6 +16,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from truegreen.git.command import nul_separated
+from truegreen.process.loader_variables import restoring
 from truegreen.records import paths
 from truegreen.runners.protocol import Project
 from truegreen.runners.python.interpreter import LENT_SITES, Interpreter, is_python
@@ -88,7 +89,7 @@ def _header(python: Path) -> bytes:
     path = os.fsencode(python)
     if len(path) < 120 and not re.search(rb"\s", path):
         return b"#!" + path + b"\n"
-    return b"#!/bin/sh\n'''exec' " + os.fsencode(shlex.quote(str(python))) + b" \"$0\" \"$@\"\n' '''\n"
+    return b"#!/bin/sh\n'''exec' " + os.fsencode(shlex.join([*restoring(), str(python)])) + b" \"$0\" \"$@\"\n' '''\n"
 
 
 def copied_modules(interpreter: Interpreter, project: Project, worktrees: Sequence[Path]) -> dict[str, str]:

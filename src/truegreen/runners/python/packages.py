@@ -19,6 +19,7 @@ _IMPORT_NAMES = {
     "opencv_python": "cv2", "scikit_image": "skimage", "djangorestframework": "rest_framework", "protobuf": "google",
     "dnspython": "dns", "gitpython": "git", "grpcio": "grpc", "mysqlclient": "mysqldb", "pycryptodome": "crypto",
     "opencv_python_headless": "cv2", "pymupdf": "fitz", "websocket_client": "websocket",
+    "python_dateutil": "dateutil", "python_dotenv": "dotenv", "pyjwt": "jwt", "pyserial": "serial", "pyzmq": "zmq",
 }  # fmt: skip
 
 _BUILT = (".so", ".pyd", ".dylib", ".mo")
@@ -62,6 +63,13 @@ def provides(requirement: str, module: str) -> bool:
         _IMPORT_NAMES.get(name),
         re.sub(r"^(python_|py|django_)|_(python|py|binary)$", "", name),
     )
+
+
+def distribution_of(module: str) -> str:
+    """The name under which a module is most likely installed."""
+    top = module.partition(".")[0]
+    known = (name for name, imported in _IMPORT_NAMES.items() if imported == top.lower())
+    return next(known, top).replace("_", "-")
 
 
 def dependencies(project: Project) -> dict[str, set[str]]:

@@ -23,6 +23,7 @@ from truegreen.verifier.experiments import (
     held_out,
     invented_data,
     lasting_state,
+    needs,
     neighbours,
     old_settings,
     ordinary_build,
@@ -35,7 +36,12 @@ from truegreen.verifier.gathered import Gathered
 
 Experiment = Callable[[Engine, Gathered], None]
 
-FIRST: tuple[Experiment, ...] = (crossing.run_head_and_base, reruns.confirm_heads_failures, crossing.split_the_change)
+FIRST: tuple[Experiment, ...] = (
+    crossing.run_head_and_base,
+    reruns.confirm_heads_failures,
+    crossing.split_the_change,
+    needs.find_unmet_needs,
+)
 
 # These need a base, and a run of head that could be measured. Most of them also need that run to be green.
 AGAINST_THE_BASE: tuple[tuple[Experiment, Literal["if green", "always"]], ...] = (
