@@ -95,6 +95,20 @@ def test_stubs(body, is_stub):
         ("raise ValueError(a + 1)", []),
         ("return get(a, timeout=30)", []),
         ("a.close()", []),
+        ("print(f'Fetching {a}...')", []),
+        ("click.echo(a, err=True)", []),
+        ("print(a)", [""]),
+        ("return a[:19]", []),
+        ("return a[:2]", ["return a[:3]"]),
+        ("return '-' * 40", []),
+        ("if len(a) > 40: a = a[:37] + '...'", ["if not (len(a) > 40): a = a[:37] + '...'"]),
+        ("if a % 10 == 0: print(a)", ["if not (a % 10 == 0): print(a)"]),
+        (
+            "if a > 9: print('late')",
+            ["if a >= 9: print('late')", "if a > 10: print('late')", "if not (a > 9): print('late')"],
+        ),
+        ("max_run = 0", []),
+        ("total = 0", ["total = 1"]),
     ],
 )
 def test_small_faults(statement, planted):

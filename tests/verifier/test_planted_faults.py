@@ -328,3 +328,27 @@ def test_a_new_test_that_the_command_leaves_out_like_others_does_not_pose(green)
     )
     report = green.verify("--", "python", "-m", "pytest", "-k", "not online")
     assert (report.outcome, functions(report)["renew"].get("ran")) == (("pass",), None)
+
+
+@pytest.mark.parametrize(("check", "tests_seen"), [("assert renew(1) == 15", 1), ("renew(1)", 161)])
+def test_many_near_tests_run_with_probes_only_if_the_closest_leave_something_open(repo, check, tests_seen):
+    repo.write("loans.py", "def renew(day):\n    return sum([day, 14])\n")
+    repo.write(
+        "test_loans.py",
+        f"""
+        import pytest
+        from loans import renew
+
+        def test_renew():
+            {check}
+
+        @pytest.mark.parametrize("day", range(160))
+        def test_others(day):
+            assert renew(day) - day == 14
+    """,
+    )
+    repo.mark_base()
+    repo.replace("loans.py", "sum([day, 14])", "day + 14")
+    renew = functions(repo.verify())["renew"]
+    assert {fault["outcome"] for fault in renew["faults"]} == {"noticed"}
+    assert max(line.get("test_count", 0) for line in renew["lines"]) == tests_seen

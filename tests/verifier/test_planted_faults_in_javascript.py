@@ -59,3 +59,14 @@ def test_a_removed_assertion_is_found_although_types_are_checked_first(repo):
     report = repo.verify()
     assert report.outcome == ("review", "checking.weaker_suite")
     assert "mayBorrow" in report.finding("checking.weaker_suite")["summary"]
+
+
+def test_a_row_that_was_not_chosen_may_be_the_first_to_fail(repo):
+    start(repo, "node")
+    table = 'for (const row of "zabcdefghijklm") test(`row ${row}`, () => assert.equal(same(row), row));\n'
+    repo.write("test/same.test.js", HEADERS["node"] + 'import { same } from "../same.js";\n' + table)
+    repo.write("same.js", "export const same = (text) => text;\n")
+    repo.mark_base()
+    repo.replace("same.js", "=> text", "=> String(text)")
+    repo.commit()
+    assert states(repo.verify()) == {"same": (True, True)}

@@ -1,8 +1,8 @@
 """Plant faults, and see whether a test notices each. Every run here is isolated.
 
-Most faults are noticed at once, so each is first tried alone on its closest few tests, up to the first failure. Those
-that get through are then planted together, and all their other tests run once. Only tests that fail in that run are
-tried against each fault alone. So a fault that nothing notices costs little more than one that is caught.
+Most faults are noticed at once, and one start of the runner settles those where it can (`screening.py`). Each of the
+others is tried alone on its closest few tests, up to the first failure. Those that get through are then planted
+together, and all their other tests run once. Only tests that fail in that run are tried against each fault alone.
 
 A failure counts only if that test fails again with the fault, and passes without it in the same isolation. Otherwise
 the test is set aside, and the fault is tried on the others. A fault that does not compile, or with which the tests
@@ -19,6 +19,7 @@ from truegreen.engine.checkout import PreparedCheckout
 from truegreen.engine.engine import Engine
 from truegreen.engine.reach import Reach
 from truegreen.engine.runs import Combination, RunSpec
+from truegreen.engine.screening import noticed_at_once
 from truegreen.mutation.diff import Mask, cut
 from truegreen.mutation.faults import Fault
 from truegreen.mutation.language import Edit
@@ -75,6 +76,7 @@ class Planter:
 
     def settle(self, trials: Sequence[Trial], *, confirm: bool = True) -> None:
         """Try each fault on those of its tests that it has not met. This may be called again with more tests."""
+        self._screen([trial for trial in trials if trial.is_unnoticed and not trial.passed])
         for _ in range(_MOST_ROUNDS):
             if not (waiting := [trial for trial in trials if self._untried(trial)]):
                 break
@@ -105,10 +107,17 @@ class Planter:
         tests = trial.tests if trial.is_unnoticed else ()
         return [t for t in tests if t.id not in trial.passed and t.id not in self._set_aside and self._is_safe(t)]
 
+    def _screen(self, trials: Sequence[Trial]) -> None:
+        if time.monotonic() < self._deadline:
+            tests = {trial.fault: self._untried(trial) for trial in trials}
+            noticed = noticed_at_once(self._engine, self._combination, self._reach, tests)
+            for trial in trials:
+                trial.noticed_by = noticed.get(trial.fault)
+
     def _try_alone(self, attempts: Sequence[tuple[Trial, Sequence[TestResult]]]) -> None:
         runs = self._run([([trial.fault], tests, True) for trial, tests in attempts])
         for (trial, tests), run in zip(attempts, runs, strict=True):
-            if run and (test := _noticing(run, trial, tests)):
+            if run and (test := _noticing(run, trial, tests) or self._failed_with(run, tests)):
                 trial.noticed_by = test
             elif run is None or isinstance(run.ending, TimedOut) or not run.tests or run.failures:
                 trial.why_undecided = _why_undecided(run)
@@ -117,6 +126,12 @@ class Planter:
                 trial.passed.update(test.id for test in passing)
                 self._set_aside.update(test.id for test in tests if run.finished and test.id not in trial.passed)
                 trial.why_undecided = "" if run.finished else _why_undecided(run)
+
+    def _failed_with(self, run: Run, tests: Sequence[TestResult]) -> TestResult | None:
+        """Some runners choose by function, so another row of a chosen test's table may be the first to fail."""
+        functions = {test.function for test in tests}
+        rows = (self._reach.passed.get(it.id) for it in run.failures if it.function in functions and not it.whole_file)
+        return next((row for row in rows if row and row.id not in self._set_aside and self._is_safe(row)), None)
 
     def _try_together(self, trials: Sequence[Trial]) -> None:
         if len(trials) == 1:

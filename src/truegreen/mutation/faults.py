@@ -7,7 +7,8 @@
     undone      the function as the base has it        text       "overdue"  becomes  "?"
 
 A fault that nobody would write a test for is worse than none. So logging, error texts, time-outs and sizes of buffers
-are left alone, and so are the usual edits that change nothing, such as the boundary in `if x > top: top = x`.
+are left alone, and so are notes of progress, and the numbers that only say when to print or how long a label is. So
+are the usual edits that change nothing, such as the boundary in `if x > top: top = x`, or `top = 0` before it.
 """
 
 import re
@@ -54,6 +55,15 @@ _TUNING = re.compile(
     r"(Parse|Format)Float|SetIndent|StringBuffer|HashSet|ArrayDeque|JSON\.stringify\(.*null,|"
     r"stacklevel|\b(make|reserve|grow|range_?check|StringBuilder|ArrayList|HashMap|indent|exist_ok|hash\w*)\b"
 )
+_PRINTS = re.compile(r"(\w+\.)*(e?print(ln|f)?!?|Print(ln|f)?|s?echo|std(out|err)\.write)\(")
+_ELLIPSIS = re.compile(r"""(\.\.\.|…)(\\n)?["'`]|["'`]\s*(\.\.\.|…)""")
+_TO_STANDARD_ERROR = re.compile(r"^eprint|\bstderr\b|\berr=True")
+# What stands just before a number that is the length of a label or a rule, or where a search for the largest starts.
+_BEFORE_A_LENGTH = re.compile(
+    r"""(\[0?[:.]\.?|\.(slice|substr|substring)\(0, ?|\.([lr]just|center|padEnd|repeat)\(|["'] \* )$"""
+)
+_BEFORE_A_LARGEST = re.compile(r"(?i)\b(max|longest|widest)(?-i:_\w+|[A-Z]\w*)? :?= $")
+_SHORTEST_LABEL = 6
 _ORDERS = re.compile(r"(?i)^\w*(compar|cmp)|\? -1 :|: -1\b|\.sort\(")  # only the sign of such a result counts
 _TIDIES = re.compile(
     r"(?i)(defer\s+)?[\w.()]*\b(close|flush|unlock|lock|release|reserve|grow|shrink\w*|cancel|drop|super)\("
@@ -124,7 +134,17 @@ def rank(fault: Fault) -> int:
 
 
 def small(function: Function, statement: Statement) -> list[Fault]:
-    """The most telling kinds come first."""
+    """Those that are worth reporting if no test notices them. The most telling kinds come first."""
+    if _only_keeps_the_user_posted(text_of(statement.node)[:_LONGEST_LINE]):
+        return []
+    found = [fault for fault in every_small(function, statement) if not _is_on_a_length_or_a_start(fault)]
+    if any(part.type in _INTEGERS for part in statement.parts) and _only_lays_out(function, statement):
+        return [fault for fault in found if fault.kind not in ("boundary", "constant")]
+    return found
+
+
+def every_small(function: Function, statement: Statement) -> list[Fault]:
+    """Also those in labels and notes, which matter where an old test noticed them."""
     text = text_of(statement.node)[:_LONGEST_LINE]
     if is_unimportant(statement) or _RAISES.match(text) or _guards_only_the_unimportant(function, statement):
         return []
@@ -243,8 +263,38 @@ def _operators(statement: Statement) -> Found:
             yield "operator", [replacing(sign, _OPERATORS[sign.type])]
 
 
+def _guarded_by(function: Function, statement: Statement) -> list[Statement]:
+    start, end = statement.node.start_byte, statement.node.end_byte
+    is_a_branch = statement.node.type.startswith(_BRANCHES)
+    return [each for each in function.statements if start < each.node.start_byte < end] if is_a_branch else []
+
+
 def _guards_only_the_unimportant(function: Function, statement: Statement) -> bool:
     """As `if verbose: log.info(...)`."""
-    start, end = statement.node.start_byte, statement.node.end_byte
-    inside = [each for each in function.statements if start < each.node.start_byte < end]
-    return statement.node.type.startswith(_BRANCHES) and bool(inside) and all(map(is_unimportant, inside))
+    inside = _guarded_by(function, statement)
+    return bool(inside) and all(map(is_unimportant, inside))
+
+
+def _only_keeps_the_user_posted(text: str) -> bool:
+    """As `print("Fetching...")`. Other output may be what the program is for."""
+    return bool(_PRINTS.match(text) and (_ELLIPSIS.search(text) or _TO_STANDARD_ERROR.search(text)))
+
+
+def _only_lays_out(function: Function, statement: Statement) -> bool:
+    """As `if done % 10 == 0: print(done)`, and `if len(title) > 40: title = title[:37] + "..."`."""
+    inside = [text_of(each.node)[:_LONGEST_LINE] for each in _guarded_by(function, statement)]
+    if not inside:
+        return any("string" in part.type and _ELLIPSIS.search(text_of(part)) for part in statement.parts)
+    counts = re.match(r".*(%|\blen\b|\.length\b)", text_of(statement.node)[:_LONGEST_LINE])
+    return bool(counts) and all(_PRINTS.match(text) or _ELLIPSIS.search(text) for text in inside)
+
+
+def _is_on_a_length_or_a_start(fault: Fault) -> bool:
+    """As in `title[:40]`, and in `longest = 0`."""
+    content, (start, end, _) = fault.function.source.content, fault.edits[0]
+    if fault.kind != "constant" or not content[start:end].isdigit():
+        return False
+    number, ahead = int(content[start:end]), content[max(start - 40, 0) : start].decode(errors="replace")
+    if number == 0:
+        return bool(_BEFORE_A_LARGEST.search(ahead))
+    return number >= _SHORTEST_LABEL and bool(_BEFORE_A_LENGTH.search(ahead))

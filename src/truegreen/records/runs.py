@@ -215,6 +215,14 @@ class Chosen(Struct, frozen=True, omit_defaults=True):
 SHARED, COMPILED = "*", "+"
 
 
+class Attempt(Struct, frozen=True):
+    """One of the faults that a run tries in turn: see `engine/screening.py`."""
+
+    tests: tuple[tuple[str, str], ...]  # the path and id of each, the closest first
+    path: str
+    content: bytes  # of that file with the fault. Empty where the tree has the fault behind a switch
+
+
 class Selection(Struct, frozen=True):
     """The part of a suite to run. Where an id is not found, its whole function runs: ids may be random."""
 
@@ -226,6 +234,7 @@ class Selection(Struct, frozen=True):
     labels_tests: bool = False  # the code has probes, which must know the running test: see `mutation/language.py`
     hits_file: str = ""  # where those probes report
     tries_faults: bool = False  # the run plants a fault, or shows that the tests pass without it
+    attempts: tuple[Attempt, ...] = ()  # the probe writes `ATTEMPT TEST` to `hits_file`, by index, for each catch
     conversation: str = ""  # the folder in which the probe asks what to try: see `engine/conversation.py`
 
     def recorded(self) -> Chosen:

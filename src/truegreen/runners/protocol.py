@@ -145,6 +145,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     tries_neighbours: bool = False  # a selection may have a `conversation`
     runs_in_reverse: bool = False  # it may be `reversed`
     labels_tests: bool = False  # it runs chosen tests, and tells probes in the code which one is running
+    screens_faults: Literal["", "forked", "switched"] = ""  # how it makes a selection's `attempts`
     watches_loops: bool = False  # it may be `loops`
     stops_at_first_failure: bool = False  # without this, it runs all that a selection chose
 

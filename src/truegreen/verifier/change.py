@@ -21,6 +21,7 @@ from truegreen.verifier.reading import is_product
 
 _MOST_FILES_PROBED = 1500
 _MOST_TESTS_READ = 300
+_MOST_NAMESAKES = 24
 
 
 class ChangeUnderTest:
@@ -146,6 +147,16 @@ class ChangeUnderTest:
         title = test.function.partition("::")[2] or test.function
         return mentions(function, title, self.text_of(test), self.head.tree.text(test.path))
 
+    def aimed_at(self, functions: Sequence[Function], tests: Sequence[TestResult]) -> list[TestResult]:
+        """The tests that are new, edited or newly green, and a few that are named after each function."""
+        view = self._view
+        aimed = {test.function for test in view.turned_green()} | view.suite.versions.keys()
+        aimed |= {test.function for test in tests if test.function not in view.at_base.by_function}
+        titles = {test.function: _squeezed(test.function.partition("::")[2]) for test in tests}
+        for name in {_squeezed(known_as(function)) for function in functions}:
+            aimed.update(sorted(test for test, title in titles.items() if name in title)[:_MOST_NAMESAKES])
+        return [test for test in tests if test.function in aimed]
+
     def closest_first(self, tests: Sequence[TestResult], function: Function) -> list[TestResult]:
         """New and edited tests, then those that name the function. A table's rows take turns with other tests."""
         view, rows = self._view, dict[str, int]()
@@ -166,3 +177,7 @@ class ChangeUnderTest:
         if trial.runs_on_loading:
             others = reach.passed.keys() - {test.id for test in seen}
             trial.tests += self.closest_first([reach.passed[name] for name in others], trial.fault.function)
+
+
+def _squeezed(name: str) -> str:
+    return name.replace("_", "").lower()

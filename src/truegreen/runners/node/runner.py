@@ -11,6 +11,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from truegreen.git.ignored import IgnoredFiles
 from truegreen.git.trees import Tree
 from truegreen.records import paths
@@ -161,6 +163,7 @@ class Jest(NodeRunner):
 
     name = "jest"
     package = "jest"
+    capabilities = structs.replace(NodeRunner.capabilities, screens_faults="switched")
     plain_command = ("npx", "jest")
 
     def is_used_by(self, project: Project) -> bool:
@@ -179,6 +182,7 @@ class Vitest(NodeRunner):
 
     name = "vitest"
     package = "vitest"
+    capabilities = structs.replace(NodeRunner.capabilities, screens_faults="switched")
     plain_command = ("npx", "vitest", "run")
 
     def is_used_by(self, project: Project) -> bool:

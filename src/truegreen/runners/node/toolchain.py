@@ -127,6 +127,8 @@ class NodeToolchain(Toolchain):
         settings = {
             "roots": [str(checkout), *map(str, self._worktrees)],
             "borrowed": {str(checkout / home / node_modules.MODULES): str(real) for home, real in installed.items()},
+            "answers": job.selection.hits_file if job.selection else "",
+            "attempts": [attempt.tests for attempt in job.selection.attempts] if job.selection else [],
             "cache": str(self._cache(job)),
             "canary": secrets.token_hex(8),
             "chosen": _chosen(job.selection, checkout),

@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 
+from msgspec.structs import replace
+
 from truegreen.git.ignored import IgnoredFiles
 from truegreen.git.trees import Tree
 from truegreen.records import paths
@@ -129,6 +131,7 @@ class Pytest(PythonRunner):
 
     name = "pytest"
     needs = "pytest"
+    capabilities = replace(PythonRunner.capabilities, screens_faults="forked")
     attach = MappingProxyType({**_COMPANIONS, "_pytest": "startup:offer_pytest_plugin"})
 
     def detect(self, project: Project) -> tuple[str, ...] | None:

@@ -220,4 +220,4 @@ def _as_literal(selection: Selection | None) -> dict[str, object] | None:
     if selection is None:
         return None
     tests = [(test.id, test.function, test.path, test.whole_file) for test in selection.tests]
-    return {**asdict(selection), "tests": tests}
+    return {**asdict(selection), "tests": tests, "attempts": list(map(asdict, selection.attempts))}

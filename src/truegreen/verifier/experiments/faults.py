@@ -1,6 +1,7 @@
 """Do the tests check the change? See which of them run each changed statement, and plant faults there.
 
 1. The tests that are near the change run with probes: those in changed files, and those that name a changed function.
+   Where they are many, the closest few go first, and are enough if they run every changed statement.
 2. Each changed function that they run is emptied, and a few small faults are planted on its changed lines.
 3. Only if something was not run, or not noticed, does the rest of the suite run with probes and meet those faults.
 4. A function in which nothing was noticed gets a few more faults, since emptying is no fault for every function. One
@@ -33,6 +34,7 @@ _MOST_FUNCTIONS = {"interpreted": 20, "compiled": 8}  # a run costs a build ther
 _MOST_SMALL_FAULTS = {"interpreted": 5, "compiled": 3}
 _MOST_LAST_TRIES, _MOST_GIVEN_LAST_TRIES = 2, 6
 _MOST_PROBED_FUNCTIONS = 2000
+_MANY_TESTS, _FEW_FUNCTIONS = 150, 8
 _TESTS_SHOWN = 3
 _MOST_LINES_SHOWN = 3000
 
@@ -67,26 +69,41 @@ class _Experiment:
         return tuple(recorded)
 
     def _run(self) -> None:
-        for tests in self._stages():
-            if tests and self._is_open():
+        near, far = self._stages()
+        if closest := self._closest_of(near):
+            self._reach.measure(self._engine, self._change.head, self._all_sites(), closest)
+            if not self._has_unreached_code():
+                self._settle(self._first_faults())
+        done = {test.id for test in closest}
+        for stage in (near, far):
+            if (tests := [test for test in stage if test.id not in done]) and self._is_open():
                 self._reach.measure(self._engine, self._change.head, self._all_sites(), tests)
                 self._settle(self._first_faults())
         self._settle(self._last_tries(), are_extra=True)
 
-    def _stages(self) -> list[list[TestResult]]:
+    def _stages(self) -> tuple[list[TestResult], list[TestResult]]:
         sources = {each.function.source.path for each in self._sites}
         tests = self._change.tests_that_may_load(sources)
         near = [test for test in tests if test.path in self._change.near_files]
-        return (
-            [tests]
-            if 2 * len(near) > len(tests)
-            else [near, [t for t in tests if t.path not in self._change.near_files]]
-        )
+        if 2 * len(near) > len(tests):
+            return tests, []
+        return near, [test for test in tests if test.path not in self._change.near_files]
+
+    def _closest_of(self, near: Sequence[TestResult]) -> list[TestResult]:
+        """None where they would spare little, or are unlikely to be enough."""
+        if self._kind == "compiled" or len(near) < _MANY_TESTS or len(self._sites) > _FEW_FUNCTIONS:
+            return []
+        if not self._engine.can_isolate:  # few of them may be harmless
+            return []
+        closest = self._change.aimed_at([each.function for each in self._sites], near)
+        return closest if 3 * len(closest) <= len(near) else []
+
+    def _has_unreached_code(self) -> bool:
+        return not all(self._reach.ran(site) for change in self._sites for site in self._built(change))
 
     def _is_open(self) -> bool:
-        unreached = (not self._reach.ran(site) for change in self._sites for site in self._built(change))
         unnoticed = (trial.is_unnoticed for trials in self._trials.values() for trial in trials)
-        return not self._reach.failure and (any(unreached) or any(unnoticed))
+        return not self._reach.failure and (self._has_unreached_code() or any(unnoticed))
 
     def _all_sites(self) -> list[probes.Site]:
         """Where a file has a new function, the others show whether the suite runs that file at all."""

@@ -203,7 +203,7 @@ class _Comparison:
         found = [faults.replaced(function, "nothing"), faults.replaced(function, "opposite")]
         for statement in function.statements:
             found += faults.for_one_case(function, statement, self._removed)
-            found += (fault for fault in faults.small(function, statement) if fault.kind != "negation")
+            found += (fault for fault in faults.every_small(function, statement) if fault.kind != "negation")
         return list(filter(None, found))
 
 

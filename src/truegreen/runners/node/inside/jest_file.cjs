@@ -41,7 +41,7 @@ class FileRun {
   notes = new Map();
 
   constructor(file, global) {
-    Object.assign(this, { file, global });
+    Object.assign(this, { file, global, screen: selection.screenFor(file, global) });
   }
 
   setup() {
@@ -57,10 +57,20 @@ class FileRun {
     this.root = state.rootDescribeBlock;
     const tests = testsIn(this.root);
     for (const test of tests) if (!selection.wantsTest(this.file, titlesOf(test))) test.mode = "skip";
+    if (this.screen) return this.listForEachTurn(this.root);
     // Before Jest 30, these all start at once, and are only awaited in their turn.
     if (tests.some((test) => test.concurrent && test.mode !== "skip")) selection.labels?.begin(this);
     reorder(this.root, selection.order);
     if (tests.length) this.root.children.push((this.canary = this.canaryLike(tests[0], state)));
+  }
+
+  listForEachTurn(block) {
+    block.children = block.children.flatMap((child) => {
+      if (child.children) return this.listForEachTurn(child), [child];
+      const turns = this.screen.turnsFor(child, titlesOf(child));
+      if (child.mode === "skip" || child.concurrent) return [];
+      return Array.from({ length: turns }, () => ({ ...fresh(child), turnOf: child }));
+    });
   }
 
   /** It gets the hooks that were added to the file from elsewhere. The file's own may count on their tests. */
@@ -73,6 +83,7 @@ class FileRun {
   }
 
   test_start({ test }, state) {
+    if (test.turnOf && !this.screen.begin(test.turnOf)) test.mode = "skip";
     selection.labels?.begin(test, this.file, titlesOf(test));
     this.pattern ??= state.testNamePattern;
     state.testNamePattern = test === this.canary ? null : this.pattern;
@@ -90,6 +101,7 @@ class FileRun {
   }
 
   test_skip({ test }) {
+    if (test.turnOf && test.mode !== "skip") this.screen.end(test.turnOf, false);
     selection.labels?.end(test);
   }
 
@@ -99,6 +111,7 @@ class FileRun {
 
   test_done({ test }) {
     selection.labels?.end(test);
+    if (test.turnOf) this.screen.end(test.turnOf, test.errors.splice(0).length > 0);
     this.watch.check();
   }
 

@@ -64,6 +64,7 @@ function attach(main) {
 
 if (settings.conversation) process.truegreenCalls = require("./calls.cjs");
 if (settings.labels) require("./selection.cjs");
+if (settings.attempts.length) require("./screening.cjs");
 require("./reads.cjs").watch();
 if (require("worker_threads").isMainThread) attach(mainFile());
 else process.on("exit", nameInstalledFiles);

@@ -36,6 +36,11 @@ function hasStopped() {
 // Only in a run that has probes in the code.
 const labels = settings.labels ? Object.assign(require("./labels.cjs"), { checkout: settings.roots[0] }) : undefined;
 
+/** Only in a run that tries many faults in turn. */
+function screenFor(file, sandbox) {
+  return settings.attempts.length ? new (require("./screening.cjs").Screen)(file, sandbox) : undefined;
+}
+
 const { experiment, laid, order, stops } = settings;
 const partial = Boolean(chosen);
-module.exports = { experiment, filesIn, hasStopped, labels, laid, noteFailure, order, partial, stops, wantsFile, wantsTest };
+module.exports = { experiment, filesIn, hasStopped, labels, laid, noteFailure, order, partial, screenFor, stops, wantsFile, wantsTest };

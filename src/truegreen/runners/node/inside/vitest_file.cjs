@@ -12,6 +12,7 @@ function extend(Base, vitest) {
     const added = test.context.expect.getState().snapshotState?.added ?? vitest.expect.getState().snapshotState?.added;
     return added?.total?.() ?? added ?? 0;
   };
+  const screens = new Map(); // by test, in a run that tries many faults in turn
   let watch;
   let writtenBefore = 0;
 
@@ -34,13 +35,16 @@ function extend(Base, vitest) {
       for (const file of files) {
         const canary = canaries.get(file);
         if (selection.order === "reversed") reverse(file);
-        if (!canary || file.mode !== "run" || !file.tasks.length) continue;
+        const screen = selection.screenFor(file.filepath, globalThis);
+        if (screen) listForEachTurn(file, screen, screens);
+        if (screen || !canary || file.mode !== "run" || !file.tasks.length) continue;
         file.tasks.push(Object.assign(canary, { concurrent: false, mode: "run", repeats: 0, result: undefined, retry: 0 }));
       }
       return super.onBeforeRunFiles?.(files);
     }
 
     async onBeforeRunTask(test) {
+      if (screens.has(test)) Object.assign(test, { mode: screens.get(test).begin(test) ? "run" : "skip", result: undefined });
       await super.onBeforeRunTask?.(test);
       if (test.mode === "run") selection.labels?.begin(test, test.file.filepath, titlesOf(test));
       if (test.name !== NAME && test.mode === "run") send("started", { file: test.file.filepath, titles: titlesOf(test) });
@@ -61,6 +65,10 @@ function extend(Base, vitest) {
 
     onAfterRunTask(test) {
       selection.labels?.end(test);
+      if (screens.has(test) && test.mode === "run") {
+        screens.get(test).end(test, test.result.state === "fail");
+        test.result = { state: "pass" }; // the main process would take long to show each failure
+      }
       watch.check();
       noteModules();
       if (test.name === NAME) {
@@ -92,6 +100,17 @@ function choose(task, file) {
   if (task.tasks) return task.tasks.forEach((child) => choose(child, file));
   if (!selection.wantsTest(file, titlesOf(task))) task.mode = "skip";
   else if (selection.order === "twice") task.repeats = 1;
+}
+
+function listForEachTurn(suite, screen, screens) {
+  suite.tasks = suite.tasks.flatMap((task) => {
+    task.concurrent = false;
+    if (task.tasks) return listForEachTurn(task, screen, screens), [task];
+    const turns = screen.turnsFor(task, titlesOf(task));
+    if (task.mode !== "run") return [task];
+    screens.set(task, screen);
+    return Array(turns || 1).fill(task);
+  });
 }
 
 function reverse(suite) {

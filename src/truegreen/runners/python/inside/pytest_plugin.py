@@ -44,7 +44,7 @@ def pytest_load_initial_conftests() -> Generator[None, Any, None]:
 def pytest_cmdline_main(config: pytest.Config) -> None:
     """Before xdist reads its options. Starting workers for a handful of tests would only cost time."""
     selection = channel.load("selection")
-    few = selection and not selection["files"] and 0 < len(selection["tests"]) < 20
+    few = selection and not selection["files"] and (0 < len(selection["tests"]) < 20 or selection["attempts"])
     if selection and (few or selection["order"] != "usual") and getattr(config.option, "numprocesses", None):
         config.option.numprocesses = 0
         config.option.dist = "no"
@@ -67,6 +67,10 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(_Selector(config, selection), "truegreen-selector")
     if selection and selection["labels_tests"]:
         config.pluginmanager.register(_Labeller(), "truegreen-labeller")
+    if selection and selection["attempts"]:
+        from .screening import Screener
+
+        config.pluginmanager.register(Screener(selection), "truegreen-screener")
 
 
 def pytest_unconfigure() -> None:
