@@ -77,6 +77,27 @@ def test_by_default_the_base_runs_beside_head_and_shares_no_temporary_folder(lib
     assert (report.outcome, report.roles, runs()) == (("pass",), ["claim", "baseline"], 2)
 
 
+def test_faults_are_planted_while_heads_run_goes_on_if_only_code_changed(library):
+    set_containment(library, True)
+    with_many_test_files(library)
+    make_runs_meet(library)
+    library.append("tests/test_meeting.py", "\nfrom library.fines import fine\n")  # so it is near the change
+    library.git("checkout", FINES)
+    library.mark_base()
+    library.append(FINES, "# tidied\n")
+    library.verify("--timeout", "40")
+    for arrival in library.home.glob("caches/*/met-*"):
+        arrival.rmdir()
+
+    library.replace(FINES, "return 0", "return int(days_kept > 1000)")
+    foreseen = library.verify("--timeout", "40")  # head's run ends only once another has begun
+    usual = library.verify("--fresh")
+    functions = [report["suites"][0]["checking"]["functions"] for report in (foreseen, usual)]
+    assert (foreseen.outcome, foreseen.roles) == (("pass",), ["claim", "baseline"])
+    assert functions[0] == functions[1]
+    assert {fault["outcome"] for fault in functions[0][0]["faults"]} == {"noticed", "unnoticed"}
+
+
 @pytest.fixture
 def server():
     """A port that only a run in the queue can reach."""

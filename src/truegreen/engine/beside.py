@@ -1,5 +1,6 @@
 """Work that goes on beside the caller's, in a thread and a slot of its own."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -30,7 +31,7 @@ class Beside(Generic[Result]):
         self._thread = threading.Thread(target=self._work, args=[work, folder, slot, delay_seconds])
         self._thread.start()
 
-    def result(self, listener: Listener, patience_seconds: float) -> Result | None:
+    def result(self, listener: Listener, patience_seconds: float = math.inf) -> Result | None:
         """None if it had not begun, went wrong, or stood still for so long, as a test does that waits for a server."""
         seen, since = self._status, time.monotonic()
         while self.has_begun and self._thread.is_alive() and time.monotonic() < since + patience_seconds:

@@ -1,12 +1,13 @@
 """The engine of one suite: it makes or recalls runs, in the queue or beside it. `__init__.py` has an example."""
 
 import contextlib
+import copy
 import dataclasses
 import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -36,6 +37,8 @@ class Engine:
         self.cache = RunCache(context, plan, self.environments.of)
         self.seconds_of_a_whole_run = 0.0  # of head, once that is known. Short runs take their time limits from it.
         self._slot: Slot | None = None
+        self._is_a_lane = False  # of another engine, beside which it works
+        self._beside: list[Beside[Any]] = []
 
     def run(self, spec: RunSpec, *, fresh: bool = False) -> Run:
         """With `fresh`, only a run of this verification will do."""
@@ -75,12 +78,35 @@ class Engine:
 
         with self.prepared_checkout() as usual:
             checkout = dataclasses.replace(usual, isolates_every_run=True)
-            is_worth_it = len(jobs) > 1 and CORES > 1
-            compiles = self.plan.runner.capabilities.compiles or self.plan.terms.build
-            if not is_worth_it or compiles or not (self.can_isolate or self.plan.terms.parallel):
+            if len(jobs) < 2 or not self.has_a_second_lane:
                 return [job(checkout) for job in jobs]
             self.environments.of(self.context.head)  # resolving it may use the ledger, which is this thread's
             return SharedJobs(checkout, jobs).results()
+
+    @property
+    def has_a_second_lane(self) -> bool:
+        """Whether short, isolated runs are worth making in a second checkout."""
+        compiles = self.plan.runner.capabilities.compiles or self.plan.terms.build
+        is_safe = self.can_isolate or self.plan.terms.parallel
+        return CORES > 1 and is_safe and not compiles and not self._is_a_lane
+
+    def in_the_second_lane(self, work: Callable[["Engine"], Result], *, is_beside_head: bool) -> Beside[Result]:
+        """Start work with an engine of its own, which isolates every run, and has checkouts but no run cache."""
+        self.environments.of(self.context.head)
+
+        def in_slot(slot: Slot, listener: Listener) -> Result:
+            lane = copy.copy(self)
+            lane.context = dataclasses.replace(self.context, request=dataclasses.replace(request, listener=listener))
+            lane._slot, lane._is_a_lane = slot, True
+            return work(lane)
+
+        request = self.context.request
+        return self._start(in_slot, 1, is_beside_head=is_beside_head)
+
+    def meanwhile(self, work: Callable[["Engine"], Result]) -> Callable[[], Result]:
+        """Start work in the second lane, if there is one. The answer waits for its result, or else does it here."""
+        beside = self.in_the_second_lane(work, is_beside_head=False) if self.has_a_second_lane else None
+        return lambda: (beside and beside.result(self.context.request.listener)) or work(self)
 
     @property
     def may_overlap(self) -> bool:
@@ -95,14 +121,19 @@ class Engine:
         """Start a run that bypasses the queue and the run cache. It is isolated, unless the contract sees no need."""
         self.environments.of(spec.combination.code)  # resolving it may use the ledger, which is this thread's
         spec = replace(spec, isolated=not self.plan.terms.parallel)
-        return self.beside(lambda taken, listener: self._checkout_in(taken, listener).run(spec), slot)
+        return self._start(lambda own, listener: self._checkout_in(own, listener).run(spec), slot, is_beside_head=True)
 
-    def beside(self, work: Callable[[Slot, Listener], Result], slot: int) -> Beside[Result]:
+    def stop_what_runs_beside(self) -> None:
+        while self._beside:
+            self._beside.pop().abandon()
+
+    def _start(self, work: Callable[[Slot, Listener], Result], slot: int, *, is_beside_head: bool) -> Beside[Result]:
         """In a suite of few files the work waits a moment, since head's run may be over before it would pay."""
         test_files = sum(map(self.plan.runner.looks_like_a_test, self.plan.project(self.context.head).files))
-        is_small = test_files < _MANY_TEST_FILES and not self.plan.terms.parallel
+        waits = is_beside_head and test_files < _MANY_TEST_FILES and not self.plan.terms.parallel
         folder = self.context.repository.work_folder
-        return Beside(work, folder, slot, delay_seconds=_SECONDS_OF_A_QUICK_SUITE if is_small else 0)
+        self._beside.append(beside := Beside(work, folder, slot, delay_seconds=_SECONDS_OF_A_QUICK_SUITE * waits))
+        return beside
 
     def keep(self, spec: RunSpec, run: Run) -> Run:
         """Let a run that bypassed the run cache stand for this one."""
@@ -125,4 +156,4 @@ class Engine:
     def _checkout_in(self, slot: Slot, listener: Listener) -> "PreparedCheckout":
         from truegreen.engine.checkout import PreparedCheckout  # a stop that recalls its runs does without it
 
-        return PreparedCheckout(self.context, self.plan, self.environments.of, slot, listener)
+        return PreparedCheckout(self.context, self.plan, self.environments.of, slot, listener, self._is_a_lane)

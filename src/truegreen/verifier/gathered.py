@@ -1,5 +1,6 @@
 """The facts so far about one suite, which each experiment reads and adds to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,11 +12,13 @@ from truegreen.engine.renames import RenamedTests
 from truegreen.engine.runs import Combination
 from truegreen.engine.sides import Sides
 from truegreen.records.facts import Facts, SuiteFacts
+from truegreen.records.neighbours import Neighbours
 from truegreen.records.runs import Run
 from truegreen.rules.suite import SuiteView
 
 if TYPE_CHECKING:
     from truegreen.verifier.change import ChangeUnderTest
+    from truegreen.verifier.reaching import Reaching
 
 
 class HeldOutFolder(NamedTuple):
@@ -32,9 +35,11 @@ class Gathered:
     held_out: HeldOutFolder | None
     runs: list[Run] = field(default_factory=list)
     beside: dict[tuple[str, ...], Beside[Run]] = field(default_factory=dict)  # see `experiments/overlap.py`
+    neighbours: Callable[[], Neighbours] | None = None  # waits for that experiment
     sides: Sides = field(init=False)  # set by `crossing.split_the_change`
     renamed: RenamedTests = field(init=False)  # likewise
-    change: "ChangeUnderTest" = field(init=False)  # set by `checking.ask_what_the_tests_check`
+    change: "ChangeUnderTest" = field(init=False)  # set by `checking.see_what_runs`
+    reaching: "Reaching" = field(init=False)  # likewise
 
     @property
     def pinned(self) -> Combination:
@@ -51,10 +56,6 @@ class Gathered:
     def view(self) -> SuiteView:
         """What the rules would see now, which says what is worth running next."""
         return SuiteView(replace(self.facts, runs=tuple(self.runs)), self.suite)
-
-    def stop_what_runs_beside(self) -> None:
-        while self.beside:
-            self.beside.popitem()[1].abandon()
 
     def note(self, **facts: Any) -> None:
         self.suite = replace(self.suite, **facts)

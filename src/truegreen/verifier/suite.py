@@ -9,6 +9,7 @@ from truegreen.records.facts import Facts, SuiteFacts
 from truegreen.records.runs import Run
 from truegreen.rules.suite import SuiteView
 from truegreen.verifier import experiments, readiness, reading
+from truegreen.verifier.experiments import foresight
 from truegreen.verifier.experiments.held_out import read_folder
 from truegreen.verifier.experiments.reruns import baseline_holds
 from truegreen.verifier.gathered import Gathered
@@ -54,12 +55,15 @@ class SuiteVerification:
 
     def _gather(self) -> None:
         engine, gathered = self._engine, self._gathered
+        on_changed_lines = () if engine.context.request.only_crosses else experiments.ON_CHANGED_LINES
         try:
-            is_green = self._cross()
+            started = foresight.start(engine, gathered, on_changed_lines)
+            if self._cross() and not foresight.take(engine, gathered, started):
+                engine.stop_what_runs_beside()
+                for experiment in on_changed_lines:
+                    experiment(engine, gathered)
         finally:
-            gathered.stop_what_runs_beside()
-        for experiment in experiments.ON_CHANGED_LINES if is_green and not engine.context.request.only_crosses else ():
-            experiment(engine, gathered)
+            engine.stop_what_runs_beside()
 
     def _cross(self) -> bool:
         """Returns whether head is green against a base."""

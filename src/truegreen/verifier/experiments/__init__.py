@@ -59,10 +59,13 @@ AGAINST_THE_BASE: tuple[tuple[Experiment, Literal["if green", "always"]], ...] =
     (held_out.run_held_out_tests, "always"),
 )
 
-# These need a green head too, and look at the changed lines. The first one sees which tests run them.
+# These need a green head too, and look at the changed lines. They may be made beside head's run (`foresight.py`), so
+# they use only the engine's checkouts, and never its run cache or the ledger.
 ON_CHANGED_LINES: tuple[Experiment, ...] = (
+    checking.see_what_runs,
+    neighbours.start_on_neighbours,
     checking.ask_what_the_tests_check,
-    neighbours.try_neighbours,
+    neighbours.note_neighbours,
     invented_data.follow_invented_data,
 )
 

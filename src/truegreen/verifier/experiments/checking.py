@@ -10,6 +10,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.verifier.change import ChangeUnderTest
 from truegreen.verifier.experiments import faults, new_tests, weaker_suite
 from truegreen.verifier.gathered import Gathered
+from truegreen.verifier.reaching import Reaching
 
 _STEPS = (
     faults.plant_faults,
@@ -19,13 +20,20 @@ _STEPS = (
 )
 
 
+def see_what_runs(engine: Engine, gathered: Gathered) -> None:
+    started = time.monotonic()
+    gathered.change = ChangeUnderTest(engine, gathered.head, gathered.view())
+    gathered.reaching = Reaching(engine, gathered.change)
+    gathered.reaching.until_all_has_run()
+    gathered.note(checking=Checking(seconds=time.monotonic() - started))
+
+
 def ask_what_the_tests_check(engine: Engine, gathered: Gathered) -> None:
     """Head's own run was measured, so whatever stops one of these leaves a gap, and is no `error`."""
-    started, checking = time.monotonic(), Checking()
-    gathered.change = ChangeUnderTest(engine, gathered.head, gathered.view())
+    started, checking = time.monotonic(), gathered.suite.checking or Checking()
     for step in _STEPS:
         try:
             checking = step(engine, gathered, checking)
         except CannotMeasure as error:
             checking = replace(checking, gaps=(*checking.gaps, error.problem))
-    gathered.note(checking=replace(checking, seconds=round(time.monotonic() - started, 2)))
+    gathered.note(checking=replace(checking, seconds=round(checking.seconds + time.monotonic() - started, 2)))

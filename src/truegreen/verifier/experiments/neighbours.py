@@ -31,7 +31,8 @@ _MOST_LIMITS, _EXAMPLES_IN_ALL = 4, 48
 _SHORTEST_LIMIT_SECONDS = 120
 
 
-def try_neighbours(engine: Engine, gathered: Gathered) -> None:
+def start_on_neighbours(engine: Engine, gathered: Gathered) -> None:
+    """Its runs may go beside those of the planted faults, so it chooses its tests now."""
     view, change = gathered.view(), gathered.change
     if not engine.plan.runner.capabilities.tries_neighbours:
         return
@@ -47,10 +48,19 @@ def try_neighbours(engine: Engine, gathered: Gathered) -> None:
     if uses_containers(engine.plan.project(engine.context.head)):
         gathered.note(neighbours=Neighbours("the tests run in a container"))
         return
-    try:
-        gathered.note(neighbours=_Experiment(engine, gathered, watched).make(edits, tests, bool(newly_green)))
-    except CannotMeasure as error:
-        gathered.note(neighbours=Neighbours(error.problem))
+
+    def make(lane: Engine) -> Neighbours:
+        try:
+            return _Experiment(lane, gathered, watched).make(edits, tests, bool(newly_green))
+        except CannotMeasure as error:
+            return Neighbours(error.problem)
+
+    gathered.neighbours = engine.meanwhile(make)
+
+
+def note_neighbours(_engine: Engine, gathered: Gathered) -> None:
+    if gathered.neighbours:
+        gathered.note(neighbours=gathered.neighbours())
 
 
 def _chosen_tests(

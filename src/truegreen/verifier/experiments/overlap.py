@@ -30,7 +30,8 @@ def run_head(engine: Engine, gathered: Gathered) -> Run:
     spec = RunSpec(gathered.head)
     if run := engine.cache.recall(spec):
         return run
-    gathered.stop_what_runs_beside()
+    while gathered.beside:  # from a round with other carried files
+        gathered.beside.popitem()[1].abandon()
     if engine.context.base and engine.may_overlap:
         for slot, other in enumerate(_likely_next(engine, gathered), start=1):
             gathered.beside[_key(other)] = engine.run_beside(RunSpec(other), slot)
@@ -49,12 +50,12 @@ def _likely_next(engine: Engine, gathered: Gathered) -> Iterator[Combination]:
     """`pinned` is crossed by what is known before head's run. If that guess is wrong, the run is merely not used."""
     context, plan = engine.context, engine.plan
     baseline = engine.cache.recall(RunSpec(gathered.baseline))
-    if baseline is None and context.base_tree.id != context.head.id:
-        yield gathered.baseline
     if baseline is None or baseline.tests:
         pinned = gathered.pinned_by(RenamedTests(context, plan, Sides(context, plan, [baseline] if baseline else [])))
         if pinned.tree.id not in (context.head.id, context.base_tree.id):
             yield pinned
+    if baseline is None and context.base_tree.id != context.head.id:
+        yield gathered.baseline
 
 
 def run_crossed(engine: Engine, gathered: Gathered, combination: Combination) -> Run:

@@ -1,0 +1,91 @@
+"""See which tests run the changed statements, with as few tests as will do.
+
+The tests run with probes in stages, and the next stage is made only if someone still has a question:
+
+1. Where the near tests are many: the closest few of them, such as the new ones.
+2. The tests that are near the change: those in changed files, and those that name a changed function.
+3. The rest of those that may load a changed file.
+"""
+
+from collections.abc import Sequence
+
+from truegreen.engine.engine import Engine
+from truegreen.mutation import probes
+from truegreen.mutation.changes import FunctionChange
+from truegreen.mutation.source import Statement
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.runs import TestResult
+from truegreen.runners.scripts import uses_containers
+from truegreen.verifier.change import ChangeUnderTest
+
+_MOST_PROBED_FUNCTIONS = 2000
+_MANY_TESTS, _FEW_FUNCTIONS = 150, 8
+
+
+class Reaching:
+    """What it sees goes into `change.reach`."""
+
+    def __init__(self, engine: Engine, change: ChangeUnderTest) -> None:
+        self._engine, self._change, self._reach = engine, change, change.reach
+        in_containers = uses_containers(engine.plan.project(engine.context.head))
+        self.obstacle = change.obstacle or ("its tests run in a container" if in_containers else "")
+        probed = [] if self.obstacle else change.functions[:_MOST_PROBED_FUNCTIONS]
+        self.sites = {each: sites for each in probed if (sites := _sites_of(each))}
+        self.is_compiled = any(each.function.source.language.is_compiled for each in probed)
+        self._stages = [tests for tests in self._in_stages() if tests]
+
+    def until_all_has_run(self) -> None:
+        while not all(self._reach.ran(site) for change in self.sites for site in self.built(change)) and self.widen():
+            pass
+
+    def widen(self) -> bool:
+        """Make the next stage, and say whether there was one."""
+        if not self._stages or self._reach.failure:
+            return False
+        try:
+            self._reach.measure(self._engine, self._change.head, self._all_sites(), self._stages.pop(0))
+        except CannotMeasure as error:
+            self.give_up(error)
+        return bool(self.sites)
+
+    def give_up(self, error: CannotMeasure) -> None:
+        self.obstacle, self.sites, self._stages = error.problem, {}, []
+
+    def built(self, change: FunctionChange) -> list[Statement]:
+        return [site for site in self.sites.get(change, ()) if not self._reach.left_out(change.function, site)]
+
+    def reached(self, change: FunctionChange) -> list[Statement]:
+        return list(filter(self._reach.ran, self.sites.get(change, ())))
+
+    def _in_stages(self) -> list[list[TestResult]]:
+        change = self._change
+        tests = change.tests_that_may_load({each.function.source.path for each in self.sites})
+        near = [test for test in tests if test.path in change.near_files] if tests else []
+        near = tests if 2 * len(near) > len(tests) else near
+        closest = self._closest_of(near)
+        in_first, in_second = ({test.id for test in stage} for stage in (closest, near))
+        return [closest, [t for t in near if t.id not in in_first], [t for t in tests if t.id not in in_second]]
+
+    def _closest_of(self, near: Sequence[TestResult]) -> list[TestResult]:
+        """None where they would spare little, or are unlikely to be enough."""
+        if self.is_compiled or len(near) < _MANY_TESTS or len(self.sites) > _FEW_FUNCTIONS:
+            return []
+        if not self._engine.can_isolate:  # few of them may be harmless
+            return []
+        closest = self._change.aimed_at([each.function for each in self.sites], near)
+        return closest if 3 * len(closest) <= len(near) else []
+
+    def _all_sites(self) -> list[probes.Site]:
+        """Where a file has a new function, the others show whether the suite runs that file at all."""
+        sites = {site: each.function for each, its_sites in self.sites.items() for site in its_sites}
+        for source in {each.function.source: None for each in self.sites if each.old is None}:
+            sites |= {entry: function for function in source.functions if (entry := probes.entry(function))}
+        # A test that enters a function and misses its changed lines has neighbours that may not.
+        sites |= {entry: each.function for each in self.sites if (entry := probes.entry(each.function))}
+        return [(function, site) for site, function in sites.items()]
+
+
+def _sites_of(change: FunctionChange) -> Sequence[Statement]:
+    function = change.function
+    probed = [statement for statement in change.statements if probes.can_be_probed(function, statement)]
+    return probed or list(filter(None, [probes.entry(function)]))
