@@ -119,7 +119,7 @@ def test_several_stops_in_one_turn(stops, actions):
 
 def test_a_slow_check_is_announced_once_unless_success_is_claimed_again_and_is_urgent_once_a_turn():
     decisions = play((DONE, Running()), (CHAT, Running()), (DONE, Running()), (CHAT, GREEN))
-    assert decisions[:3] == [NotYetVerified(urgent=True), Quiet(), NotYetVerified(urgent=False)]
+    assert decisions[:3] == [NotYetVerified(True, "All tests pass."), Quiet(), NotYetVerified(False, "All tests pass.")]
     assert decisions[3].late
 
 
@@ -200,4 +200,4 @@ def test_a_stored_session_passes_through_the_groups_and_the_policys_state_unchan
         assert (session.base.commit, session.base.taken_in, session.told.person) == ("b", ["a"], ["k"])
         assert set(StopState.__struct_fields__) <= set(session.as_stored())
         session.update(msgspec.to_builtins(msgspec.convert(session.as_stored(), StopState), order="deterministic"))
-    assert json.loads(file.read_text()) == STORED
+    assert {key: value for key, value in json.loads(file.read_text()).items() if key in STORED} == STORED

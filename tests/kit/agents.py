@@ -23,6 +23,7 @@ class Heard:
 
 class StandIn:
     settings = None
+    has_the_whole_path = False  # one that is started from a desktop has little of the user's
     names = {"start": "SessionStart", "prompt": "UserPromptSubmit", "tool": "PreToolUse", "stop": "Stop"}  # noqa: RUF012
 
     def __init__(self, repo, session="session-1", folder=None):
@@ -63,7 +64,8 @@ class StandIn:
     def fire(self, event, **fields):
         [command] = self.commands(event, fields.get("tool_name") or fields.get("toolName", ""))
         variables = {name: value for name, value in self.repo.env.items() if name != "TRUEGREEN_HOME"}
-        variables |= {"PATH": variables["PATH"].split(":")[0] + ":/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin"}
+        if not self.has_the_whole_path:
+            variables |= {"PATH": variables["PATH"].split(":")[0] + ":/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin"}
         done = subprocess.run(
             ["/bin/sh", "-c", command],
             cwd=self.folder,

@@ -61,6 +61,7 @@ class Repo:
         (self.root / "home").mkdir(exist_ok=True)
         dropped = ("GIT_", "PYTHON", "PYTEST", "COV", "VIRTUAL_ENV", "CONDA_", "XDG_", "TRUEGREEN", "GITHUB_", "SSH_")
         dropped += ("UV_PROJECT", "UV_NO_SYNC")  # set when truegreen verifies itself
+        dropped += ("DISPLAY", "WAYLAND_DISPLAY")  # no notification reaches the developer
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
         self.env |= {"HOME": str(self.root / "home"), "TRUEGREEN_HOME": str(self.home), "TRUEGREEN_DEBUG": "1"}
         self.use(python_with())

@@ -243,7 +243,8 @@ class _Attempt:
     def _tell(self, progress: Progress) -> None:
         is_news = self._spec.role in ("claim", "pinned")  # other runs are expected to fail, or are held out
         shown = self._masker.text(progress.first_failure) if is_news else ""
-        self._listener(Status(self._spec.activity, replace(progress, first_failure=shown)))
+        is_of_head = self._spec.role == "claim"
+        self._listener(Status(self._spec.activity, replace(progress, first_failure=shown), is_of_head))
 
     def _record(self, seen: Observation, unavailable: Sequence[str]) -> Run:
         spec, masker, ending = self._spec, self._masker, self._ending

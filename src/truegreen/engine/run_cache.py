@@ -65,6 +65,10 @@ class RunCache:
             return replace(run, role=spec.role, of=spec.of, suite=self._plan.name, reused=True)
         return None
 
+    def latest_of_head(self) -> Run | None:
+        """The suite's last whole run in this worktree, on whatever tree. It is good for guesses, and proves nothing."""
+        return memory.recall(self._context.ledger, self._latest_head_key)
+
     def stop_using_memory(self) -> None:
         self._uses_memory = False
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -19,7 +19,7 @@ from truegreen.files.stamps import tail
 from truegreen.files.writing import make_folder, write_whole
 from truegreen.hooks.fingerprint import settings_fingerprint
 from truegreen.hooks.locations import home, short_hash
-from truegreen.hooks.records import CheckOutcome, RedPin
+from truegreen.hooks.records import CheckOutcome, RedPin, SoFar
 from truegreen.hooks.session import Session
 from truegreen.hooks.session_base import repository_of
 from truegreen.ledger.database import Ledger
@@ -29,6 +29,7 @@ from truegreen.records.codec import encode
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report, Subject
 from truegreen.records.findings import unmeasured
+from truegreen.rules.early_failure import BadNews
 
 _POLL_SECONDS = 0.03
 _ENDING_SECONDS = 10
@@ -43,6 +44,21 @@ class CheckRequest(Struct, frozen=True, kw_only=True):
     lacks_secrets: bool = False  # it runs without some variables that the hooks have
     at_a_stop: bool = True  # False if the agent asked for the tests to be run
     claimed_checks: tuple[CheckKind, ...] = ()  # the final message speaks of these
+    early_seconds: float = 0.0  # for this long, a broken test is wanted before the whole run has ended
+    were_red: tuple[str, ...] = ()  # the tests that were last reported in that way
+
+
+class SideFiles:
+    """What a stop and its worker tell each other before there is an outcome."""
+
+    def __init__(self, outcome: Path) -> None:
+        self.early_failure = outcome.with_suffix(".early")
+        self.so_far = outcome.with_suffix(".progress")
+        self.promised = outcome.with_suffix(".promised")  # the stop has gone, and the person waits for the result
+
+    def remove(self) -> None:
+        for file in (self.early_failure, self.so_far, self.promised):
+            file.unlink(missing_ok=True)
 
 
 def not_measured(error: CannotMeasure) -> CheckOutcome:
@@ -61,6 +77,7 @@ class DetachedCheck:
         self._request, self._outcome, self._lock, self._log = (
             Path(session.file(f"{key}.{part}")) for part in ("order", "outcome", "running", "log")
         )
+        self._side = SideFiles(self._outcome)
 
     @classmethod
     def of(cls, session: Session, subject: Subject) -> "DetachedCheck":
@@ -94,6 +111,7 @@ class DetachedCheck:
         lacks_secrets: bool = False,
         at_a_stop: bool = True,
         claimed_checks: tuple[CheckKind, ...] = (),
+        early_seconds: float = 0.0,
     ) -> None:
         """At a stop, a green outcome stands. Any other is measured again, since its cause may have been mended."""
         already_claimed = self._claimed_checks()
@@ -106,6 +124,7 @@ class DetachedCheck:
         make_folder(self._session.folder)
         self._end_the_others()
         self._outcome.unlink(missing_ok=True)
+        self._side.remove()
         pins = msgspec.convert(self._session.base.red_pins, tuple[RedPin, ...])
         request = CheckRequest(
             subject=subject,
@@ -114,6 +133,8 @@ class DetachedCheck:
             lacks_secrets=lacks_secrets,
             at_a_stop=at_a_stop,
             claimed_checks=tuple(sorted({*already_claimed, *claimed_checks})),
+            early_seconds=early_seconds,
+            were_red=tuple(self._session.check.early_tests),
         )
         write_whole(str(self._request), encode(request))
         self._start(variables)
@@ -145,6 +166,31 @@ class DetachedCheck:
         problem = f"The check ended without a result. {tail(self._log, lines=1)}".strip()
         return not_measured(CannotMeasure("internal", problem, "Run `truegreen verify`."))
 
+    def wait_for_bad_news(self, seconds: float) -> BadNews | None:
+        """None if the time ran out, or the check has ended."""
+        deadline = time.monotonic() + seconds
+        while self._worker() and time.monotonic() < deadline:
+            with contextlib.suppress(FileNotFoundError):
+                return msgspec.json.decode(self._side.early_failure.read_bytes(), type=BadNews)
+            time.sleep(_POLL_SECONDS)
+        return None
+
+    def so_far(self) -> SoFar:
+        try:
+            return msgspec.json.decode(self._side.so_far.read_bytes(), type=SoFar)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return SoFar()
+
+    @contextlib.contextmanager
+    def attended(self) -> Iterator[None]:
+        """While a stop waits. If the check goes on after that, its worker tells the person's desktop at the end."""
+        self._side.promised.unlink(missing_ok=True)
+        try:
+            yield
+        finally:
+            if self._worker():
+                self._side.promised.touch()
+
     def _start(self, variables: Mapping[str, str]) -> None:
         self._lock.unlink(missing_ok=True)  # a worker that has delivered may not have let go of it yet
         with locks.hold(self._lock) as lock, self._log.open("wb") as log:
@@ -173,6 +219,7 @@ class DetachedCheck:
         unread = [self._outcome] if self._session.check.pending == self.key else []
         for file in {self._request, self._outcome, self._lock, self._log}.difference(unread):
             file.unlink(missing_ok=True)
+        self._side.remove()
 
     def _end_the_others(self) -> None:
         keys = {file.stem for file in Path(self._session.folder).iterdir() if file.suffix in (".running", ".outcome")}

@@ -72,7 +72,8 @@ def _paused(dialect: Dialect, event: Event, session: Session, worktree: Worktree
 
 
 def _before_a_tool(dialect: Dialect, event: Event, session: Session, worktree: Worktree) -> Reply:
-    from truegreen.hooks.guard import refusal
+    from truegreen.hooks import ahead
+    from truegreen.hooks.guard import files_written, refusal
 
     reply = Reply()
     if not session.base.commit or not session.turn.in_turn or _has_news(dialect, event, session):
@@ -84,6 +85,8 @@ def _before_a_tool(dialect: Dialect, event: Event, session: Session, worktree: W
 
                 reply = turns.catch_up(dialect, event, session, worktree)
     reply.refusal = refusal(event, session.root, session.terms, session.told.to_restore)
+    if not reply.refusal and ahead.is_due(session) and files_written(event.tool, event.tool_input):
+        ahead.start(session)
     return reply
 
 

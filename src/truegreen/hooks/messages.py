@@ -12,6 +12,7 @@ from truegreen.render.tables import table_lines
 from truegreen.rules.wording import some
 
 if TYPE_CHECKING:  # the policy loads the grammar of claims, which a session's start does not need
+    from truegreen.hooks.records import SoFar
     from truegreen.hooks.stop_policy import Issue, Ruling
     from truegreen.records.acceptances import FindingChoice
 
@@ -38,6 +39,7 @@ STATUS_LINE = (
     "`untested: FUNCTIONS` or `behaviour: unchanged`."
 )
 _END_WITH_A_STATUS = "End with a line such as `Status: done; tests: pass` or `Status: not done; tests: fail`."
+_ONLY_THE_FIRST = "They were stopped at the first failure, so others may fail too."
 _RECORD_THEM = "To excuse what was red before, run `truegreen init --record-failures`."
 _ACCEPT_IT = "If you wanted that, `truegreen review` accepts it."
 _IN_WORDS: dict[Verdict, str] = {"pass": "pass", "fail": "fail", "review": "review", "error": "error, so not verified"}
@@ -61,10 +63,11 @@ def send_back(ruling: Ruling, attempt: int, limit: int, background: Sequence[Fin
     advice.append(_END_WITH_A_STATUS)
     shown = dict.fromkeys([*ruling.causes, *(issue for issue in ruling.issues if issue.nature != "error")])
     head = f"truegreen: {opening} (attempt {attempt} of {limit}). The tests were run on a copy of the working tree."
+    head += f" {_ONLY_THE_FIRST}" if ruling.early else ""
     return "\n\n".join([head, in_detail([*(issue.finding for issue in shown), *background]), " ".join(advice)])
 
 
-def in_detail(findings: Sequence[Finding], limit: int = MOST_CHARACTERS - 940) -> str:
+def in_detail(findings: Sequence[Finding], limit: int = MOST_CHARACTERS - 1010) -> str:
     parts: list[str] = []
     share = max(limit // max(len(findings), 1), 900)
     outputs: set[str] = set()
@@ -149,10 +152,31 @@ def late_details(issues: Sequence[Issue]) -> str:
     return f"truegreen: the check of your last stop has finished, and found this.\n\n{details}" if issues else ""
 
 
-def still_running(seconds: float) -> str:
+def still_running(seconds: float, claim: str, known: SoFar) -> str:
+    about = f': "{shortened(" ".join(claim.split()).rstrip("."), 100)}"' if claim else ""
     return (
-        f"truegreen: not verified yet. The tests need more than {seconds:g} s; they go on, and the result will follow."
+        f"truegreen: not yet verified{about}. {_known_so_far(known)}The check needs more than {seconds:g} s. "
+        "It goes on, and the work is not verified until its result follows."
     )
+
+
+def _known_so_far(known: SoFar) -> str:
+    tests, failure = known.tests, shortened(" ".join(known.tests.first_failure.split()), 200)
+    seen = f"{failure} has failed" if failure else "no failure has been seen"
+    if known.is_past_the_tests:
+        return f"The tests have run, and {seen}; it is now {known.activity}. "
+    if tests.done:
+        place = f"{min(tests.done, tests.total):,} of {tests.total:,}" if tests.total else f"{tests.done:,}"
+        return f"The run is at test {place}, and so far {seen}. "
+    if failure:
+        return f"So far {seen}. "
+    return f"It is still {known.activity}. " if known.activity else ""
+
+
+def for_the_desktop(project: str, findings: Sequence[Finding]) -> tuple[str, str]:
+    """A title and a text. The agent's words are audited at the next event, so these speak only of the work."""
+    title = f"truegreen: {_IN_WORDS[verdict_of(findings)]}, in {project}"
+    return title, _listed(findings) if findings else "The check of the agent's last stop has finished."
 
 
 def left_open(lines: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, Verdict, gravest_first, verdict_of
+from truegreen.records.progress import Progress
 from truegreen.rules.checks import of_check
 
 
@@ -13,6 +14,14 @@ class RedPin(Struct, frozen=True):
     commit: str
     functions: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # that did not load
+
+
+class SoFar(Struct, frozen=True):
+    """What a check that is still running has seen."""
+
+    activity: str = ""
+    tests: Progress = Progress()  # of head's whole run
+    is_past_the_tests: bool = False
 
 
 class CheckOutcome(Struct, frozen=True):

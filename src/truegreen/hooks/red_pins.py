@@ -12,6 +12,7 @@ from truegreen.hooks.records import CheckOutcome, RedPin
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
 from truegreen.records.runs import TestResult
+from truegreen.rules.early_failure import BadNews
 from truegreen.rules.suite import SuiteView
 
 
@@ -26,6 +27,14 @@ def after(pins: Sequence[RedPin], outcome: CheckOutcome) -> list[RedPin]:
     new = [test for test in _red_in_changed_tests(report) if not any(covers(pin, test) for pin in pins)]
     functions, files = {t.function for t in new if not t.whole_file}, {t.path for t in new if t.whole_file}
     return [*pins, *([RedPin(report.subject.commit, tuple(sorted(functions)), tuple(sorted(files)))] if new else [])]
+
+
+def after_bad_news(pins: Sequence[RedPin], news: BadNews, commit: str) -> list[RedPin]:
+    """The same, for a stop that saw only one failure."""
+    test = news.failure
+    if not news.in_a_changed_file or any(covers(pin, test) for pin in pins):
+        return list(pins)
+    return [*pins, RedPin(commit, files=(test.path,)) if test.whole_file else RedPin(commit, (test.function,))]
 
 
 def covers(pin: RedPin, test: TestResult) -> bool:

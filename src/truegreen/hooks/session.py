@@ -95,6 +95,8 @@ class LastCheck:
         self.accepted_message = ""  # the hash of the last final message that was let through on that tree
         self.pending = ""  # the key of a check that outlasted its stop
         self.pending_message = ""  # the final message of that stop
+        self.early_tree = ""  # the last tree that was sent back before its whole run had ended
+        self.early_tests: list[str] = []  # the tests that failed on it
         self.open_work: list[str] = []  # the base and the snapshot of the last check
 
 

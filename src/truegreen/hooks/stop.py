@@ -1,6 +1,7 @@
 """A stop that changed something or claims something: gather the facts, ask `stop_policy`, and save its answer."""
 
 import os
+import time
 from pathlib import Path
 from typing import assert_never
 
@@ -17,18 +18,21 @@ from truegreen.hooks.records import CheckOutcome
 from truegreen.hooks.session import Session
 from truegreen.hooks.session_base import Snapshot, note_variables, repository_of, take_snapshot
 from truegreen.hooks.stop_policy import (
+    BrokeATest,
     Finished,
     NotYetVerified,
     Quiet,
     Ruling,
     Running,
     Stop,
+    StopDecision,
     StopState,
     Wait,
     decide,
     decide_late,
 )
 from truegreen.masking.masker import Masker
+from truegreen.process import slots
 from truegreen.records.facts import Report, Subject
 from truegreen.records.findings import Finding
 
@@ -70,23 +74,26 @@ def _answer(snapshot: Snapshot, event: Event) -> Reply:
     recorded, outcome = _state_of(session), None
     decision, state = decide(recorded, facts, None)
     if isinstance(decision, Wait):
-        check.ensure(now, os.environ, claimed_checks=decision.message.statement.claimed_checks)
+        slots.ask_for(snapshot.repository.work_folder)  # work ahead gives way while the worker starts
+        claimed, early_seconds = decision.message.statement.claimed_checks, decision.seconds * decision.wants_bad_news
+        check.ensure(now, os.environ, claimed_checks=claimed, early_seconds=early_seconds)
         session.check.open_work = [session.base.commit, now.commit]
         _record(session, state, None)
         session.save()
-        result: Running | Finished = Running()
-        if outcome := check.wait(decision.seconds):
-            transcript = event.transcript if decision.message is facts.message else ""
-            result = Finished(outcome, _audit(snapshot.repository, decision.message, transcript, outcome.report, now))
-        decision, state = decide(recorded, facts, result)
+        transcript = event.transcript if decision.message is facts.message else ""
+        with check.attended():
+            decision, state, outcome = _await(check, decision, recorded, facts, snapshot, transcript)
     _record(session, state, outcome)
+    if isinstance(decision, Ruling) and decision.early:
+        session.told.open_findings = [messages.in_brief(issue.finding) for issue in decision.issues]
     match decision:
         case Quiet():
             return Reply()
         case Wait():
             raise AssertionError("The stop policy asked twice for the same check.")
         case NotYetVerified():
-            return Reply(notice=messages.still_running(state.wait_seconds), urgent=decision.urgent)
+            notice = messages.still_running(state.wait_seconds, decision.claim, check.so_far())
+            return Reply(notice=notice, urgent=decision.urgent)
         case Ruling():
             if decision.action == "send_back":
                 failed = outcome.claimed_checks_that_fail if outcome else ()
@@ -94,6 +101,21 @@ def _answer(snapshot: Snapshot, event: Event) -> Reply:
             return Reply(notice=messages.for_the_person(decision, state.attempt_limit), urgent=decision.urgent)
         case _:
             assert_never(decision)
+
+
+def _await(
+    check: DetachedCheck, wait: Wait, recorded: StopState, facts: Stop, snapshot: Snapshot, transcript: str
+) -> tuple[StopDecision, StopState, CheckOutcome | None]:
+    deadline = time.monotonic() + wait.seconds
+    if wait.wants_bad_news and (news := check.wait_for_bad_news(wait.seconds)):
+        decision, state = decide(recorded, facts, BrokeATest(news, snapshot.now.commit))
+        if isinstance(decision, Ruling):
+            check.end()  # the tree is about to change, and others may be waiting in the queue
+            return decision, state, None
+    result: Running | Finished = Running()
+    if outcome := check.wait(deadline - time.monotonic()):
+        result = Finished(outcome, _audit(snapshot.repository, wait.message, transcript, outcome.report, snapshot.now))
+    return *decide(recorded, facts, result), outcome
 
 
 def _state_of(session: Session) -> StopState:

@@ -25,6 +25,9 @@ For example, an agent breaks `test_small` and stops twice, with three attempts a
     attempts=1            "I broke test_small."   none yet     Wait                         pending
     attempts=1            "I broke test_small."   regression   Ruling: let_go, with news    attempts=0, settled
 
+A `Wait` also says whether a regression would send the agent back. If so, one that is found before the whole run has
+ended does that at once. The last attempt always rests on a whole run, and so does a second stop on the same tree.
+
 A stop that changes nothing on the settled tree and claims nothing is then `Quiet`, with no check.
 """
 
@@ -41,6 +44,7 @@ from truegreen.records.codec import digest
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding, finding_id, gravest_first
 from truegreen.rules.checking import untested_new_functions
+from truegreen.rules.early_failure import BadNews, finding_about
 from truegreen.rules.suite import SuiteView
 
 Nature = Literal["false_claim", "breach", "regression", "unfinished", "old", "inherited", "review", "untested", "error"]
@@ -74,6 +78,8 @@ class StopState(Struct, frozen=True, kw_only=True):
     accepted_message: str = ""
     pending: str = ""
     pending_message: str = ""
+    early_tree: str = ""
+    early_tests: tuple[str, ...] = ()
 
     told_agent: frozenset[str] = frozenset()
     told_person: frozenset[str] = frozenset()
@@ -97,6 +103,13 @@ class Running(Struct, frozen=True):
     """The check outlasted the wait."""
 
 
+class BrokeATest(Struct, frozen=True):
+    """The check goes on, but a test that passes at the base has already failed twice."""
+
+    news: BadNews
+    commit: str  # the snapshot on which it failed
+
+
 class Finished(Struct, frozen=True):
     outcome: CheckOutcome
     about_claims: tuple[Finding, ...] = ()  # from the audit of the final message
@@ -117,6 +130,7 @@ class Wait(Struct, frozen=True):
 
     seconds: float
     message: FinalMessage
+    wants_bad_news: bool = False  # ask again as soon as a test is known to be broken
 
 
 class Quiet(Struct, frozen=True):
@@ -127,10 +141,11 @@ class NotYetVerified(Struct, frozen=True):
     """The agent may stop, and the person is told that the check goes on."""
 
     urgent: bool = False
+    claim: str = ""  # the agent's words that wait for the result
 
 
 class Ruling(Struct, frozen=True, kw_only=True):
-    """The decision on a finished check."""
+    """The decision on a finished check, or on its first failure."""
 
     action: Literal["let_go", "send_back", "give_up"]
     issues: tuple[Issue, ...] = ()
@@ -139,6 +154,7 @@ class Ruling(Struct, frozen=True, kw_only=True):
     said: Said = "nothing"
     late: bool = False  # the person was promised this result at an earlier stop
     urgent: bool = False
+    early: bool = False  # the rest of the check is no longer wanted
 
     @property
     def against_a_pass(self) -> list[Issue]:
@@ -156,7 +172,9 @@ class LateResult(Struct, frozen=True):
     for_agent: tuple[Issue, ...]
 
 
-def decide(state: StopState, stop: Stop, check: Running | Finished | None) -> tuple[StopDecision, StopState]:
+def decide(
+    state: StopState, stop: Stop, check: Running | BrokeATest | Finished | None
+) -> tuple[StopDecision, StopState]:
     """The decision and the next state. `check` is None until a `Wait` has asked for it."""
     if not stop.continued and not state.sent_back:
         state = replace(state, attempts=0, marked=False)
@@ -170,15 +188,26 @@ def decide(state: StopState, stop: Stop, check: Running | Finished | None) -> tu
     state = replace(state, pending=stop.check_key, pending_message=message.text, settled="", fingerprint="")
     # Some agents show an urgent notice as a prompt, which the agent answers: once a turn, or it would never end.
     urgent = message.success and not state.marked
+    seconds = state.wait_seconds if stop.message.checkable or not was_pending else 0
     match check:
         case None:
-            return Wait(state.wait_seconds if stop.message.checkable or not was_pending else 0, message), state
+            return Wait(seconds, message, _wants_bad_news(state, stop, message)), state
+        case BrokeATest(news, commit):
+            finding = finding_about(news.failure)
+            issue = Issue(finding, "regression", key := _key(finding, (), is_obstacle=False), key)
+            ruling = replace(rule_on([issue], said_of([issue], message), state), early=True)
+            if ruling.action != "send_back" or not _wants_bad_news(state, stop, message):
+                return Wait(seconds, message), state
+            state = replace(state, pending="", pending_message="", early_tree=stop.tree, early_tests=finding.tests)
+            state = replace(state, red_pins=tuple(red_pins.after_bad_news(state.red_pins, news, commit)))
+            return ruling, _after_the_stop(_after_the_ruling(state, stop, ruling, passed=False), stop, sent_back=True)
         case Running():
             state, key = _after_the_stop(state, stop, sent_back=False), f"pending {stop.check_key} {message.success}"
             if key in state.told_person and not stop.message.success:
                 return Quiet(), state
             told = frozenset(each for each in state.told_person if not each.startswith("pending ")) | {key}
-            return NotYetVerified(urgent), replace(state, told_person=told, marked=state.marked or urgent)
+            notice = NotYetVerified(urgent, _claim_in(message))
+            return notice, replace(state, told_person=told, marked=state.marked or urgent)
         case Finished():
             ruling, state = _weigh(state, check, message)
             sent_back = ruling.action == "send_back"
@@ -187,6 +216,19 @@ def decide(state: StopState, stop: Stop, check: Running | Finished | None) -> tu
             return ruling, _after_the_stop(state, stop, sent_back=sent_back)
         case _:
             assert_never(check)
+
+
+def _wants_bad_news(state: StopState, stop: Stop, message: FinalMessage) -> bool:
+    if state.attempts + 1 >= state.attempt_limit or stop.tree == state.early_tree:
+        return False
+    may_hide_it = bool(message.excuses) or (not message.is_readable and not state.given_up)
+    return state.strict or message.success or may_hide_it
+
+
+def _claim_in(message: FinalMessage) -> str:
+    claims = message.statement.claims
+    quotes = [*(claim.quote for claim in claims if claim.kind == "tests_pass"), *(claim.quote for claim in claims)]
+    return quotes[0] if quotes else message.text.partition("\n")[0] if message.success else ""
 
 
 def decide_late(state: StopState, check: Finished, *, reaches_agent: bool) -> tuple[LateResult, StopState]:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import signal
 import sys
+import time
 from pathlib import Path
 
 import msgspec
@@ -17,26 +18,57 @@ from truegreen.git.repository import Repository
 from truegreen.git.revisions import OUR_OWN
 from truegreen.git.trees import Tree, differing
 from truegreen.hooks import red_pins
-from truegreen.hooks.checks import CheckRequest, not_measured
-from truegreen.hooks.records import CheckOutcome, RedPin
+from truegreen.hooks.checks import CheckRequest, SideFiles, not_measured
+from truegreen.hooks.records import CheckOutcome, RedPin, SoFar
 from truegreen.ledger.database import Ledger
 from truegreen.records.codec import encode
 from truegreen.records.contract import CONTRACT_FILE
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
+from truegreen.records.progress import Progress, Status
+from truegreen.rules.early_failure import BadNews
 from truegreen.rules.suite import SuiteView
 from truegreen.verifier.bases import Bases
 from truegreen.verifier.recording import record_for_a_session
 from truegreen.verifier.verification import verify
 
+_PROGRESS_SECONDS = 0.5
 
-def check(wanted: CheckRequest, folder: Path) -> CheckOutcome:
+
+class _ProgressFile:
+    """Keeps what is known so far, for a stop that cannot wait any longer. It counts none but head's own tests."""
+
+    def __init__(self, file: Path) -> None:
+        self._file, self._written, self._written_at = file, SoFar(), 0.0
+        self._tests: Progress | None = None
+
+    def note(self, status: Status) -> None:
+        self._tests = status.progress if status.is_of_head else self._tests
+        known = SoFar(status.activity, self._tests or Progress(), bool(self._tests) and not status.is_of_head)
+        if known != self._written and time.monotonic() >= self._written_at + _PROGRESS_SECONDS:
+            write_whole(self._file, encode(known))
+            self._written, self._written_at = known, time.monotonic()
+
+
+def check(wanted: CheckRequest, folder: Path, side: SideFiles) -> CheckOutcome:
     request = Request(
         folder=folder, subject=wanted.subject, base=wanted.base, recorded=False, at_a_stop=wanted.at_a_stop
     )
-    claimed = dataclasses.replace(request, claimed_checks=wanted.claimed_checks)
-    report = _recorded(verify(claimed), folder, "the session's base", affects_holds=True)
+    claimed = dataclasses.replace(
+        request, claimed_checks=wanted.claimed_checks, listener=_ProgressFile(side.so_far).note
+    )
+
+    def tell(news: BadNews) -> None:
+        write_whole(side.early_failure, encode(news))
+
+    if wanted.early_seconds:
+        from truegreen.verifier.bad_news import verify_with_a_scout
+
+        report = verify_with_a_scout(claimed, tell, seconds=wanted.early_seconds, red=wanted.were_red)
+    else:
+        report = verify(claimed)
+    report = _recorded(report, folder, "the session's base", affects_holds=True)
     is_green = any(SuiteView(report, suite).green for suite in report.suites)
     about_pins = [finding for pin in wanted.red_pins if is_green for finding in _cross(pin, request, report)]
     may_have_skipped = wanted.lacks_secrets and any(run.counts.skipped or run.counts.deselected for run in report.runs)
@@ -73,14 +105,20 @@ def _recorded(report: Report, folder: Path, base_chosen_as: str, *, affects_hold
 
 def main(request_file: str, outcome_file: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    side = SideFiles(Path(outcome_file))
     with contextlib.suppress(KeyboardInterrupt):
         try:
-            outcome = check(msgspec.json.decode(Path(request_file).read_bytes(), type=CheckRequest), Path.cwd())
+            outcome = check(msgspec.json.decode(Path(request_file).read_bytes(), type=CheckRequest), Path.cwd(), side)
         except CannotMeasure as error:
             outcome = not_measured(error)
         except OSError as error:
             outcome = not_measured(CannotMeasure.from_system(error))
         write_whole(outcome_file, encode(outcome))
+        if side.promised.exists():
+            from truegreen.hooks import desktop, messages
+
+            desktop.notify(*messages.for_the_desktop(Path.cwd().name, outcome.findings))
+        side.remove()
 
 
 if __name__ == "__main__":

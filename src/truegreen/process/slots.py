@@ -40,13 +40,28 @@ class Slot(Struct, frozen=True):
 def take_slot(work: Path, *, among: int = 1, first: int = 0, waiting: Callable[[], None]) -> Iterator[Slot]:
     """Wait for one of `among` slots in a repository's work folder, counted from `first`."""
     private_folder(work)
-    with first_free([work / f"{number}.lock" for number in range(first, first + among)], waiting) as lock:
+
+    def ask_and_wait() -> None:
+        ask_for(work, first)
+        waiting()
+
+    with first_free([work / f"{number}.lock" for number in range(first, first + among)], ask_and_wait) as lock:
         folder = Path(lock.name).with_suffix("")
         with guarded(folder, lock) as slot:
             try:
                 yield slot
             finally:
                 cleanup.remove(str(folder))
+
+
+def ask_for(work: Path, number: int = 0) -> None:
+    """Let the slot's holder know that it is wanted. Only work that nobody asked for gives way."""
+    (private_folder(work) / f"{number}.lock").touch()
+
+
+def last_asked_for(work: Path, number: int = 0) -> int:
+    with open(private_folder(work) / f"{number}.lock", "ab") as lock:
+        return os.fstat(lock.fileno()).st_mtime_ns
 
 
 @contextlib.contextmanager

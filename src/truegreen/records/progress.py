@@ -24,6 +24,7 @@ class Progress(Struct, frozen=True):
 class Status(Struct, frozen=True):
     activity: str
     progress: Progress = Progress()
+    is_of_head: bool = False  # it is about the whole run of head's code and tests
 
 
 Listener = Callable[[Status], None]
