@@ -21,6 +21,7 @@ NOTHING_REMEMBERED = "source and tests changed, nothing remembered"
 BROKEN = "a stop on work that broke a test"
 TARGETS = {SOURCE: 1.3, TESTS_TOO: 1.6, NOTHING_REMEMBERED: 1.8, BROKEN: 0.35}  # for a suite of 10 seconds or more
 COMMENTS = {".py": "#", **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java"), "//")}
+_SECONDS_TO_TIDY_UP = 2  # the run that was cut short must not weigh on the next round
 
 
 @dataclass(frozen=True)
@@ -89,16 +90,19 @@ class Round:
     def _stop_after_undoing(self, source: list[str]) -> Sample:
         """An agent's session begins at the commit, and takes back the source that its new tests need."""
         self._event("SessionStart")
+        self._event("PreToolUse", tool_name="Edit", tool_input={"file_path": str(self._project.root / source[0])})
+        while any(not file.stat().st_size for file in self._home.glob("sessions/*/*.ahead")):
+            time.sleep(0.1)  # an agent takes longer over its edit than truegreen over preparing for the stop
         self._edit(self._parent, source)
         seconds, answer = self._event("Stop", last_assistant_message="Done.")
-        self._event("SessionEnd")
+        time.sleep(_SECONDS_TO_TIDY_UP)
         if '"block"' not in answer:
             raise CannotBenchmark(
                 f"The agent was not sent back: {answer}. Choose a commit whose tests need its source."
             )
         return Sample(BROKEN, self._bare, seconds)
 
-    def _event(self, name: str, **fields: str) -> tuple[float, str]:
+    def _event(self, name: str, **fields: object) -> tuple[float, str]:
         project = self._project
         payload = {"hook_event_name": name, "session_id": "cost", "cwd": str(project.folder), **fields}
         command = ["sh", "-c", 'printf %s "$EVENT" | "$@"', "sh", *project.truegreen, "hook", "claude"]

@@ -48,6 +48,8 @@ def start(engine: Engine, gathered: Gathered, experiments: Sequence[Experiment])
         before = guess.suite
         for experiment in experiments:
             experiment(lane, guess)
+            if guess.change.reach.disturbed or guess.change.reach.failure or guess.reaching.obstacle:
+                return None  # by isolation, or by a change that broke a test
         return Foreseen(before, guess)
 
     return engine.in_the_second_lane(work, is_beside_head=True)
@@ -60,8 +62,6 @@ def take(engine: Engine, gathered: Gathered, started: Beside[Foreseen | None] | 
     guess, real, before = foreseen.guess, asdict(gathered.suite), asdict(foreseen.before)
     is_as_foreseen = _as_far_as_read(guess) == _as_far_as_read(gathered)
     if not is_as_foreseen or any(real[name] != before[name] for name in _READ_BY_THE_EXPERIMENTS):
-        return False
-    if guess.change.reach.disturbed or guess.change.reach.failure or guess.reaching.obstacle:
         return False
     gathered.note(**{name: value for name, value in asdict(guess.suite).items() if value != before[name]})
     return True
