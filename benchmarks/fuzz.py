@@ -28,7 +28,7 @@ LIMITED = [
     ("deliverables/measuring", "passing", LOG_LINE),
     ("deliverables/measuring", "printf", LOG_LINE),
     ("runners/layout", "", NAME),
-    ("runners/maven/modules", r"\.java$", NAME),
+    ("runners/jvm/modules", r"\.java$", NAME),
     ("runners/node/node_modules", "astro", NAME),
     ("runners/node/sides", "preset", NAME),
     ("runners/python/interpreter", "egg", NAME),

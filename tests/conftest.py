@@ -16,6 +16,7 @@ LONGEST = (
     "tests/test_a_whole_day.py",
     "tests/test_installing.py",
     "tests/runners/test_maven.py",
+    "tests/runners/test_gradle.py",
     "tests/bench/test_ray.py",
     "tests/manual/test_commands.py",
 )

@@ -1,10 +1,11 @@
 """One small project in Go, Rust and Java. In each, ten units should earn a discount, and one test of that is red."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
-from kit.tools import needs
+from kit.tools import cached, needs
 
 GO = {
     "go.mod": "module shop\n\ngo 1.21\n",
@@ -91,6 +92,26 @@ JAVA = {
         }
         """,
 }
+BUILD_GRADLE = """\
+plugins { id 'java' }
+repositories { mavenCentral() }
+dependencies {
+    testImplementation 'org.junit.jupiter:junit-jupiter:5.11.4'
+    testRuntimeOnly 'org.junit.platform:junit-platform-launcher'
+}
+test {
+    useJUnitPlatform()
+    jvmArgs('-XX:TieredStopAtLevel=1')
+}
+"""
+GRADLE = {
+    ".gitignore": "build\n.gradle\n",
+    "settings.gradle": "rootProject.name = 'shop'\n",
+    "build.gradle": BUILD_GRADLE,
+    "gradle.properties": "org.gradle.caching=true\norg.gradle.jvmargs=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",
+    JAVA_SOURCE: JAVA[JAVA_SOURCE],
+    JAVA_TESTS: JAVA[JAVA_TESTS],
+}
 
 
 def with_go(repo):
@@ -111,6 +132,62 @@ def with_maven(repo):
     needs("mvn", "java")
     repo.write(".mvn/jvm.config", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n")  # a build this short never repays more
     return _based_on(repo, JAVA)
+
+
+def with_mvnw(repo):
+    """The wrapper as Maven's own plugin writes it, with the Maven that it names already downloaded."""
+
+    def build(folder):
+        (folder / "pom.xml").write_text(POM)
+        goal = "org.apache.maven.plugins:maven-wrapper-plugin:3.3.2:wrapper"
+        for command in (["mvn", "-qB", goal, "-Dmaven=3.9.9"], ["./mvnw", "--version"]):
+            subprocess.run(command, cwd=folder, env={**os.environ, "MAVEN_USER_HOME": f"{folder}/home"}, check=True)
+
+    made = cached("mvnw", "3.9.9", build)
+    shutil.copy(made / "mvnw", repo.path)
+    shutil.copytree(made / ".mvn", repo.path / ".mvn", dirs_exist_ok=True)
+    repo.env["MAVEN_USER_HOME"] = str(made / "home")
+    return repo
+
+
+def _from_conda_forge(package):
+    """Without what it depends on, since the machine has its own Java and Rust."""
+    needs("micromamba")
+    create = ["micromamba", "create", "-qy", "--no-deps", "-c", "conda-forge", package, "-p"]
+    folder = cached(package.partition("=")[0], package, lambda at: subprocess.run([*create, at / "it"], check=True))
+    return folder / "it/bin"
+
+
+def with_nextest(repo):
+    repo.env["PATH"] += f":{_from_conda_forge('cargo-nextest=0.9.132')}"
+    repo.write(".config/nextest.toml", "[profile.default]\n")
+    return with_rust(repo)
+
+
+def with_gradle(repo, *, wrapper=False):
+    """The wrapper is Gradle's own, and names a distribution that it has already unpacked in the user's home."""
+    needs("java")
+    gradle = _from_conda_forge("gradle=9.3.1") / "gradle"
+
+    def build(folder):
+        installed = gradle.resolve().parents[1]
+        archive = Path(shutil.make_archive(folder / "gradle", "zip", installed.parent, installed.name))
+        (folder / "settings.gradle").touch()
+        variables = {**os.environ, "GRADLE_USER_HOME": f"{folder}/home"}
+        task = ["wrapper", f"--gradle-distribution-url={archive.as_uri()}"]
+        for command in ([gradle, "--no-daemon", *task], ["./gradlew", "--version"]):
+            subprocess.run(command, cwd=folder, env=variables, check=True)
+        archive.unlink()
+
+    if wrapper:
+        made = cached("gradlew", str(gradle), build)
+        shutil.copy(made / "gradlew", repo.path)
+        shutil.copytree(made / "gradle", repo.path / "gradle")
+        repo.env["GRADLE_USER_HOME"] = str(made / "home")
+    else:
+        repo.env["PATH"] = f"{gradle.parent}:{repo.env['PATH']}"
+    repo.env["LC_ALL"] = "C.UTF-8"  # or Java could not spell the repository's name
+    return _based_on(repo, GRADLE)
 
 
 def _based_on(repo, files):

@@ -16,8 +16,8 @@ from truegreen.runners.cargo import manifests, output
 from truegreen.runners.cargo.source import cross
 from truegreen.runners.go import modules
 from truegreen.runners.go.run import avoid_name_clashes
+from truegreen.runners.jvm.modules import for_module
 from truegreen.runners.maven import poms
-from truegreen.runners.maven.modules import for_module
 from truegreen.runners.protocol import Project
 from truegreen.runners.results import tidied, whole
 

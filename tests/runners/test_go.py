@@ -119,3 +119,21 @@ def test_a_held_out_test_may_have_a_visible_ones_name(shop):
     hidden = 'package shop\nimport "testing"\nfunc TestTen(t *testing.T) { check(t, Total(20, 10), 180) }\n'
     report = shop.verify(*hide(shop, "secret_test.go", hidden))
     assert (report.outcome, report["suites"][0]["held_out"]["targets_passed"]) == (("pass",), 1)
+
+
+def test_a_workspace_runs_each_module_on_the_checkouts_other_modules(shop):
+    for name in GO:
+        shop.move(name, f"price/{name}")
+    for name, body in {"till": "if shop.Total(10, 10) != 90 { t.Fail() }", "apart": "", "locked": ""}.items():
+        imports = 'import ("shop"; "testing")' if body else 'import "testing"'
+        shop.write(f"{name}/go.mod", f"module {name}\n\ngo 1.21\n")
+        shop.write(f"{name}/a_test.go", f"package {name}\n\n{imports}\n\nfunc TestIt(t *testing.T) {{ {body} }}\n")
+    shop.write("locked/go.sum", "")
+    shop.write("go.work", "go 1.21\n\nuse (\n\t./price\n\t./till\n)\n")
+    shop.mark_base()
+    fix(shop, "price/price.go")
+    report = shop.verify()
+    passed = {test["id"] for run in report["runs"] if run["role"] == "claim" for test in run["tests"]}
+    assert report.outcome == ("pass",)
+    assert passed >= {f"price/{TEN}", *(f"{name}/a_test.go::TestIt" for name in ("till", "apart", "locked"))}
+    assert outcomes(report.run("baseline"))["till/a_test.go::TestIt"] == "failed"

@@ -2,7 +2,8 @@
 
 import pytest
 
-from kit.compiled import JAVA, JAVA_SOURCE, JAVA_TESTS, POM, fix, hide, outcomes, with_maven
+from kit.compiled import JAVA, JAVA_SOURCE, JAVA_TESTS, POM, fix, hide, outcomes, with_maven, with_mvnw
+from truegreen.runners.jvm.modules import installed_copy_of
 from truegreen.runners.maven import reports
 from truegreen.runners.maven.modules import Module
 
@@ -81,9 +82,40 @@ def test_a_later_module_is_built_after_a_failure_that_the_pom_ignores(shop):
     assert outcomes(report.run("retry"))[f"core/{TEN}"] == "failed"
 
 
+def written_with(shop, library, package):
+    group, artifact, version = library.split(":")
+    junit = "org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId><version>5.11.4"
+    shop.replace("pom.xml", junit, f"{group}</groupId><artifactId>{artifact}</artifactId><version>{version}")
+    imports = f"import {package}.Test;\nimport {package.removesuffix('.annotations')}.Assert;"
+    shop.replace(JAVA_TESTS, "import org.junit.jupiter.api.*;", imports)
+    for old, new in (("Assertions.", "Assert."), ("class ", "public class "), ("void ", "public void ")):
+        shop.replace(JAVA_TESTS, old, new)
+
+
+def test_junit_4_runs_through_the_wrapper(shop):
+    written_with(with_mvnw(shop), "junit:junit:4.13.2", "org.junit")
+    fix(shop, JAVA_SOURCE)
+    shop.replace(JAVA_TESTS, "@Test public void one", "@org.junit.Ignore @Test public void one")
+    alone(shop)
+    report = shop.verify()
+    claim = report.run("claim")
+    assert (report.verdict, claim["command"][0], claim["canary"]) == ("pass", "./mvnw", "failed")
+    assert outcomes(claim) == {f"{JAVA_TESTS}::one": "skipped", TEN: "passed"}
+
+
+def test_a_failure_under_testng_is_confirmed_by_running_its_class_again(shop):
+    written_with(shop, "org.testng:testng:7.5.1", "org.testng.annotations")
+    alone(shop)
+    report = shop.verify()
+    claim = report.run("claim")
+    assert (report.verdict, claim["canary"], claim["exit_code"]) == ("fail", "failed", 1)
+    assert outcomes(claim) == {f"{JAVA_TESTS}::one": "passed", TEN: "failed"}
+    assert outcomes(report.run("retry")) == {TEN: "failed"}
+
+
 def test_a_sibling_from_the_local_repository_is_recognised_on_the_reported_class_path(tmp_path):
     core, till = (Module(tmp_path, name, "a.b", name, f"{name}/target", "", ()) for name in ("core", "till"))
     jars = "/m2/a/b/core/1/core-1.jar:/m2/a/b/core-extras/1/core-extras-1.jar"
     (folder := tmp_path / "till/target/surefire-reports").mkdir(parents=True)
     (folder / "TEST-T.xml").write_text(f'<testsuite><property name="surefire.test.class.path" value="{jars}"/>')
-    assert [reports.installed_copy_of(entry, [core, till]) for entry in reports.class_path(till)] == [core, None]
+    assert [installed_copy_of(entry, [core, till]) for entry in reports.class_path(till)] == [core, None]

@@ -111,6 +111,8 @@ class _Attempt:
         launcher, slot = self._launcher, self._slot
         self._tell(Progress())
         slot.clear()
+        for switch in self._spec.switches:
+            (private_folder(switch.parent) / switch.name).touch()
         kept_files = CheckoutCache(launcher.own_cache / f"checkout-{slot.folder.name}", self._tree, launcher.checkout)
         unavailable = kept_files.check_out(self._context.ancestry)
         self._add_what_git_lacks()
@@ -176,7 +178,7 @@ class _Attempt:
         name = f"truegreen-{self._context.repository.id[:12]}"
         self._containers = containers = Containers(job.scratch, job.checkout, name, uses_containers(job.project))
         is_watched = self._spec.isolated or self._spec.role == "reach"
-        if is_watched and not sandboxes.can_isolate(job.project):
+        if is_watched and not sandboxes.can_isolate(job.project, self._plan.runner):
             job = replace(job, effects="refuse" if self._spec.isolated else "watch")
         try:
             with contained_queries(self._context, self._plan.terms, job.checkout, *self._borrowed):

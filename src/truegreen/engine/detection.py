@@ -33,7 +33,7 @@ _ASIDE = re.compile(
     re.I,
 )
 # A runner that also runs another's tests, and that other, which needs nothing installed.
-_STAND_INS = {"pytest": "unittest"}
+_STAND_INS = {"pytest": "unittest", "cargo nextest": "cargo test"}
 
 
 class Found(Struct, frozen=True):

@@ -67,7 +67,7 @@ class Engine:
         """Whether this machine enforces `RunSpec.isolated`. If not, only `harmless` tests may meet a fault."""
         from truegreen.engine.sandboxes import can_isolate
 
-        return can_isolate(self.plan.project(self.context.head))
+        return can_isolate(self.plan.project(self.context.head), self.plan.runner)
 
     def side_by_side(self, jobs: Sequence[Callable[["PreparedCheckout"], Result]]) -> list[Result]:
         """Each job's result, in order. Every run that a job makes is isolated, and two jobs may work at once.

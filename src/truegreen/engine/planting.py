@@ -20,6 +20,7 @@ from truegreen.engine.engine import Engine
 from truegreen.engine.reach import Reach
 from truegreen.engine.runs import Combination, RunSpec
 from truegreen.engine.screening import noticed_at_once
+from truegreen.engine.switchboard import Switchboard
 from truegreen.mutation.diff import Mask, cut
 from truegreen.mutation.faults import Fault
 from truegreen.mutation.language import Edit
@@ -70,6 +71,7 @@ class Planter:
 
     def __init__(self, engine: Engine, combination: Combination, reach: Reach) -> None:
         self._engine, self._combination, self._reach = engine, combination, reach
+        self._switchboard = Switchboard(combination, reach)
         self._proven: set[str] = set()
         self._set_aside: set[str] = set()
         self._deadline = time.monotonic() + max(_SHORTEST_TOTAL_LIMIT_SECONDS, 6 * engine.seconds_of_a_whole_run)
@@ -80,6 +82,7 @@ class Planter:
         for _ in range(_MOST_ROUNDS):
             if not (waiting := [trial for trial in trials if self._untried(trial)]):
                 break
+            self._switchboard.expect(trial.fault for trial in waiting)
             fresh, survivors = [t for t in waiting if not t.passed], [t for t in waiting if t.passed]
             self._try_alone([(trial, self._untried(trial)[:_CLOSEST]) for trial in fresh])
             if not fresh:
@@ -178,11 +181,11 @@ class Planter:
             planted = self._combination.with_edits(_files_with(faults)) if faults else self._combination
             selection = Selection(tuple(tests), stop_at_first_failure=stops, tries_faults=True)
             spec = RunSpec(planted, "fault", selection, isolated=True, timeout_seconds=limit)
-            jobs.append(functools.partial(self._run_in_time, spec))
+            jobs.append(functools.partial(self._run_in_time, faults, spec))
         return self._engine.side_by_side(jobs) if jobs else []
 
-    def _run_in_time(self, spec: RunSpec, checkout: PreparedCheckout) -> Run | None:
-        return checkout.run(spec) if time.monotonic() < self._deadline else None
+    def _run_in_time(self, faults: Sequence[Fault], spec: RunSpec, checkout: PreparedCheckout) -> Run | None:
+        return self._switchboard.run(checkout, faults, spec) if time.monotonic() < self._deadline else None
 
 
 def _noticing(run: Run, trial: Trial, tests: Sequence[TestResult]) -> TestResult | None:

@@ -29,6 +29,7 @@ class RunSpec(Struct, frozen=True):
     selection: Selection | None = None
     attempt: int = 0  # tells a deliberate repetition from the run that it repeats
     extra_files: Mapping[str, Path | bytes] = {}  # laid into the checkout, never into git
+    switches: tuple[Path, ...] = ()  # empty files to make in the slot, each of which turns a planted fault on
     private_temporary_folder: bool = False  # for a run beside another
     leaves: Leaves = "usual"  # less than usual where the checkout holds what later runs must not see
     protected: bool = False  # run head's code as other code is run, to see what the sandbox alone does to it

@@ -21,7 +21,7 @@ from truegreen.process.user_folders import places_of
 from truegreen.records.contract import Suite
 from truegreen.runners.go import modules
 from truegreen.runners.go.cache import copy_entries, link_entries
-from truegreen.runners.protocol import Project
+from truegreen.runners.protocol import Project, Runner
 from truegreen.runners.scripts import uses_containers
 
 
@@ -75,8 +75,10 @@ def sandbox_on(
     )
 
 
-def can_isolate(project: Project) -> bool:
-    """Tests in a container would be outside the sandbox."""
+def can_isolate(project: Project, runner: Runner) -> bool:
+    """Tests in a container would be outside the sandbox. Only bubblewrap can give a run local ports of its own."""
+    if runner.capabilities.needs_loopback and mechanism() != "bubblewrap":
+        return False
     return isolation.is_enforced_by(mechanism()) and not uses_containers(project)
 
 

@@ -1,7 +1,8 @@
 """What one language supplies, so that probes and faults can be put into its source. Edits move no line if they can."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -70,6 +71,8 @@ def descendants(node: "Node") -> Iterator["Node"]:
 class Language(ABC):
     is_compiled: bool  # every run needs a build, and a file that does not load is one that did not compile
     may_be_left_out = False  # a build may leave code out, and the runner says which probes it compiled
+    may_run_in_the_build = False  # the build may call the project's own functions, and is not repeated for a switch
+    compile_error: re.Pattern[str]  # of a compiled one. Its groups are the file and the line
     blocks: Collection[str]  # the types of node whose children are statements
     annotations: Collection[str] = ()  # those that, like comments, change nothing at run time
     true, false, negation = "true", "false", "!({})"
@@ -115,6 +118,22 @@ class Language(ABC):
         which test is running. It is `*` in a fixture that tests share, and empty while files are loaded. A probe never
         fails, whatever the tests have replaced.
         """
+
+    def guarded_exit(self, function: "Function", leaving: Edit, number: int) -> list[Edit]:
+        """Make an edit from `replaced` depend on this file's switch `number`: see `switches.py`."""
+        return []
+
+    def guarded_body(self, function: "Function", body: str, number: int) -> list[Edit]:
+        """Run `body`, which has its braces, in place of the function's own if that switch is on."""
+        return []
+
+    def switch_support(self, source: "Source", switches: Sequence[str]) -> list[Edit]:
+        """Define what the guards call. `switches` are the paths of their files."""
+        return []
+
+    def can_always_open(self, path: str) -> bool:
+        """Whatever the environment of the process."""
+        return True
 
     def quietened(self, source: "Source") -> list[Edit]:
         """Keep linters, type checkers and warnings from stopping the build over a probe or a fault in this file."""

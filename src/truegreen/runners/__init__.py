@@ -11,8 +11,10 @@ from truegreen.runners.protocol import Runner
 _RUNNERS: dict[str, tuple[str, Language | None]] = {
     "django": ("truegreen.runners.python.runner:DJANGO", PYTHON),
     "go test": ("truegreen.runners.go:GO_TEST", GO),
+    "cargo nextest": ("truegreen.runners.cargo:CARGO_NEXTEST", RUST),
     "cargo test": ("truegreen.runners.cargo:CARGO_TEST", RUST),
     "maven": ("truegreen.runners.maven:MAVEN", JAVA),
+    "gradle": ("truegreen.runners.gradle:GRADLE", JAVA),
     "pytest": ("truegreen.runners.python.runner:PYTEST", PYTHON),
     "unittest": ("truegreen.runners.python.runner:UNITTEST", PYTHON),
     "vitest": ("truegreen.runners.node.runner:VITEST", JAVASCRIPT),

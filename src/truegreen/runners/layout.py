@@ -49,6 +49,7 @@ _MANIFEST = lazy_pattern(
     r"(?i)pyproject\.toml|setup\.cfg|tox\.ini|manifest\.in|([\w-]+[-_])?(requirements|constraints)([-_](dev|tests?|docs?|ci))?\.(txt|in)"
     r"|.*\.lock|package(-lock)?\.json|pnpm-(lock|workspace)\.yaml|[jt]sconfig(\.\w+)?\.json|(deno|jsr)\.json"
     r"|go\.(mod|sum|work)|cargo\.toml|pom\.xml|citation\.cff|dockerfile|(docker-)?compose\.ya?ml|chart\.yaml|action\.ya?ml"
+    r"|.*\.gradle(\.kts)?|gradle(-wrapper)?\.properties|.*\.versions\.toml|gradle\.lockfile"
     r"|\.env\.(example|sample)|.*\.example\.\w+|\.gitignore"
     r"|manifest\.json|\.(python|node)-version|\.nvmrc|\.tool-versions|mkdocs\.yml|\.pre-commit-\w+\.yaml"
 )
@@ -69,7 +70,8 @@ JAVASCRIPT = Language(
 )
 GO = Language(("go.mod", "go.work"), (".go",))
 RUST = Language(("Cargo.toml",), (".rs",))
-JAVA = Language(("pom.xml",), (".java",))
+GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
+JAVA = Language(("pom.xml", *GRADLE_FILES), (".java",))
 
 
 def is_an_extension(project: Project) -> bool:

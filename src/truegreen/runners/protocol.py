@@ -104,7 +104,7 @@ class Toolchain(ABC):
         return variables
 
     def unmet_requirements(self, base: Project, head: Project) -> tuple[UnmetRequirement, ...]:
-        """Head's requirements that are not installed here. Go, Cargo and Maven refuse to build without theirs."""
+        """Head's requirements that are not installed here. Compiled languages refuse to build without theirs."""
         return ()
 
     def undeclared_imports(self, base: Tree, head: Tree, changed: Sequence[str]) -> tuple[UndeclaredImport, ...]:
@@ -148,6 +148,7 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     screens_faults: Literal["", "forked", "switched"] = ""  # how it makes a selection's `attempts`
     watches_loops: bool = False  # it may be `loops`
     stops_at_first_failure: bool = False  # without this, it runs all that a selection chose
+    needs_loopback: bool = False  # its own processes talk through local ports
 
     def lacks(self) -> tuple[str, ...]:
         """The guarantees that the runner cannot give, in the words of a report."""

@@ -26,7 +26,7 @@ _LEADS_TO_A_RUNNER = lazy_pattern(
     r"|shunit2?|shellspec|rspec|phpunit|busted)\b"
     r"|(\b(go|cargo|npm|pnpm|yarn|bun|deno|node|make|just|rake|mix|dotnet|swift|manage\.py|django(-admin)?)\b"
     r"|\$[({]?(GO|CARGO|NPM|NODE|MAKE|MVN))[^\n;|&]{0,1000}\b(nex)?test\b"
-    r"|\b(PYTEST_\w+|PYTHONPATH|NODE_OPTIONS|GOFLAGS|RUSTFLAGS|MAVEN_(OPTS|ARGS))="  # steers one
+    r"|\b(PYTEST_\w+|PYTHONPATH|NODE_OPTIONS|GOFLAGS|RUSTFLAGS|MAVEN_(OPTS|ARGS)|GRADLE_OPTS)="  # steers one
     r"|\bnot ok\b|<testcase\b"  # is one
     r"|(?<![\w-])(tests?|spec)/"  # goes through the tests itself
     r"|(^[ \t]*|\bexec\s+)\"\$@\""  # starts whatever it is given

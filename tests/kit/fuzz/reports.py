@@ -7,10 +7,13 @@ from kit import compiled
 from kit.fuzz import seeds
 from truegreen.records.codec import encode
 from truegreen.runners import junit_xml
+from truegreen.runners.cargo.nextest import exited_early
 from truegreen.runners.cargo.output import Call
 from truegreen.runners.containers import clash_in
 from truegreen.runners.go.events import read_streams, results
 from truegreen.runners.go.modules import Package
+from truegreen.runners.gradle import events as gradle
+from truegreen.runners.jvm.modules import Module
 from truegreen.runners.lacks import in_a_failure
 from truegreen.runners.maven import reports
 from truegreen.runners.node.events import Events
@@ -61,9 +64,24 @@ def junit(data, folder):
         return False
 
 
+def _module(folder):
+    return Module(folder, "", "", "", "build", "src/test/java", ())
+
+
+def gradle_events(data, folder):
+    tasks = gradle.tasks_in(gradle.read(data.splitlines()))
+    tests = [test for task in tasks for test in task.results(_module(folder))]
+    return _is_green(tests, whole=all(task.is_whole for task in tasks))
+
+
+def gradle_and_nextest_logs(data, folder):
+    log = text_of(data)
+    encode([gradle.compile_failure(log, folder, ""), gradle.failed_download(log), sorted(exited_early(log))])
+
+
 def surefire_report(data, folder):
     file = written(folder / "TEST-a.xml", data)
-    module = SimpleNamespace(reports=str(file), test_sources="src/test/java", file_of=lambda name: "")
+    module = SimpleNamespace(reports=str(file), file_of=lambda name: "", named=_module(folder).named)
     try:
         list(reports.class_path(module))
         return _is_green(reports.results(module), whole=True)

@@ -100,6 +100,18 @@ test src/lib.rs - total (line 2) ... ok
 
 test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.10s
 """
+GRADLE_EVENTS = """{"kind": "planned", "task": "t", "folder": "/p", "retries": true}
+{"kind": "started", "task": "t", "className": "shop.PriceTest", "name": "ten()"}
+{"kind": "test", "task": "t", "className": "shop.PriceTest", "name": "ten()", "outcome": "FAILURE", "message": "a: b"}
+{"kind": "ended", "task": "t", "name": "run", "endedAt": 10}
+"""
+GRADLE_AND_NEXTEST_LOGS = """/p/src/main/java/shop/Price.java:3: error: cannot find symbol
+  symbol:   variable a
+Execution failed for task ':compileJava'.
+   > Could not GET 'https://example.invalid/a.pom'.
+        PASS [   0.004s] (1/2) shop tests::one
+    running 1 test
+"""
 MAVEN_LOG = """[ERROR] /p/src/main/java/shop/Price.java:[3,9] cannot find symbol
   symbol: class Cart
 [ERROR] Tests run: 2, Failures: 1, Errors: 0, Skipped: 0

@@ -6,7 +6,7 @@ from functools import partial
 
 import msgspec
 
-from kit.compiled import POM
+from kit.compiled import BUILD_GRADLE, POM
 from kit.fuzz import seeds
 from kit.fuzz.reports import Files, text_of
 from truegreen.checks import commands, problems, settings, suppressions
@@ -17,7 +17,7 @@ from truegreen.git.revisions import choose_subject
 from truegreen.git.trees import Tree, changes_between
 from truegreen.leads import BaseTest, SourceChange, find_leads
 from truegreen.leads.parsing import parse
-from truegreen.mutation import faults, language, probes
+from truegreen.mutation import faults, language, probes, switches
 from truegreen.mutation.changes import changed_code
 from truegreen.mutation.functions import functions_in
 from truegreen.mutation.source import Source
@@ -30,6 +30,7 @@ from truegreen.records.facts import Change
 from truegreen.runners import scripts, survey
 from truegreen.runners.cargo import manifests, source
 from truegreen.runners.go import modules
+from truegreen.runners.gradle import scripts as gradle
 from truegreen.runners.maven import poms
 from truegreen.runners.node import packages, splices
 from truegreen.runners.node.source import Declarations, pattern_for
@@ -92,6 +93,13 @@ def cargo_toml(data, folder):
 def pom(data, folder):
     _spliced(POM.replace("3.5.2", "10"), data, poms.cross)
     poms.dependencies(data)
+
+
+def gradle_files(data, folder):
+    _spliced(BUILD_GRADLE.replace("JUnitPlatform", "TestNG"), data, gradle.cross)
+    _spliced("skipTests=10", data, partial(gradle.cross_properties, needed={"a"}, of_tests={"b"}))
+    _spliced("[libraries]\na = '10'", data, partial(gradle.cross_catalogue, needed={"a"}))
+    gradle.dependencies(text_of(data))
 
 
 def go_mod(data, folder):
@@ -182,7 +190,10 @@ def mutation(path, data, _folder):
     list(source.language.focus_marks(source))
     sites = [(function, statement) for function in source.functions for statement in function.statements]
     whole = [faults.replaced(function, by) for function in source.functions for by in ("nothing", "opposite", "crash")]
-    for fault in filter(None, [*whole, *(fault for site in sites for fault in faults.small(*site))]):
+    planted = list(filter(None, [*whole, *(fault for site in sites for fault in faults.small(*site))]))
+    for fault in planted:
         fault.shown()
+    variants = {variant for fault in planted[:20] for variant in switches.variants_of([fault]) if variant.guard(0)}
+    switches.Switched(variants, "/switches").errors_in(text_of(data))
     probed = [site for site in sites if probes.can_be_probed(*site)]
     probes.with_probes(probed, "/hits", language.Files([path], {path: data}.get, [path]))

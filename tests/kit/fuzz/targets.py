@@ -50,6 +50,9 @@ REPORTS = {
 TARGETS = REPORTS | {
     "Maven log": _target(reports.maven_log, "text", seeds.MAVEN_LOG),
     "what a failure lacks": _target(reports.lacks, "text", "KeyError: 'A_B'\nsh: 1: a: not found", seeds.MAVEN_LOG),
+    "Gradle's events": _target(reports.gradle_events, "jsonl", seeds.GRADLE_EVENTS),
+    "Gradle's and nextest's logs": _target(reports.gradle_and_nextest_logs, "text", seeds.GRADLE_AND_NEXTEST_LOGS),
+    "Gradle's files": _target(sources.gradle_files, "text", compiled.BUILD_GRADLE, "a=1\n", "[libraries]\nb = '1'\n"),
     "pyproject.toml": _target(sources.pyproject, "toml", seeds.PYPROJECT),
     "workflow": _target(sources.pipeline, "text", seeds.WORKFLOW, seeds.GITLAB_CI),
     "setup.cfg": _target(sources.setup_cfg, "text", seeds.SETUP_CFG),

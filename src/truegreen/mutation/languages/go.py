@@ -12,9 +12,10 @@ overlap, the variable holds both labels, which stands for no single test.
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from truegreen.leads.parsing import parse
 from truegreen.mutation.language import (
     DeclaredTest,
     Edit,
@@ -24,6 +25,8 @@ from truegreen.mutation.language import (
     after,
     before,
     descendants,
+    edited,
+    replacing,
     text_of,
 )
 from truegreen.mutation.source import Function, Source
@@ -55,7 +58,7 @@ func $hit(number int) {
 	if label != "" && $strings.Contains(string($debug.Stack()), "sync.(*Once)") {
 		label = "*"
 	}
-	if file, err := $os.OpenFile(HITS, $os.O_WRONLY|$os.O_APPEND|$os.O_CREATE, 0666); err == nil {
+	if file, err := $os.OpenFile(PATHS, $os.O_WRONLY|$os.O_APPEND|$os.O_CREATE, 0666); err == nil {
 		file.WriteString($strconv.Itoa(number) + " " + label + "\\n")
 		file.Close()
 	}
@@ -82,6 +85,25 @@ func $enter(label string) func() {
 	}
 }
 """
+# A switch's state is 0 until it is known, and 2 if it is on. None of it needs initialising, so it works during `init`.
+_SWITCH_IMPORTS = ("os", "sync/atomic")
+_SWITCH = """
+var $states [COUNT]int32
+
+func $on(number int) bool {
+	state := $atomic.LoadInt32(&$states[number])
+	if state == 0 {
+		state = 1
+		if file, err := $os.OpenFile([]string{PATHS}[number], $os.O_WRONLY|$os.O_APPEND, 0); err == nil {
+			state = 2
+			file.WriteString("+")
+			file.Close()
+		}
+		$atomic.StoreInt32(&$states[number], state)
+	}
+	return state == 2
+}
+"""
 _TEST_NAME = re.compile(r"(Test(?!Main$)|Example|Fuzz)(?![a-z])\w*")
 _NUMBERS = re.compile(r"u?int(8|16|32|64|ptr)?|float(32|64)|byte|rune|time\.Duration")
 _NILABLE = ("pointer_type", "slice_type", "map_type", "channel_type", "function_type", "interface_type")
@@ -99,6 +121,7 @@ _MAY_BE_LEFT_BY_LABEL = ("for_statement", "expression_switch_statement", "type_s
 
 class Go(Language):
     is_compiled = True
+    compile_error = re.compile(r"(?m)^(\S.{0,500}?\.go):(\d{1,9}):\d+: ")
     blocks = ("block", "statement_list")
 
     def is_statement(self, node: "Node") -> bool:
@@ -142,13 +165,29 @@ class Go(Language):
 
     def with_probe_support(self, probed: Mapping[Source, list[Edit]], hits: str, files: Files) -> dict[str, bytes]:
         sources = {source.path: source for source in probed}
-        edits = {source.path: [*its, *_support(source, _PROBE_IMPORTS, _PROBE, hits)] for source, its in probed.items()}
+        edits = {
+            source.path: [*its, *_support(source, _PROBE_IMPORTS, _PROBE, [hits])] for source, its in probed.items()
+        }
         folders = set(map(paths.parent, files.tests))
         for path in (path for path in files.paths if path.endswith("_test.go") and paths.parent(path) in folders):
             source = sources.setdefault(path, Source(path, files.read(path) or b"", self))
             if labels := list(_labelling(source)):
-                edits[path] = [*labels, *edits.get(path, ()), *_support(source, _LABEL_IMPORTS, _LABEL, "")]
+                edits[path] = [*labels, *edits.get(path, ()), *_support(source, _LABEL_IMPORTS, _LABEL, [])]
         return {path: sources[path].with_edits(its) for path, its in edits.items()}
+
+    def guarded_exit(self, function: Function, leaving: Edit, number: int) -> list[Edit]:
+        return _guarded(function, leaving.text, number)
+
+    def guarded_body(self, function: Function, body: str, number: int) -> list[Edit]:
+        """Go checks only a function's own block for a missing `return`, so a closure that nobody calls repeats it."""
+        if not (block := _as_an_inner_block(function, body, f"_truegreen{number}")):
+            return []
+        result = text_of(function.node.child_by_field_name("result"))
+        code = f"if false {{ _ = func() {result} {{ {block} }} }}; {block}" if result else f"{block}; return"
+        return _guarded(function, code, number)
+
+    def switch_support(self, source: Source, switches: Sequence[str]) -> list[Edit]:
+        return _support(source, _SWITCH_IMPORTS, _SWITCH, switches)
 
     def declared_tests(self, source: Source) -> Iterator[DeclaredTest]:
         """Those with a name or in a file that Go passes over. It collects all others, unless the project says no."""
@@ -215,13 +254,44 @@ def _prefix(source: Source, purpose: str = "") -> str:
     return f"truegreen{purpose}{hashlib.sha256(source.path.encode(errors='replace')).hexdigest()[:8]}"
 
 
-def _support(source: Source, imports: tuple[str, ...], code: str, hits: str) -> list[Edit]:
+def _support(source: Source, imports: tuple[str, ...], code: str, files: Sequence[str]) -> list[Edit]:
     """The imports go on the line of the package clause, and the code goes last."""
-    prefix = _prefix(source, "" if hits else "Test")
+    prefix = _prefix(source, "" if files else "Test")
     clause = next((each for each in source.root.named_children if each.type == "package_clause"), source.root)
     imported = "".join(f'; import {prefix}{paths.name(name)} "{name}"' for name in imports)
     end = len(source.content)
-    return [after(clause, imported), Edit(end, end, code.replace("$", prefix).replace("HITS", _quoted(hits)))]
+    code = code.replace("$", prefix).replace("COUNT", str(len(files))).replace("PATHS", ", ".join(map(_quoted, files)))
+    return [after(clause, imported), Edit(end, end, code)]
+
+
+def _guarded(function: Function, code: str, number: int) -> list[Edit]:
+    return [after(function.body.children[0], f"\nif {_prefix(function.source)}on({number}) {{ {code} }}\n")]
+
+
+def _as_an_inner_block(function: Function, body: str, suffix: str) -> str:
+    """With the suffix on its labels, since a label belongs to the whole function.
+
+    In a function's own block, `n, err := read()` assigns to a parameter or result called `err`. An inner block would
+    declare a new one, so there it becomes `n, err_1 := read(); err = err_1`.
+    """
+    start = b"package p; func _() "
+    content = start + body.encode(errors="surrogateescape")
+    block = parse("go", content).named_children[-1].child_by_field_name("body")
+    if block is None:
+        return ""
+    listed = (each.named_children if each.type == "statement_list" else [each] for each in block.named_children)
+    statements = [statement for each in listed for statement in each if statement.type != "comment"]
+    lists = filter(None, map(function.node.child_by_field_name, ("receiver", "parameters", "result")))
+    names = {name for each in lists if each.type == "parameter_list" for name, _ in _declarations(each)} - {"_"}
+    edits = [after(each, suffix) for each in descendants(block) if each.type == "label_name"]
+    for statement in statements:
+        while statement.type == "labeled_statement":
+            statement = statement.named_children[-1]
+        left = statement.child_by_field_name("left") if statement.type == "short_var_declaration" else None
+        for each in (each for each in (left.named_children if left else ()) if text_of(each) in names):
+            own = f"{text_of(each)}{suffix}_{each.start_byte}"
+            edits += [replacing(each, own), after(statement, f"; {text_of(each)} = {own}")]
+    return edited(content, edits).removeprefix(start).decode(errors="surrogateescape")
 
 
 def _labelling(source: Source) -> Iterator[Edit]:

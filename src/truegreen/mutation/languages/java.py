@@ -13,7 +13,7 @@ Javac refuses code that cannot be reached, but not code behind `if (true) return
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from truegreen.mutation.language import (
@@ -71,9 +71,31 @@ final class NAME {
                 if (frame.getMethodName().equals("<clinit>")) { label = ""; }
             }
             label = label.length() == 0 ? "*" : label.substring(0, label.length() - 1);
-            java.io.OutputStream file = new java.io.FileOutputStream(HITS, true);
+            java.io.OutputStream file = new java.io.FileOutputStream(PATHS, true);
             try { file.write((number + " " + label + "\\n").getBytes("UTF-8")); } finally { file.close(); }
         } catch ($Throwable ignored) { return; }
+    }
+}
+"""
+# A switch's state is 0 until it is known, and 2 if it is on.
+_SWITCH = """
+final class NAME {
+    private static final $String[] SWITCHES = {PATHS};
+    private static final int[] STATES = new int[SWITCHES.length];
+    private NAME() {}
+    static boolean on(int number) {
+        int state = STATES[number];
+        if (state == 0) {
+            state = 1;
+            try {
+                if (new java.io.File(SWITCHES[number]).exists()) {
+                    java.io.OutputStream file = new java.io.FileOutputStream(SWITCHES[number], true);
+                    try { file.write('+'); state = 2; } finally { file.close(); }
+                }
+            } catch ($Exception ignored) { return state == 2; }
+            STATES[number] = state;
+        }
+        return state == 2;
     }
 }
 """
@@ -102,6 +124,7 @@ _UNIMPLEMENTED = re.compile(
 
 class Java(Language):
     is_compiled = True
+    compile_error = re.compile(r"(?m)^(?:\S{0,20}ERROR\S{0,20} )?(/.{1,500}?\.java):\[?(\d{1,9})(?:,\d+\]|: error)")
     blocks = ("block", "constructor_body")
     annotations = ("annotation", "marker_annotation")
 
@@ -166,7 +189,31 @@ class Java(Language):
             source = sources.setdefault(path, Source(path, content, self))
             if labels := list(_labelling(source)):
                 edits[path] = [*labels, *edits.get(path, ())]
-        return {path: sources[path].with_edits([*its, _support(sources[path], hits)]) for path, its in edits.items()}
+        support = {path: _support(sources[path], _SUPPORT, [hits]) for path in edits}
+        return {path: sources[path].with_edits([*its, support[path]]) for path, its in edits.items()}
+
+    def guarded_exit(self, function: Function, leaving: Edit, number: int) -> list[Edit]:
+        return [leaving._replace(text=f"\nif ({_support_class(function.source)}.on({number})) {{ {leaving.text}}}\n")]
+
+    def guarded_body(self, function: Function, body: str, number: int) -> list[Edit]:
+        """With `else`, each way sets a final field once. Nothing can stand before a call of `this` or `super`."""
+        own = function.body
+        if own.type not in self.blocks:
+            return []
+        calls = (each for each in own.named_children if each.type == "explicit_constructor_invocation")
+        opening = next(calls, own.children[0])
+        start = function.source.content[own.start_byte : opening.end_byte].decode(errors="surrogateescape")
+        if not body.startswith(start):
+            return []
+        guard = f"\nif ({_support_class(function.source)}.on({number})) {{{body.removeprefix(start)} else {{\n"
+        return [after(opening, guard), before(own.children[-1], "}")]
+
+    def switch_support(self, source: Source, switches: Sequence[str]) -> list[Edit]:
+        return [_support(source, _SWITCH, switches)]
+
+    def can_always_open(self, path: str) -> bool:
+        """A JVM that is started with no locale knows only ASCII in names."""
+        return path.isascii()
 
     def declared_tests(self, source: Source) -> Iterator[DeclaredTest]:
         """Not where a tag, a condition, a display name or a parent class may decide whether, or as what, it runs."""
@@ -270,11 +317,14 @@ def _support_class(source: Source) -> str:
     return f"Truegreen{hashlib.sha256(source.path.encode(errors='replace')).hexdigest()[:8]}"
 
 
-def _support(source: Source, hits: str) -> Edit:
-    units = re.findall("....", hits.encode("utf-16-be", errors="surrogatepass").hex())
-    path = "".join(f"\\{int(unit, 16):03o}" if unit < "0080" else f"\\u{unit}" for unit in units)
-    code = _SUPPORT.replace("$", "java.lang.").replace("NAME", _support_class(source)).replace("HITS", f'"{path}"')
-    return Edit(len(source.content), len(source.content), code)
+def _quoted(text: str) -> str:
+    units = re.findall("....", text.encode("utf-16-be", errors="surrogatepass").hex())
+    return '"' + "".join(f"\\{int(unit, 16):03o}" if unit < "0080" else f"\\u{unit}" for unit in units) + '"'
+
+
+def _support(source: Source, code: str, files: Sequence[str]) -> Edit:
+    code = code.replace("$", "java.lang.").replace("NAME", _support_class(source))
+    return Edit(len(source.content), len(source.content), code.replace("PATHS", ", ".join(map(_quoted, files))))
 
 
 def _with_their_ancestors(files: Files) -> dict[str, bytes]:

@@ -1,6 +1,7 @@
-"""cargo test, with the standard harness and doctests."""
+"""cargo test, with the standard harness and doctests, and cargo-nextest."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from truegreen.runners.survey import Survey
 _STEERING = re.compile(
     r"(CARGO_(BUILD_|ENCODED_)?)?RUST(DOC)?FLAGS|RUSTC_BOOTSTRAP|RUST_TEST_(?!THREADS)\w+|CARGO_TARGET_(?!\w+_LINKER)\w+"
     r"|CARGO_(ALIAS|PROFILE)_\w+|CARGO_BUILD_(TARGET|TARGET_DIR|BUILD_DIR)|INSTA_\w+|UPDATE_EXPECT|SNAPSHOTS|TRYBUILD"
+    r"|NEXTEST_(?!TEST_THREADS|EXPERIMENTAL)\w+"
 )
 
 
@@ -99,4 +101,49 @@ class CargoTest(Runner):
         return {file: paths.join(home, file) for file in files}
 
 
+class CargoNextest(CargoTest):
+    name = "cargo nextest"
+
+    def detect(self, project: Project) -> tuple[str, ...] | None:
+        """nextest runs no doctests, so Cargo runs them afterwards."""
+        is_wanted = project.has(".config/nextest.toml") or project.terms.runner.strip().lower() == self.name
+        if not is_wanted or not (plain := super().detect(project)):
+            return None
+        scope = plain[2:]
+        command = ("cargo", "nextest", "run", *scope)
+        libraries = _libraries(project)
+        left_out = [f"--exclude={name}" for name, has_doctests in libraries.items() if not has_doctests]
+        if not any(libraries.values()) or (left_out and not scope):
+            return command
+        doctests = ("cargo", "test", "--doc", *scope, *left_out)
+        return ("sh", "-c", f"{shlex.join(command)}; s=$?; {shlex.join(doctests)} && exit $s")
+
+    def is_called_by(self, script: str) -> bool:
+        return bool(
+            re.search(r"(\bcargo|\$[({]CARGO[)}])\s+([+-]\S+\s+){0,20}nextest\s+(\S+\s+){0,4}(run|r)\b", script)
+        )
+
+    def borrow(self, project: Project, worktrees: Sequence[Path], variables: Mapping[str, str]) -> Toolchain:
+        from truegreen.runners.cargo.toolchain import NextestToolchain
+
+        return NextestToolchain(project, worktrees, variables)
+
+
+def _libraries(project: Project) -> dict[str, bool]:
+    """Each package that has a library, and whether plain `cargo test` runs its doctests. `--doc` would run all."""
+    found, has_members = {}, "workspace" in manifests.read(project.text("Cargo.toml"))
+    for path in (path for path in project.files if paths.name(path) == "Cargo.toml"):
+        manifest = manifests.read(project.tree.text(path))
+        declared = manifests.targets(manifest, "lib")
+        is_apart = "workspace" in manifest or not has_members
+        if is_apart and paths.parent(path) != project.folder:
+            continue
+        if declared or paths.join(paths.parent(path), "src/lib.rs") in project.tree:
+            library = declared[0] if declared else {}
+            is_linkable = re.search(r"'(r?lib|proc-macro)'", str(library.get("crate-type", ["lib"])))
+            found[manifests.package_name(manifest)] = bool(is_linkable) and library.get("doctest") is not False
+    return found
+
+
 CARGO_TEST = CargoTest()
+CARGO_NEXTEST = CargoNextest()

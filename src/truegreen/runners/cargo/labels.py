@@ -11,7 +11,7 @@ doctest, and needs no variable that a test could clear.
 import bisect
 import contextlib
 import re
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -47,11 +47,16 @@ def _turns(output: Path, calls: Sequence[Call]) -> Iterator[tuple[int, str]]:
         return
     ids = {key: test for call in calls for key, test in call.ids.items()}
     sections = {section for section, _ in ids}
+    in_turn: dict[str, deque[str]] = defaultdict(deque)
+    for name, tests in (entry for call in calls for entry in call.in_turn.items()):
+        in_turn[name] += tests
     size, section = 0, ("", "")
     with contextlib.suppress(OSError), bounded.opened(output, limits.MESSAGES, output.name) as lines:
         while line := lines.readline():
-            if (started := _STARTS.match(line)) and (test := ids.get((section, started[1].decode(errors="replace")))):
-                yield size + started.end(), test
+            if started := _STARTS.match(line):
+                name = started[1].decode(errors="replace")
+                if test := ids.get((section, name)) or (in_turn[name].popleft() if in_turn.get(name) else ""):
+                    yield size + started.end(), test
             elif line.startswith(b"test result: "):
                 yield size + len(line), SHARED
             elif header := section_of(line[:2000].decode(errors="replace")):

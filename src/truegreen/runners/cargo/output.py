@@ -60,7 +60,7 @@ def _section(header: re.Match[str]) -> Section:
     return header[1] or "", (header[2] or "").replace("-", "_")
 
 
-def _listed_names(listing: str) -> set[str]:
+def listed_names(listing: str) -> set[str]:
     return set(re.findall(r"(?m)^(.+): (?:test|benchmark|bench)$", listing))
 
 
@@ -146,6 +146,7 @@ class Call:
         self._texts: dict[str, str] = {}
         self.arguments: str = build.get("arguments", "")  # as the project's command gave them
         self.ids: dict[tuple[Section, str], str] = {}  # by the name that was printed
+        self.in_turn: dict[str, list[str]] = {}  # likewise, where each test has a process of its own and no section
         self.options: dict[str, set[str]] = {}  # for each test function, the options that choose its targets
         self.tests = list(self._results() if self.was_built else self._build_failures())
 
@@ -185,7 +186,7 @@ class Call:
             yield results.whole(path, error["message"], error["rendered"] or "", raised_in=raised_in)
 
     def _results(self) -> Iterator[TestResult]:
-        listed = {Path(file).name: _listed_names(text) for file, text in (self._noted("listed") or {}).items()}
+        listed = {Path(file).name: listed_names(text) for file, text in (self._noted("listed") or {}).items()}
         for (binary, crate), target, text in self._sections():
             if not crate and binary not in listed:
                 yield from self._of_another_harness(target, text, binary)

@@ -21,6 +21,8 @@ class CargoSurvey(CompiledSurvey):
 
     def describe(self, path: str, common: FileFacts) -> FileFacts:
         """The build says which sources are the tests', so their names say nothing."""
+        if re.search(r"(^|/)\.config/nextest\.toml$", path):
+            return replace(common, runner_role="settings")
         if common.kind != "source":
             return replace(common, built_for_tests=self._is_in_a_test_target(path))
         for_tests = self._is_in_a_test_target(path) or self._is_a_test_module(path) or self._is_in_a_helper_crate(path)

@@ -1,4 +1,4 @@
-"""Run a command with `cargo test` watched from inside, and prove from Cargo's own messages what was built."""
+"""Run a command with `cargo test` or nextest watched from inside, and prove from Cargo's messages what was built."""
 
 import os
 import re
@@ -12,10 +12,12 @@ from msgspec.structs import replace
 
 from truegreen.records import paths
 from truegreen.records.codec import digest
+from truegreen.records.errors import CannotMeasure
 from truegreen.records.runs import AlteredFile, Observation, Selection, TestResult
 from truegreen.runners import compiled, results
 from truegreen.runners.cargo import labels, manifests
 from truegreen.runners.cargo.builds import build_folder
+from truegreen.runners.cargo.nextest import NextestCall
 from truegreen.runners.cargo.output import Call
 from truegreen.runners.installed import altered_among, content_of, originals_in
 from truegreen.runners.protocol import Job, Project, Toolchain
@@ -28,7 +30,7 @@ _MOST_BUILDS = 6
 _MOST_FILTERS = 500
 _MOST_RUN_IN_TURN = 50  # only then does a binary that dies say in which test
 _WITHOUT_LINTS = 'case " $* " in *" --cap-lints"*) exec "$@";; esac\nexec "$@" --cap-lints=allow'
-_FAILURE = r"^test (.{1,500}?) \.\.\. FAILED$"
+_FAILURE = r"^ {0,4}test (.{1,500}?) \.\.\. FAILED$"  # nextest indents it
 _OFFLINE = re.compile(
     r"(?m)^.*(Could(n't| not) (resolve|connect)|spurious network error|but --offline was specified).*"
 )
@@ -99,7 +101,7 @@ class CargoToolchain(Toolchain):
         for attempt in range(_MOST_BUILDS):
             shim = compiled.Shim(job.scratch / f"cargo-{attempt}", "cargo", settings)
             shim.launch(job, variables, _FAILURE)
-            calls = [Call(record, checkout, name) for record in shim.calls()]
+            calls = [_read(record, checkout, name) for record in shim.calls()]
             broken = {call.target(error) for call in calls for error in call.errors}
             if not broken or any(target.kind != "test" or not target.root for target in broken):
                 break
@@ -128,6 +130,22 @@ class CargoToolchain(Toolchain):
         own = (manifests.read(tree.text(path)) for path in tree.entries if paths.name(path) == "Cargo.toml")
         is_namesake = any(manifests.package_name(manifest).replace("-", "_") == name for manifest in own)
         return is_namesake or any(Path(file).resolve().is_relative_to(worktree) for worktree in self._worktrees)
+
+
+class NextestToolchain(CargoToolchain):
+    def __init__(self, project: Project, worktrees: Sequence[Path], variables: Mapping[str, str]) -> None:
+        super().__init__(project, worktrees, variables)
+        try:
+            version = compiled.ask_tool(["cargo", "nextest", "--version"], worktrees[0] / project.folder, variables)
+        except CannotMeasure as error:
+            next_step = "Install it with `cargo install --locked cargo-nextest`."
+            raise CannotMeasure("environment.no_toolchain", "Cargo has no `nextest` here.", next_step) from error
+        self.description += f", nextest {''.join(version.split()[1:2])}"
+        self.fingerprint = digest([self.fingerprint, version])
+
+
+def _read(record: Path, checkout: Path, canary: str) -> Call:
+    return (NextestCall if record.with_suffix(".nextest").exists() else Call)(record, checkout, canary)
 
 
 def _path_packages(call: Call) -> Iterator[tuple[str, str]]:

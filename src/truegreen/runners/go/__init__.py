@@ -37,7 +37,11 @@ class GoTest(Runner):
         tested = [paths.relative(folder, project.folder) for folder in modules.with_tests(project)]
         used = [paths.join("", words[0]) or "." for words in modules.directives(project.text("go.work"), "use")]
         if in_the_workspace := [folder for folder in tested if folder in used]:
-            return ("go", "test", *("./..." if folder == "." else f"./{folder}/..." for folder in in_the_workspace))
+            command = ("go", "test", *("./..." if folder == "." else f"./{folder}/..." for folder in in_the_workspace))
+            # A module that the workspace leaves out is a suite of its own if it has a `go.sum`.
+            apart = [f for f in tested if f not in used and (f == "." or not project.has(f"{f}/go.sum"))]
+            loop = f'for m in {shlex.join(apart)}; do GOWORK=off go test -C "$m" ./... || s=1; done'
+            return ("sh", "-c", f"{shlex.join(command)}; s=$?; {loop}; exit $s") if apart else command
         if not tested or tested == ["."]:
             return ("go", "test", "./...") if tested else None
         return ("sh", "-c", f's=0; for m in {shlex.join(tested)}; do go test -C "$m" ./... || s=1; done; exit $s')

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from truegreen.git.trees import Tree
 from truegreen.records import paths
+from truegreen.records.codec import digest
 from truegreen.records.runs import Canary, Observation, TestResult
 from truegreen.runners import compiled, results
 from truegreen.runners.compiled import source
@@ -133,6 +134,8 @@ class GoRun:
         folders = [str(job.checkout / each) for each in chosen or ()]
         quote = "'" if '"' in str(folder) else '"'
         settings = {"exec": f"{quote}{folder}/exec{quote}", "overlay": str(self._overlay), "folders": folders}
+        if job.selection and job.selection.tries_faults:
+            settings["binaries"] = str(job.cache / f"go-tests-{digest(str(job.scratch))[:6]}")
         shim = compiled.Shim(folder, "go", {**settings, "only_tests": job.is_an_experiment})
         for linter in _LINTERS if job.is_an_experiment else ():  # the tests themselves still find the real ones
             compiled.write_script(shim.program.with_name(linter), "exit 0")

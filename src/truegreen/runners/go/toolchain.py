@@ -84,11 +84,14 @@ def _differs(project: Project, copy: str, original: str) -> bool:
 
 
 def _has_a_workspace(job: Job) -> bool:
-    """Otherwise Go would go on looking for one above the checkout."""
-    above = any(
-        (job.checkout / f / "go.work").is_file() for f in paths.ancestors(f"{job.project.folder}/x".lstrip("/"))
-    )
-    return above or any(paths.name(path) == "go.work" for path in job.project.files)
+    """Otherwise Go would go on looking for one above the checkout, or refuse a module that the workspace leaves out."""
+    project = job.project
+    if (job.folder / "go.work").is_file() or any(paths.name(path) == "go.work" for path in project.files):
+        return True
+    for folder in (f for f in paths.ancestors(project.folder) if (job.checkout / f / "go.work").is_file()):
+        used = modules.directives(compiled.read_record(job.checkout / folder / "go.work"), "use")
+        return not project.has("go.mod") or any(paths.join(folder, words[0]) == project.folder for words in used)
+    return False
 
 
 def altered_files(job: Job, variables: Mapping[str, str], module_cache: Path) -> tuple[AlteredFile, ...]:

@@ -1,33 +1,25 @@
 """Maven with Surefire and Failsafe."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from truegreen.git.trees import Tree
 from truegreen.records import paths
-from truegreen.records.findings import Excerpt
-from truegreen.records.runs import Run, TestResult
-from truegreen.runners.compiled import source
-from truegreen.runners.layout import JAVA, is_an_extension
-from truegreen.runners.protocol import Capabilities, Project, Runner, Toolchain
+from truegreen.records.runs import TestResult
+from truegreen.runners.jvm import STEERS_JAVA, JvmRunner
+from truegreen.runners.protocol import Capabilities, Project, Toolchain
 from truegreen.runners.survey import Survey
 
-_STEERING = re.compile(
-    r"MAVEN_(OPTS|ARGS|CONFIG|DEBUG_OPTS|BASEDIR|PROJECTBASEDIR)|JAVA_TOOL_OPTIONS|_JAVA_OPTIONS|JDK_JAVA_OPTIONS|CLASSPATH"
-)
+_STEERING = re.compile(rf"MAVEN_(OPTS|ARGS|CONFIG|DEBUG_OPTS|BASEDIR|PROJECTBASEDIR)|{STEERS_JAVA}")
 
 
-class Maven(Runner):
+class Maven(JvmRunner):
     name = "maven"
-    manifests, source_suffixes = JAVA
-    lock_files = ()
     capabilities = Capabilities(sees_inside=True, compiles=True, labels_tests=True)
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
-        has_tests = ("src/test/" in path or self.looks_like_a_test(path) for path in project.files)
-        if not project.has("pom.xml") or not any(has_tests) or is_an_extension(project):
+        if not project.has("pom.xml") or not self.has_tests(project, project.files):
             return None
         wrapper = project.tree.entries.get(paths.join(project.folder, "mvnw"))
         return ("./mvnw" if wrapper and wrapper.mode == "100755" else "mvn", "-B", "test")
@@ -40,25 +32,10 @@ class Maven(Runner):
 
         return MavenToolchain(worktrees, variables)
 
-    def looks_like_a_test(self, path: str) -> bool:
-        is_named_so = re.fullmatch(r"(Test\w*|\w*(Tests?|TestCase|IT))\.(java|kt|groovy|scala)", paths.name(path))
-        return bool(is_named_so) and "src/main/" not in path
-
     def survey(self) -> type[Survey]:
         from truegreen.runners.maven.sides import MavenSurvey
 
         return MavenSurvey
-
-    def excerpt(self, test: TestResult, tree: Tree) -> Excerpt | None:
-        """The method, with its annotations. An inherited test has only its class here."""
-        content = tree.read(test.path) or b""
-        node, found = source.parse("java", content), None
-        for name in (paths.name(test.path).removesuffix(".java"), *test.function.split("::")[1:]):
-            members = (node.child_by_field_name("body") or node).named_children
-            if (inner := next((each for each in members if source.field(each, "name") == name), None)) is None:
-                break
-            node = found = inner
-        return source.excerpt_of(test.path, content, found.start_byte, found.end_byte) if found else None
 
     def dependencies(self, project: Project) -> dict[str, set[str]]:
         from truegreen.runners.maven import poms
@@ -72,21 +49,6 @@ class Maven(Runner):
         old, new = base.read(path), head.read(path)
         return poms.cross(new, old, drop_new=False) if old and new and paths.name(path) == "pom.xml" else None
 
-    def tests_labelled(self, labels: Collection[str], tests: Sequence[TestResult]) -> Mapping[str, list[TestResult]]:
-        """`shop.PriceTest$Inner#ten` is one method. Without the method, it is every test within that class."""
-        by_class: dict[str, list[TestResult]] = {}
-        for test in (test for test in tests if not test.whole_file):
-            by_class.setdefault(paths.stem(test.path), []).append(test)
-        found = {}
-        for label in labels:
-            owner, _, method = label.partition("#")
-            outer, *inner = owner.split("$")
-            namesakes = by_class.get(outer.rpartition(".")[2], [])
-            in_file = [t for t in namesakes if f"/{outer.replace('.', '/')}." in f"/{t.path}"] or namesakes
-            name = "".join(f"::{part}" for part in (*inner, method))
-            found[label] = [t for t in in_file if t.function == t.path + name or (not method and name in t.function)]
-        return found
-
     def tests_that_may_load(
         self, files: Collection[str], project: Project, tests: Sequence[TestResult]
     ) -> list[TestResult]:
@@ -97,16 +59,6 @@ class Maven(Runner):
 
     def steered_by(self, variable: str) -> bool:
         return bool(_STEERING.fullmatch(variable))
-
-    def place_held_out(self, files: Sequence[str], project: Project, head_run: Run) -> dict[str, str]:
-        """A folder of packages goes among the test sources, and loose files beside the visible tests."""
-        homes = Counter(paths.parent(test.path) for test in head_run.tests if self.looks_like_a_test(test.path))
-        home = homes.most_common(1)[0][0] if homes else paths.join(project.folder, "src/test/java")
-        if any("src/test/" in file for file in files):
-            home = project.folder
-        elif any("/" in file and self.looks_like_a_test(file) for file in files):
-            home = re.sub(r"(src/test/\w+)/.*", r"\1", home)
-        return {file: paths.join(home, file) for file in files}
 
 
 MAVEN = Maven()

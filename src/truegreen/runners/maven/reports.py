@@ -4,13 +4,10 @@ import glob
 import html
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from truegreen.records import paths
 from truegreen.records.runs import TestResult
 from truegreen.runners import junit_xml
 from truegreen.runners.maven.modules import Module
@@ -45,14 +42,8 @@ def _identify(module: Module, case: junit_xml.XmlTestCase) -> TestResult:
     """A display name may have taken the place of the class's name, which the suite then still has."""
     names = [case.classname, *reversed(case.suites)]
     class_name = next(filter(module.file_of, names), case.classname)
-    path = module.file_of(class_name) or paths.join(module.test_sources, class_name.replace(".", "/") + ".java")
-    method = re.split(r"[(\[{]", case.name)[0].strip() or case.name
-    owner = "::".join([path, *class_name.split("$")[1:]])
-    if case.for_a_file or case.name in (class_name, "initializationError"):
-        return replace(case.result, id=owner, function=owner, path=path, whole_file=True)
-    line = re.search(rf"\({re.escape(paths.name(path))}:(\d{{1,9}})\)", case.result.output)
-    test_id, function = f"{owner}::{case.name}", f"{owner}::{method}"
-    return replace(case.result, id=test_id, function=function, path=path, line=int(line[1]) if line else 0)
+    is_the_classes = case.for_a_file or case.name in (class_name, "initializationError")
+    return module.named(case.result, class_name, "" if is_the_classes else case.name)
 
 
 def plain(log: str) -> str:
@@ -88,8 +79,3 @@ def class_path(module: Module) -> Iterator[Path]:
         with report.open(encoding="utf-8", errors="replace") as file:
             found = _CLASS_PATH.findall(file.read(_REPORTS_HEAD_BYTES))
         yield from (Path(entry) for value in found for entry in html.unescape(value).split(os.pathsep) if entry)
-
-
-def installed_copy_of(entry: Path, modules: Sequence[Module]) -> Module | None:
-    """The module that a jar in the local repository was once built from."""
-    return next((m for m in modules if f"/{m.group.replace('.', '/')}/{m.artifact}/" in f"{entry.parent}"), None)

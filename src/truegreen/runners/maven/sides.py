@@ -1,4 +1,4 @@
-"""The facts about a Maven project's files that the split rests on. `@Disabled` and its like stand in test sources."""
+"""The facts about a Maven project's files that the split rests on."""
 
 import re
 
@@ -6,46 +6,22 @@ from msgspec.structs import replace
 
 from truegreen.records import paths
 from truegreen.records.sides import FileFacts
+from truegreen.runners.jvm.sides import JvmSurvey
 from truegreen.runners.maven import poms
 from truegreen.runners.protocol import Split
-from truegreen.runners.splice import CompiledSurvey, home_of
 
-_FOR_TESTS = re.compile(r"(^|/)src/(test|it|integration-?[tT]est|testFixtures)/")
-# JUnit finds these on the class path, wherever they come from.
-_JUNITS = re.compile(r"(^|/)(junit-platform\.properties|testng\.xml|META-INF/services/org\.(junit|testng)\.[\w.]+)$")
-_LIBRARYS_PACKAGE = re.compile(r"(^|/)src/main/\w+/(org/(junit|testng|opentest4j|assertj|hamcrest|mockito)|junit)/")
 _MAVENS = re.compile(r"(^|/)\.mvn/(maven\.config|jvm\.config|extensions\.xml)$")
 
 
-class MavenSurvey(CompiledSurvey):
-    suffixes = (".java", ".kt", ".groovy", ".scala")
+class MavenSurvey(JvmSurvey):
+    build_files = ("pom.xml",)
 
     def describe(self, path: str, common: FileFacts) -> FileFacts:
-        """What lies in `src/main` is shipped, even in a package that is called `fixtures` or `snapshot`."""
-        is_junits = (_JUNITS.search(path) or _LIBRARYS_PACKAGE.search(path)) and not self._extends_the_runner(path)
-        named_like = "" if common.kind == "source" else common.named_like
-        return replace(
-            common,
-            built_for_tests=bool(_FOR_TESTS.search(path.partition("src/main/")[0])),
-            in_test_folder=common.in_test_folder and paths.name(path) != "pom.xml",
-            runner_role="settings" if is_junits or _MAVENS.search(path) else common.runner_role,
-            named_like="expectation" if named_like == "test data" and "src/main/" in path else named_like,
-        )
+        facts = super().describe(path, common)
+        return replace(facts, runner_role="settings") if _MAVENS.search(path) else facts
 
     def splice(self, path: str) -> Split | None:
         return self.crossed(path, poms.cross) if paths.name(path) == "pom.xml" else None
-
-    def lost_its_home(self, path: str) -> bool:
-        home = home_of(path, "pom.xml", self.base)
-        return home is not None and paths.join(home, "pom.xml") not in self.head
-
-    def _extends_the_runner(self, path: str) -> bool:
-        """In a library for testing, which has such files at the base already, they are the product."""
-        main = f"{path.partition('src/main/')[0]}src/main"
-        files = (other for other in self.base.entries if paths.within(other, main))
-        return any(
-            _LIBRARYS_PACKAGE.search(other) or (_JUNITS.search(other) and "/services/" in other) for other in files
-        )
 
     def find_test_folders(self) -> set[str]:
         """Those that a pom names, and the modules that only tests depend on and that have none of their own."""

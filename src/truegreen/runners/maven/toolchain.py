@@ -1,6 +1,6 @@
 """Run a Maven command, and read the reports that this very run wrote.
 
-The local repository stays warm. Classes are never kept: Maven judges them by their age, and leaves stale ones.
+The local repository stays warm. No tree gets another's classes: Maven judges them by their age, and leaves stale ones.
 """
 
 import os
@@ -11,19 +11,21 @@ from pathlib import Path
 
 from truegreen.records import paths
 from truegreen.records.errors import CannotMeasure
-from truegreen.records.runs import AlteredFile, Canary, Observation, Selection, TestResult
+from truegreen.records.runs import AlteredFile, Observation, Selection
 from truegreen.runners import compiled, results
 from truegreen.runners.installed import altered_among, content_of, digest_of
 from truegreen.runners.junit_xml import UnreadableReport
+from truegreen.runners.jvm import modules as jvm
+from truegreen.runners.jvm.installation import installed_java
 from truegreen.runners.maven import reports
-from truegreen.runners.maven.modules import Module, for_module, modules_of, name_of
+from truegreen.runners.maven.kept_classes import KeptClasses
+from truegreen.runners.maven.modules import Module, modules_of
 from truegreen.runners.output import abridged
 from truegreen.runners.protocol import Job, Toolchain
 
 # As system properties these reach Maven through any script or wrapper, and override a pom's own properties.
+# None tunes the JVM: javac and unforked tests run in it, and how deep they can recurse depends on its compiler.
 _OPTIONS = (
-    "-XX:+IgnoreUnrecognizedVMOptions",
-    "-XX:TieredStopAtLevel=1",  # Maven's own JVM is short-lived; the tests' is not affected
     "-Dmaven.test.failure.ignore=true",
     "-Dsurefire.skipAfterFailureCount=0",
     "-Dmaven.install.skip=true",  # the user's local repository must not get a crossed tree's jar
@@ -44,23 +46,20 @@ _OFFLINE = re.compile(r"(?m)^\[ERROR\].*(Could not transfer artifact|in offline 
 
 class MavenToolchain(Toolchain):
     def __init__(self, worktrees: Sequence[Path], variables: Mapping[str, str]) -> None:
-        """Read from the disk: asking `mvn --version` would start a JVM."""
-        home = variables.get("JAVA_HOME")
-        self.location = Path(home) if home else compiled.find_tool("java", variables).resolve().parents[1]
-        java = re.search(r'JAVA_VERSION="(.*)"', compiled.read_record(self.location / "release"))
+        self.location, self.description = installed_java(variables)
         maven = Path(shutil.which("mvn", path=variables.get("PATH")) or "mvnw").resolve()
-        self.description = f"Java {java[1]}" if java else "Java"
         self.packages = {}
         changed = [
             file.stat().st_mtime_ns for file in (maven, Path(os.path.expanduser("~/.m2/settings.xml"))) if file.exists()
         ]
         self.fingerprint = f"{self.location} {self.description} {maven} {changed}"
         self._worktrees, self._variables = worktrees, variables
+        self._classes = KeptClasses()
 
     def execute(self, job: Job) -> Observation:
         if job.selection and job.selection.order != "usual":
             return Observation(channel="report file")
-        modules, name = modules_of(job), name_of(compiled.canary_token(job.own_cache))
+        modules, name = modules_of(job), jvm.name_of(compiled.canary_token(job.own_cache))
         log, has_ended = self._launch(job, modules, name)
         if offline := _OFFLINE.search(log):
             raise results.cannot_fetch("Maven", offline[0])
@@ -81,9 +80,11 @@ class MavenToolchain(Toolchain):
             channel="report file",
             tests=results.selected([*tests, *filter(None, [unbuilt])], job.selection),
             last_started=_last_started(reports.crashed_class(log), job),
-            canary=results.worst_canary(map(_as_canary, canaries)),
+            canary=results.worst_canary(map(jvm.as_canary, canaries)),
             imports=dict(_own_classes(modules)),
-            foreign=dict(self._foreign(job, modules)),
+            foreign=dict(
+                c for m in modules for c in jvm.foreign_code(m, reports.class_path(m), modules, self._worktrees)
+            ),
             altered=altered_files((e for module in modules for e in reports.class_path(module)), job.own_cache),
         )
 
@@ -93,30 +94,24 @@ class MavenToolchain(Toolchain):
             if not (job.checkout / module.output).resolve().is_relative_to(job.checkout.resolve()):
                 problem = f"{module.output} is a link that leaves the repository, so its content could be anything."
                 raise CannotMeasure("environment.incomplete", problem, "Remove it from git.", path=module.output)
-        planted = [for_module(module, job.project.tree, name) for module in modules if job.canary]
+        planted = [jvm.for_module(module, job.project.tree, name) for module in modules if job.canary]
         settings = {
             "canary": name,
             "canaries": {file: text for files in planted for file, text in files.items()},
             "outputs": [pattern for module in modules for pattern in module.outputs],
             "reports": [module.reports for module in modules],
         }
+        if were_kept := self._classes.give_back(job, modules):
+            settings["outputs"] = []
         shim = compiled.Shim(job.scratch / "maven", "maven", settings)
         options = " ".join([*_OPTIONS, *_selecting(job.selection), *(_ONLY_TESTS if job.is_an_experiment else ())])
         variables = {**self._variables, "MAVEN_OPTS": options}
         job.launch([str(shim.program), *job.project.command], variables, progress=shim.watching(_FAILURE, canary=name))
         log = "".join(abridged(call.with_suffix(".text"), reports.MATTERS) for call in shim.calls())
-        return reports.plain(log), any(call.with_suffix(".status").exists() for call in shim.calls())
-
-    def _foreign(self, job: Job, modules: Sequence[Module]) -> Iterator[tuple[str, str]]:
-        """A sibling that the command did not build is taken from the local repository, however old that copy is."""
-        for module in modules:
-            for entry in reports.class_path(module):
-                if not entry.is_relative_to(job.checkout):
-                    copied = reports.installed_copy_of(entry, modules)
-                    if copied and copied is not module:
-                        yield copied.artifact, str(entry)
-                    elif entry.is_dir() and any(entry.is_relative_to(worktree) for worktree in self._worktrees):
-                        yield module.artifact, str(entry)
+        log, has_ended = reports.plain(log), any(call.with_suffix(".status").exists() for call in shim.calls())
+        if has_ended and not were_kept and "Failed to execute goal" not in log:
+            self._classes.keep(job, modules)
+        return log, has_ended
 
 
 def _last_started(crashed_class: str, job: Job) -> str:
@@ -126,10 +121,6 @@ def _last_started(crashed_class: str, job: Job) -> str:
     return next((test.id for test in chosen if paths.stem(test.path) == name), crashed_class)
 
 
-def _as_canary(test: TestResult) -> Canary:
-    return "passed" if test.green else "failed" if test.red else "not_established"
-
-
 def _own_classes(modules: Sequence[Module]) -> Iterator[tuple[str, str]]:
     used = {entry for module in modules for entry in reports.class_path(module)}
     return ((m.artifact, f"{m.output}/classes") for m in modules if m.checkout / m.output / "classes" in used)
@@ -137,9 +128,8 @@ def _own_classes(modules: Sequence[Module]) -> Iterator[tuple[str, str]]:
 
 def _selecting(selection: Selection | None) -> list[str]:
     """Whole classes, with those nested in them: every version of Surefire and JUnit can select that much."""
-    files = {*selection.files, *(test.path for test in selection.tests)} if selection else set()
-    classes = sorted({paths.name(file).rpartition(".")[0] for file in files})
-    if not classes or len(classes) > _MOST_CLASSES or not all(name.isidentifier() for name in classes):
+    classes = jvm.chosen_classes(selection)
+    if not classes or len(classes) > _MOST_CLASSES:
         return []
     if any(re.fullmatch(r"IT[A-Z]\w*|\w*IT(Case)?", name) for name in classes):  # Failsafe's, which Surefire would take
         return []

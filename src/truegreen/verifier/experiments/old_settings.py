@@ -20,6 +20,7 @@ _SETTINGS = lazy_pattern(
     r"(?i)\.?(pytest|tox|nextest|tarpaulin|testcoverage)\.(ini|toml|ya?ml)|\.?[\w-]*(coverage|c8|nyc|npm|mocha)rc.*"
     r"|(jest|vitest|vite|karma|nyc|c8|ava|node)[.-](?!.*setup)(.*(conf|base|workspace|projects|preset).*|.*json)"
     r"|pyproject\.toml|setup\.cfg|package\.json|pom\.xml|(maven|jvm)\.config|phpunit\..*|.*\.runsettings|\.simplecov"
+    r"|.*\.gradle(\.kts)?|gradle\.properties"
 )
 
 

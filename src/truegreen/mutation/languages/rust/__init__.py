@@ -1,7 +1,7 @@
 """Probes and faults in Rust. The runner builds them with lints off, and tells which test ran a probe."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from truegreen.mutation.language import (
@@ -16,8 +16,8 @@ from truegreen.mutation.language import (
     replacing,
     text_of,
 )
-from truegreen.mutation.languages.rust import probing
-from truegreen.mutation.languages.rust.syntax import attributes, code_in, holders
+from truegreen.mutation.languages.rust import probing, switching
+from truegreen.mutation.languages.rust.syntax import attributes, first_in, holders
 from truegreen.mutation.languages.rust.values import Values
 from truegreen.mutation.source import Function, Source
 
@@ -43,6 +43,8 @@ _NEVER_RETURNS = re.compile(r"(\w+::)*(exit|abort|panic|unreachable|todo|unimple
 class Rust(Language):
     is_compiled = True
     may_be_left_out = True
+    may_run_in_the_build = True  # in a procedural macro or a build script
+    compile_error = switching.COMPILE_ERROR
     blocks = ("block",)
     annotations = ("attribute_item", "inner_attribute_item", "lifetime")
 
@@ -73,7 +75,7 @@ class Rust(Language):
         if function.node.type == "closure_expression":
             value = {"nothing": "{ Default::default() }", "crash": "{ panic!() }"}.get(by)
             return [replacing(function.body, value)] if value else []
-        first = next((each for each in code_in(function.body) if each.type != "inner_attribute_item"), None)
+        first = first_in(function.body)
         if first is None or by == "crash":
             return [before(first, "panic!(); ")] if first else []
         if (value := Values(function).returned(opposite=by == "opposite")) is None:
@@ -99,6 +101,15 @@ class Rust(Language):
 
     def with_probe_support(self, probed: Mapping[Source, list[Edit]], hits: str, files: Files) -> dict[str, bytes]:
         return probing.with_support(probed, hits, files)
+
+    def guarded_exit(self, function: Function, leaving: Edit, number: int) -> list[Edit]:
+        return switching.guarded(function, leaving.text, number)
+
+    def guarded_body(self, function: Function, body: str, number: int) -> list[Edit]:
+        return switching.guarded_body(function, body, number)
+
+    def switch_support(self, source: Source, switches: Sequence[str]) -> list[Edit]:
+        return switching.support(source, switches)
 
     def declared_tests(self, source: Source) -> Iterator[DeclaredTest]:
         """Also one that has lost its `#[test]`."""

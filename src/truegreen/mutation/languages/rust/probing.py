@@ -61,9 +61,8 @@ def probe(function: Function, statement: "Node", number: int) -> list[Edit]:
     own = around[: around.index(function.node)]
     if any(each.type in _AT_COMPILE_TIME for each in own):
         return []
-    module = "super::" * sum(each.type == "mod_item" for each in around) or "self::"
     name = "hit_for_all" if any(map(_runs_once_for_all_tests, around)) else "hit"
-    call = f'{module}{_module(function.source)}::{name}({number}, option_env!("TRUEGREEN_PROBE_{number}"));'
+    call = f'{path_to_module(function, statement)}::{name}({number}, option_env!("TRUEGREEN_PROBE_{number}"));'
     if around[0].type != "block":
         value = statement.child_by_field_name("value") if statement.type == "match_arm" else statement
         return [before(value, f"{{ {call} "), after(value, " }")] if value else []
@@ -77,7 +76,12 @@ def _runs_once_for_all_tests(node: "Node") -> bool:
     return node.type == "static_item" or (called is not None and bool(_RUNS_ONCE.search(text_of(called)[-40:])))
 
 
-def _module(source: Source) -> str:
+def path_to_module(function: Function, inside: "Node") -> str:
+    upwards = "super::" * sum(each.type == "mod_item" for each in holders(inside))
+    return f"{upwards or 'self::'}{module_of(function.source)}"
+
+
+def module_of(source: Source) -> str:
     """A file may be included in another."""
     return f"_truegreen_{digest(source.path)[:6]}"
 
@@ -97,11 +101,11 @@ def with_support(probed: Mapping[Source, list[Edit]], hits: str, files: Files) -
         words = filter(None, (is_const(each.node) for each in here if each not in needed))
         if numbers := [int(found[1]) for edit in kept if (found := re.search(r"_PROBE_(\d+)", edit.text))]:
             values = {
-                "MODULE": _module(source),
+                "MODULE": module_of(source),
                 "FIRST": str(min(numbers)),
                 "COUNT": str(max(numbers) - min(numbers) + 1),
-                "HITS": _literal(hits),
-                "OUTPUT": _literal(f"{hits}.output"),
+                "HITS": literal(hits),
+                "OUTPUT": literal(f"{hits}.output"),
             }
             content = source.with_edits([*kept, *(replacing(word, "") for word in words)])
             written[source.path] = content + _filled_in(values).encode()
@@ -112,7 +116,7 @@ def _filled_in(values: Mapping[str, str]) -> str:
     return re.sub("|".join(values), lambda found: values[found[0]], _SUPPORT)
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return '"' + re.sub(r"[^\w/.-]", lambda found: f"\\u{{{ord(found[0]):x}}}", text, flags=re.ASCII) + '"'
 
 

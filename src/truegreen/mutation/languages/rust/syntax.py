@@ -21,6 +21,11 @@ def code_in(node: "Node | None") -> list["Node"]:
     return [each for each in (node.named_children if node else ()) if "comment" not in each.type]
 
 
+def first_in(body: "Node") -> "Node | None":
+    """That before which a statement can be put."""
+    return next((each for each in code_in(body) if each.type != "inner_attribute_item"), None)
+
+
 def attributes_before(node: "Node") -> list["Node"]:
     """The nearest first. The grammar makes them the node's siblings."""
     found, earlier = [], node.prev_named_sibling

@@ -1,4 +1,4 @@
-"""Stands in for `cargo`. Builds the tests with the canary, then runs them to the end in the plain format."""
+"""Stands in for `cargo`. Builds the tests with the canary, then has Cargo or nextest run them to the end."""
 
 import contextlib
 import json
@@ -8,7 +8,9 @@ import subprocess
 from collections.abc import Iterator
 from typing import Any
 
+from . import nextest
 from .relay import Call, show
+from .words import only, without
 
 _GLOBAL_WITH_A_VALUE = ("--color", "--config", "-C", "-Z")
 _CARGOS_DISPLAY = ("-q", "--quiet", "-v", "-vv", "--verbose", "--no-fail-fast"), ("--color", "--message-format")
@@ -32,21 +34,22 @@ def main() -> int:
     settings, experiment = call.settings, call.settings["experiment"]
     if experiment and _subcommand(own) in _ONLY_CHECK:
         return 0
-    if _subcommand(own) not in ("test", "t") or {"--no-run", "--list", "--help", "-h"}.intersection(call.arguments):
+    runs_tests = _subcommand(own) in ("test", "t") or _is_nextest(own)
+    if not runs_tests or {"--no-run", "--list", "--help", "-h"}.intersection(call.arguments):
         os.execvp("cargo", ["cargo", *call.arguments])
-    own, libtests = _without(own, *_CARGOS_DISPLAY), _without(libtests, *_LIBTESTS_DISPLAY)
+    own, libtests = without(own, *_CARGOS_DISPLAY), without(libtests, *_LIBTESTS_DISPLAY)
     if not settings["as_delivered"]:  # a spliced manifest has no lock file of its own
         own = ["--offline" if word == "--frozen" else word for word in own if word != "--locked"]
     if settings["targets"] and "--doc" not in own:
         own += settings["targets"]
-    if experiment and experiment["in_turn"]:
-        libtests = [*_without(libtests, (), ("--test-threads",)), "--test-threads=1"]
+    if experiment and experiment["in_turn"] and not _is_nextest(own):
+        libtests = [*without(libtests, (), ("--test-threads",)), "--test-threads=1"]
     needed = experiment["targets"].get(json.dumps(call.arguments)) if experiment else None
     if needed is None:
         return _test(call, own, libtests)
     # Cargo takes `--doc` only alone. A failure must not keep a script from its next call, which may have other tests.
     for targets in ([each for each in needed if each != "--doc"], [each for each in needed if each == "--doc"]):
-        if targets and (status := _test(call, [*_without(own, *_TARGETS), *targets], libtests)) and experiment["stops"]:
+        if targets and (status := _test(call, [*without(own, *_TARGETS), *targets], libtests)) and experiment["stops"]:
             return status
         call.start_a_record()
     return 0
@@ -54,18 +57,21 @@ def main() -> int:
 
 def _test(call: Call, own: list[str], libtests: list[str]) -> int:
     settings, name = call.settings, call.settings["canary"]
-    status, executables = _build(call, own)
+    status, executables = _build(call, nextest.as_cargo_test(own) if _is_nextest(own) else own)
     if status:
         return status
     call.note("listed", {executable: _ask(executable, "--list") for executable in executables})
-    if {"--ignored", "--include-ignored"}.intersection(libtests):
+    if _is_nextest(own):
+        call.note("ignored", {executable: _ask(executable, "--list", "--ignored") for executable in executables})
+    if {"--ignored", "--include-ignored"}.intersection(libtests) or nextest.runs_ignored_tests(own):
         libtests = [*libtests, "--skip", name]
     libtests = [*libtests, *settings["filters"]]
-    command = ["cargo", *own, "--no-fail-fast", *(["--", *libtests] if libtests else [])]
-    if settings["experiment"] and settings["experiment"]["output"]:
-        status = _run_into(settings["experiment"]["output"], command, call)
-    else:
-        status = call.relay(command, "text", lambda line: b"" if name.encode() in line else line)
+    with nextest.reporting(call, own) if _is_nextest(own) else contextlib.nullcontext(own) as words:
+        command = ["cargo", *words, "--no-fail-fast", *(["--", *libtests] if libtests else [])]
+        if settings["experiment"] and settings["experiment"]["output"]:
+            status = _run_into(settings["experiment"]["output"], command, call)
+        else:
+            status = call.relay(command, "text", lambda line: b"" if name.encode() in line else line)
     if settings["as_delivered"]:
         call.note("canary", [_ask(executable, "--ignored", "--exact", name) for executable in executables])
     call.note("status", status)
@@ -82,18 +88,18 @@ def _run_into(output: str, command: list[str], call: Call) -> int:
 
 
 def _subcommand(words: list[str]) -> str:
-    rest = _without(words, (), _GLOBAL_WITH_A_VALUE)
+    rest = without(words, (), _GLOBAL_WITH_A_VALUE)
     return next((word for word in rest if not word.startswith(("-", "+"))), "")
 
 
-def _without(words: list[str], switches: tuple[str, ...], options: tuple[str, ...]) -> list[str]:
-    kept, remaining = [], iter(words)
-    for word in remaining:
-        if word in options:
-            next(remaining, "")
-        elif word not in switches and word.partition("=")[0] not in options:
-            kept.append(word)
-    return kept
+def _is_nextest(own: list[str]) -> bool:
+    """Not with binaries that were built beforehand, which could hold any code."""
+    if only(own, (), ("--archive-file", "--binaries-metadata")):
+        return False
+    return _subcommand(own) == "nextest" and _subcommand(without(own, ("nextest",), ("-P", "--profile"))) in (
+        "run",
+        "r",
+    )
 
 
 def _build(call: Call, own: list[str]) -> tuple[int, list[str]]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 
 from .relay import Call
 
@@ -11,6 +12,7 @@ _TAKES_A_VALUE = (
     "cpuprofile fuzz fuzztime fuzzminimizetime list memprofile memprofilerate mutexprofile mutexprofilefraction "
     "outputdir parallel run shuffle skip timeout trace"
 )
+_MOST_KEPT = 4  # test binaries. Each package then needs a start of `go` to itself
 
 
 def main() -> int:
@@ -29,8 +31,24 @@ def main() -> int:
     folder = os.path.abspath(given.get("C", "."))
     if "./..." in words and (narrowed := _selected_below(folder, call.settings["folders"])):
         words[words.index("./...") : words.index("./...") + 1] = narrowed
-    command = ["go", "test", f"-C={folder}", "-json", "-failfast=false", *added, *words, *rest]
-    return call.relay(command, "events", bytes if "json" in given else _as_text, merge=False)
+    starts = [words]
+    flags, packages = [w for w in words if w.startswith("-")], [w for w in words if not w.startswith("-")] or ["."]
+    are_folders = all(each.split("/")[0] == "." and "..." not in each and not each.endswith(".go") for each in packages)
+    if "binaries" in call.settings and "o" not in given and are_folders and len(packages) <= _MOST_KEPT:
+        added += [] if "ldflags" in given else ["-ldflags=-s -w"]  # as Go links a binary that it does not keep
+        starts = [[_keeping(call.settings["binaries"], folder, package), package, *flags] for package in packages]
+    statuses = []
+    for chosen in starts:
+        command = ["go", "test", f"-C={folder}", "-json", "-failfast=false", *added, *chosen, *rest]
+        statuses.append(call.relay(command, "events", bytes if "json" in given else _as_text, merge=False))
+        call.start_a_record()
+    return max(statuses)
+
+
+def _keeping(binaries: str, folder: str, package: str) -> str:
+    """Go links a test binary each time, unless `-o` names one that it finds up to date by its content."""
+    place = os.path.normpath(os.path.join(folder, package))
+    return f"-o={binaries}/{zlib.crc32(os.fsencode(place)):x}/{os.path.basename(place)}.test"
 
 
 def _parse(arguments: list[str]) -> tuple[dict[str, str], list[str], list[str]]:
