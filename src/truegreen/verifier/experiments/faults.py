@@ -27,7 +27,7 @@ from truegreen.verifier.change import ChangeUnderTest
 from truegreen.verifier.gathered import Gathered
 from truegreen.verifier.reaching import Reaching
 
-_MOST_FUNCTIONS = {"interpreted": 20, "compiled": 8}  # a run costs a build there
+_MOST_FUNCTIONS = {"interpreted": 20, "compiled": 8}  # there, each fault costs a start of the runner
 _MOST_SMALL_FAULTS = {"interpreted": 5, "compiled": 3}
 _MOST_LAST_TRIES, _MOST_GIVEN_LAST_TRIES = 2, 6
 _TESTS_SHOWN = 3
