@@ -21,7 +21,8 @@ FOREIGN = {
     "agents.md": "--bare -p --permission-mode --sandbox --approval-mode --force --mode --allow-all-tools "
     "--allowedTools --allowed-tools",
     "runners.md": "--keepdb --reuse-db --parallel --failfast --bail -u --workspace -json -count -failfast "
-    "--no-fail-fast --nocapture -run -p -e --user --build",
+    "--no-fail-fast --nocapture -run -p -e --user --build "
+    "--require --file",
     "workflow.md": "--ff-only",
     "CONTRIBUTING.md": "--all",
 }

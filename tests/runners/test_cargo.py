@@ -3,6 +3,7 @@
 import pytest
 
 from kit.compiled import fix, hide, outcomes, with_rust
+from kit.environments import set_containment
 
 LIB = "src/lib.rs"
 TEN = "src/lib.rs::tests::ten"
@@ -74,6 +75,7 @@ def test_a_path_dependency_on_the_working_tree_is_an_error(shop):
     shop.write_all({"tax/Cargo.toml": '[package]\nname = "tax"\nversion = "1.0.0"\n', "tax/src/lib.rs": ""})
     shop.append("Cargo.toml", f'[dependencies]\ntax = {{ path = "{shop.path}/tax" }}\n')
     shop.mark_base()
+    set_containment(shop, contained=False)  # bubblewrap would show the checkout at that path
     assert shop.verify().outcome == ("error", "run.foreign_code")
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from kit.compiled import GO, fix, hide, outcomes, with_go
+from kit.environments import set_containment
 from kit.tools import needs
 
 TEN = "price_test.go::TestTen"
@@ -111,6 +112,7 @@ def test_a_replace_that_points_at_the_working_tree_is_an_error(shop):
     fix(shop, "price.go")
     shop.write("lib/go.mod", "module lib\n")
     shop.append("go.mod", f'replace lib => "{shop.path}/lib"\n')
+    set_containment(shop, contained=False)  # bubblewrap would show the checkout at that path
     assert shop.verify().outcome == ("error", "run.foreign_code")
 
 

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from kit.environments import set_containment
 from kit.javascript import HEADERS, installed, manifest, outcomes, start
 
 FINE = "export const fine = (days: number): number => (days > 3 ? days * 20 : 0);\n"
@@ -109,6 +110,7 @@ def test_code_loaded_from_the_working_tree_is_an_error(repo):
     source = repo.write("src/fines.js", "export const fine = 60;")
     repo.write("a.test.js", HEADERS["node"] + f'import "{source.as_uri()}";\ntest("loads", () => {{}});')
     repo.commit()
+    set_containment(repo, contained=False)  # bubblewrap would show the checkout at that path
     assert "src/fines.js" in repo.verify().finding("run.foreign_code")["observed"]
 
 

@@ -44,7 +44,19 @@ def script(text, **fields):
         (script("tsc && npm run unit", devDependencies={"jest": "1"}), {"vitest": "npm test"}),
         (script("node --import tsx --test"), {"node:test": "npm test"}),
         (script("node scripts/run.js", devDependencies={"jest": "1"}), {"jest": "npm test"}),
-        (script("mocha", devDependencies={"jest": "1"}), {}),
+        (script("ava", devDependencies={"jest": "1", "mocha": "1"}), {}),
+        (script("mocha", devDependencies={"jest": "1"}), {"mocha": "npm test"}),
+        (script("c8 node_modules/.bin/_mocha -R dot"), {"mocha": "npm test"}),
+        (script("ts-mocha 'src/*.spec.ts'"), {"mocha": "npm test"}),
+        (script("gulp test", devDependencies={"mocha": "1"}), {"mocha": "npm test"}),
+        (script("", mocha={"spec": "spec"}), {"mocha": "npx mocha"}),
+        ({**script(""), ".mocharc.yml": ""}, {"mocha": "npx mocha"}),
+        ({**script("", devDependencies={"mocha": "1"}), "a.js": 'import "node:test";'}, {"node:test": "node --test"}),
+        (script("tsc && bun --smol test src"), {"bun test": "npm test"}),
+        (script("bun run unit"), {"vitest": "npm test"}),
+        ({"a.test.ts": 'import "bun:test";'}, {"bun test": "bun test"}),
+        ({**script(""), "bun.lock": "", "a.spec.ts": ""}, {"bun test": "bun test"}),
+        ({**script(""), "bun.lock": "", "a.ts": ""}, {}),
         (script("echo 'Error: no test specified'", devDependencies={"vitest": "1"}), {"vitest": "npx vitest run"}),
         ({"a.test.mjs": 'import "node:test";'}, {"node:test": "node --test"}),
         ({"package.json": "\ufeff" + json.dumps({"scripts": {"test": "jest"}})}, {"jest": "npm test"}),
@@ -58,7 +70,7 @@ def script(text, **fields):
 )
 def test_detection(tree_of, files, expected):
     project = Project(tree_of(files), "")
-    found = {name: runner_named(name).detect(project) for name in ("jest", "vitest", "node:test")}
+    found = {name: runner_named(name).detect(project) for name in ("jest", "vitest", "mocha", "bun test", "node:test")}
     assert {name: " ".join(command) for name, command in found.items() if command} == expected
 
 
@@ -83,6 +95,7 @@ def test_the_sides_of_a_project_with_tests_beside_its_sources(tree_of):
         "jest.e2e.config.js": "",
         "tsconfig.spec.json": "",
         ".npmrc": "",
+        ".mocharc.yml": "",
         "config/boot.ts": "",
     }
     code = {

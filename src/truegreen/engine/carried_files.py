@@ -1,7 +1,6 @@
 """Ignored files that a checkout needs. They are copied for each run, listed by digest, and never stored."""
 
 import contextlib
-import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from truegreen.contract.globs import matching
 from truegreen.engine.request import Context
 from truegreen.engine.suites import Plan
-from truegreen.git.ignored import IgnoredFiles, ignored_by
+from truegreen.git.ignored import IgnoredFiles
 from truegreen.git.snapshot import snapshot
 from truegreen.git.trees import Tree, changes_between
 from truegreen.masking import values
@@ -22,8 +21,10 @@ BUILDS = (".so", ".pyd", ".dylib", ".node")
 _QUOTED = re.compile(r"""['"]([^'"\n]{1,400})['"]""")
 _UNQUOTED = r"""[^\s'":]+"""
 _HAS_A_SUFFIX = re.compile(r"\w\.\w").search
-_ABSENT = re.compile(r"No such file|FileNotFound|ENOENT|Cannot find module|does not exist|not found", re.I)
-_MOST_FILES, _MOST_BYTES = 2000, 256 << 20  # of a folder that nobody asked us to carry
+ABSENT = re.compile(
+    r"(?i)No such file|NotFound|NoSuchFile|ENOENT|Cannot find|does not exist|not found|no matching files"
+    r"|No module named|is not in std|no required module|Failed to (load|resolve)"
+)
 
 
 def is_dotenv(path: str) -> bool:
@@ -86,24 +87,6 @@ def missed_by(context: Context, plan: Plan, run: Run | None) -> set[str]:
     return {path for path in _named_in(context, plan, run) if os.path.isfile(root / path)}
 
 
-def needed_by_the_base(context: Context, plan: Plan, baseline: Run | None) -> set[str]:
-    """Data, never code, and only what the base's own rules ignore."""
-    missed = missed_by(context, plan, baseline)
-    for path in _named_in(context, plan, baseline):
-        missed |= _data_folder(context, paths.parent(path) if path in missed else path)
-    return {p for p in missed if not p.endswith(plan.runner.source_suffixes) and ignored_by(context.base_tree, p)}
-
-
-def _data_folder(context: Context, folder: str) -> set[str]:
-    """A test that wants one file of a folder that git does not have will want its neighbours next."""
-    root = context.repository.root
-    if not folder or not os.path.isdir(root / folder) or not ignored_by(context.base_tree, f"{folder}/"):
-        return set()
-    files = set(itertools.islice(IgnoredFiles(root).under(folder), _MOST_FILES + 1)) - context.head.entries.keys()
-    is_small = len(files) <= _MOST_FILES and sum(os.path.getsize(root / file) for file in files) <= _MOST_BYTES
-    return files if is_small else set()
-
-
 def _named_in(context: Context, plan: Plan, run: Run | None) -> set[str]:
     checkout_name = context.repository.root.name
     named = {path for test in (run.failures if run else ()) for path in _asked_for(test, plan, checkout_name)}
@@ -114,7 +97,7 @@ def _asked_for(test: TestResult, plan: Plan, checkout_name: str) -> Iterator[str
     if test.missing:
         stems = [paths.join(plan.folder, root + test.missing.replace(".", "/")) for root in ("", "src/")]
         yield from (stem + end for stem in stems for end in (*plan.runner.source_suffixes, "/__init__.py"))
-    if _ABSENT.search(test.message):
+    if ABSENT.search(test.message):
         root = f"/checkout/{checkout_name}/"
         whole_paths = re.findall(re.escape(root) + _UNQUOTED, test.message)
         for name in (*_QUOTED.findall(test.message), *whole_paths, *filter(_HAS_A_SUFFIX, test.message.split())):

@@ -4,7 +4,7 @@ One checkout serves any number of runs, and none sees what an earlier one left. 
 
 1. The run's tree is laid out. `git/checkout_cache.py` keeps the files that the previous run left as committed, so in
    a large project git writes only those that differ, such as a run's own edits.
-2. Carried and held-out files are copied in.
+2. It gets what git lacks (`likeness.py`), and held-out files.
 3. The toolchain launches the contract's build and then the tests, in the sandbox.
 4. What the runner saw from inside is joined with what we saw from outside, as a `Run`.
 """
@@ -21,7 +21,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from truegreen.contract.commands import as_text, as_words
-from truegreen.engine import sandboxes
+from truegreen.engine import sandboxes, surroundings
 from truegreen.engine.denials import Denials
 from truegreen.engine.environments import ResolvedEnvironment
 from truegreen.engine.launcher import Launcher
@@ -89,14 +89,14 @@ class _Attempt:
         self._context, self._plan, self._slot, self._listener = context, plan, slot, checkout.listener
         self._spec, self._tree = spec, spec.combination.tree
         self._resolved = resolved = checkout.environment_of(spec.combination.code)
-        self._launcher = launcher = Launcher(context, slot, plan.folder)
+        self._launcher = launcher = Launcher(context, slot, plan.folder, resolved.additions.outside)
         is_public = spec.names_are_public and resolved.dotenv  # and so is whatever the data set's commits hold
         masker = dataclasses.replace(resolved, dotenv=()).masker if is_public else resolved.masker
         self._masker = masker.knowing([*plan.command, as_text(plan.terms.build)])
         # A run that must leave nothing behind compiles into a cache of its own, which is warmed from the shared one.
         self._warm_cache = None if spec.leaves == "usual" else launcher.shared_cache
         self._cache = slot.folder / "cache" if self._warm_cache else launcher.shared_cache
-        self._borrowed = list(resolved.toolchain.read_only)
+        self._borrowed = [*resolved.toolchain.read_only, *resolved.additions.read_only(context.repository.root)]
         if not context.ancestry:  # with one, these two may hold the answer from a later commit
             self._borrowed += filter(None, [resolved.built_in, self._warm_cache])
         launcher.sandbox = self._sandbox(opens_temporary_folders=opens_temporary_folders)
@@ -105,7 +105,9 @@ class _Attempt:
         self._ending: Ending = _NOTHING_LAUNCHED
         self._seconds = 0.0
         self._written: dict[str, bool] = {}
-        self._unbuilt, self._build_failure = bool(plan.terms.build), ""
+        self._unbuilt, self._build_failure = True, ""
+        self._unmade: list[str] = []
+        self._laid_out_at = 0
 
     def perform(self) -> Run:
         launcher, slot = self._launcher, self._slot
@@ -160,10 +162,13 @@ class _Attempt:
         if self._warm_cache:
             is_shared, variables = not outer or outer.leaves == "usual", self._resolved.variables
             sandboxes.warm_up(private_folder(self._cache), self._warm_cache, tree, variables, from_the_users=is_shared)
-        carried = {path: file for path, file in self._resolved.carried.items() if path not in tree}
-        for path, file in {**carried, **self._spec.extra_files}.items():
+        self._resolved.additions.lay_out(checkout, tree, self._resolved.carried)
+        for path, file in self._spec.extra_files.items():
             copy_into(checkout, path, file)
         Links(tree).point_into(checkout, self._context.base_tree)
+        if self._resolved.additions.at_own_path and (sandbox := self._launcher.sandbox):
+            objects = self._slot.folder / "objects"
+            self._launcher.sandbox = surroundings.at_the_own_path(sandbox, self._context, checkout, objects)
 
     def _observe(self) -> Observation:
         self._launcher.log.touch()
@@ -174,6 +179,7 @@ class _Attempt:
             selection=findable(self._spec.selection),
             canary=self._spec.wants_canary,
             launch=self._launch_once_built,
+            mounted_at=self._context.repository.root if self._resolved.additions.at_own_path else None,
         )
         name = f"truegreen-{self._context.repository.id[:12]}"
         self._containers = containers = Containers(job.scratch, job.checkout, name, uses_containers(job.project))
@@ -201,14 +207,35 @@ class _Attempt:
         variables = self._containers.variables(variables) if self._containers else variables
         if self._launcher.sandbox and self._launcher.sandbox.leaves != "usual":
             variables = sandboxes.moved_into(self._cache, variables)
+        if not self._resolved.additions.at_own_path:
+            variables = surroundings.led_into(self._launcher.checkout, self._tree, variables)
         if self._unbuilt:
-            self._unbuilt, build = False, as_words(self._plan.terms.build)
-            if (ending := self._launch(build, variables)) != Exited(0):
-                self._build_failure = f"its build, `{as_text(build)}`, {describe_ending(ending)}"
+            self._unbuilt = False
+            self._build(variables)
         if self._build_failure:
             self._ending = NotStarted(self._masker.text(self._build_failure))
             return self._ending
         return self._launch(command, variables, **options)
+
+    def _build(self, variables: Mapping[str, str]) -> None:
+        """First the ignored files whose sources changed, and then what the contract says."""
+        (stamp := self._slot.folder / "laid-out").touch()
+        self._laid_out_at, recipes = stamp.stat().st_ctime_ns, self._resolved.additions.recipes
+        for recipe in dict.fromkeys(recipes.values()):
+            ending = self._launch(recipe.started_from(self._plan.folder), variables)
+            outputs = (path for path, its in recipes.items() if its == recipe)
+            self._unmade = [
+                p for p in outputs if ending != Exited(0) or not os.path.exists(self._launcher.checkout / p)
+            ]
+            if self._unmade:
+                how = f"did not make {self._unmade[0]}" if ending == Exited(0) else describe_ending(ending)
+                self._build_failure = f"its build, `{as_text(recipe.command)}`, {how}"
+                return
+        for path in (path for path, differs in self._written.items() if differs):  # the tests are to see the commit
+            (self._launcher.checkout / path).write_bytes(self._tree.read(path) or b"")
+        self._written = {}
+        if (build := as_words(self._plan.terms.build)) and (ending := self._launch(build, variables)) != Exited(0):
+            self._build_failure = f"its build, `{as_text(build)}`, {describe_ending(ending)}"
 
     def _launch(
         self,
@@ -274,6 +301,8 @@ class _Attempt:
             containment=self._launcher.containment,
             rewritten={path: differs for path, differs in self._written.items() if path in used},
             unavailable=tuple(unavailable),
+            made=() if spec.purpose else self._resolved.additions.made_in(self._launcher.checkout, self._laid_out_at),
+            unmade=tuple(self._unmade),
         )
         explained = run.finished and (run.exit_code == 0 or run.failures)
         return run if explained else replace(run, log_tail=self._launcher.log_tail(masker))

@@ -12,14 +12,16 @@ import re
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from truegreen.contract.commands import as_text, as_words
 from truegreen.contract.globs import matching
 from truegreen.engine import carried_files
+from truegreen.engine.additions import Additions
 from truegreen.engine.carried_files import NATIVE_SOURCES
+from truegreen.engine.likeness import Likeness
 from truegreen.engine.request import Context
 from truegreen.engine.sandboxes import cache_of, contained_queries, sandbox_on
 from truegreen.engine.suites import Plan
@@ -27,7 +29,6 @@ from truegreen.files.locks import first_free
 from truegreen.files.stamps import file_sha256, tail
 from truegreen.files.state_folder import private_folder
 from truegreen.git.checkout import check_out
-from truegreen.git.ignored import IgnoredFiles
 from truegreen.git.trees import Tree
 from truegreen.masking.masker import Masker
 from truegreen.process import cleanup, disk_space
@@ -40,7 +41,7 @@ from truegreen.records.codec import digest
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Environment
 from truegreen.records.progress import Status
-from truegreen.records.runs import Ending, Exited, describe_ending
+from truegreen.records.runs import Ending, Exited, Run, describe_ending
 from truegreen.runners.protocol import Toolchain
 from truegreen.runners.scripts import script_files
 
@@ -58,6 +59,7 @@ class ResolvedEnvironment:
     carried: Mapping[str, Path]  # a path in the checkout, and the file that is copied there
     built_in: Path | None
     dotenv: tuple[tuple[str, str], ...] = ()  # the path and text of those files at the base and at head
+    additions: Additions = field(default_factory=Additions)
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -65,7 +67,7 @@ class ResolvedEnvironment:
 
     @cached_property
     def digest(self) -> str:
-        return digest([self.toolchain.fingerprint, self.digests, identity(self.variables)])
+        return digest([self.toolchain.fingerprint, self.digests, identity(self.variables), *self.additions.identity()])
 
     @cached_property
     def parts(self) -> dict[str, str]:
@@ -95,7 +97,8 @@ class Environments:
 
     def __init__(self, context: Context, plan: Plan) -> None:
         self._context, self._plan = context, plan
-        self._also_carried: set[str] = set()
+        self._made_by_the_runner: set[str] = set()
+        self.likeness = Likeness(context, plan, self._made_by_the_runner)
         self._built: dict[str, Path] = {}
         self._found: dict[Path | None, ResolvedEnvironment] = {}
 
@@ -107,9 +110,11 @@ class Environments:
             self._found[built_in] = self._find(built_in)
         return self._found[built_in]
 
-    def carry_too(self, ignored: set[str]) -> None:
-        self._also_carried |= ignored
-        self._found.clear()
+    def adapt_to(self, head_run: Run, baseline: Run) -> bool:
+        """Whether the two runs showed that checkouts must be laid out otherwise, as from now on they are."""
+        if has_changed := self.likeness.learn_from(head_run, baseline):
+            self._found.clear()
+        return has_changed
 
     def _find(self, built_in: Path | None) -> ResolvedEnvironment:
         context, plan = self._context, self._plan
@@ -124,22 +129,23 @@ class Environments:
             if built_in:  # the interpreter that it was built from may have been removed since
                 _discard(built_in)
             raise
-        ignored = IgnoredFiles(context.repository.root)
+        ignored = self.likeness.ignored
+        self._made_by_the_runner.update(toolchain.builds)
         if built_in:
             carried = carried_files.from_a_build(built_in)
         else:
             carried = carried_files.by_convention(context, plan, ignored, toolchain.location)
         if plan.terms.build:  # a copied build is newer than its sources, and would pass for up to date
             carried = {path: file for path, file in carried.items() if not path.endswith(carried_files.BUILDS)}
-        carried |= carried_files.by_request(context, plan, ignored)
-        carried |= {path: context.repository.root / path for path in self._also_carried}
+        requested = carried_files.by_request(context, plan, ignored)
+        carried, additions = self.likeness.completed(carried, requested, is_built=bool(built_in))
         dotenv = carried_files.dotenv_in(context.base, context.head)
-        return ResolvedEnvironment(toolchain, variables, dropped, carried, built_in, dotenv)
+        return ResolvedEnvironment(toolchain, variables, dropped, carried, built_in, dotenv, additions)
 
 
 def _built_environment(context: Context, plan: Plan, tree: Tree) -> Path:
     repository = context.repository
-    folder = private_folder(repository.home / "environments") / _key(context, plan, tree)
+    folder = private_folder(repository.folder_for_runs / "environments") / _key(context, plan, tree)
     checkout = folder / repository.root.name
     waiting = functools.partial(context.request.listener, Status("waiting for the environment to be built"))
     with first_free([folder.with_suffix(".lock")], waiting) as lock:

@@ -1,10 +1,11 @@
 """Launch commands in a disposable checkout. Test runs, workflow steps and agents all start through this class."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from truegreen.engine.request import Context
 from truegreen.engine.sandboxes import cache_of
+from truegreen.engine.surroundings import place_of_the_checkout
 from truegreen.files.stamps import tail
 from truegreen.files.state_folder import private_folder
 from truegreen.ledger.reports import save_log
@@ -19,10 +20,10 @@ from truegreen.runners.protocol import Job, Project
 class Launcher:
     """The folders of one slot. Its user lays a tree out in `checkout` and sets `sandbox`, before the first launch."""
 
-    def __init__(self, context: Context, slot: Slot, folder: str) -> None:
-        """Commands start in `folder` of the repository."""
+    def __init__(self, context: Context, slot: Slot, folder: str, outside: Iterable[str] = ()) -> None:
+        """Commands start in `folder` of the repository. `outside` are the places beside it that they use."""
         self._home, self._slot = context.repository.home, slot
-        self.checkout = slot.folder / "checkout" / context.repository.root.name
+        self.checkout = place_of_the_checkout(slot.folder / "checkout", context.repository.root, outside)
         self.folder = self.checkout / folder
         self.scratch, self.log = slot.folder / "scratch", slot.folder / "log"
         self.shared_cache = cache_of(context)

@@ -57,11 +57,12 @@ def sandbox_on(
     # A store that a variable places inside the repository is a fixture, of which each checkout has a copy anyway.
     secrets = [path for _, places in stores for path in places if not any(map(path.is_relative_to, users))]
     history = context.ancestry.folders if context.ancestry else [repository.objects.parent]
+    ours = repository.own_folders
     unprotected = [*outer.unprotected, *(path for name in terms.writable for path in places_of(name, os.environ))]
     return Sandbox(
         forbidden=outer.forbidden,
         read_only=[*outer.read_only, *users, *contract, *lent, *history],
-        hidden=[*outer.hidden, repository.home, *credentials.key_stores(terms.credentials), *secrets, *held_out],
+        hidden=[*outer.hidden, *ours, *credentials.key_stores(terms.credentials), *secrets, *held_out],
         writable=[*(outer.writable if leaves != "nothing" and not isolated else ()), *writable],
         network=network and not is_cut_off,
         protects_user_files=protects_user_files or outer.protects_user_files,
@@ -91,7 +92,7 @@ def contained_queries(context: Context, terms: Suite, *shown: Path | None) -> Ab
 
 def cache_of(context: Context) -> Path:
     """For compile caches and downloads. Every run of the repository may write to it."""
-    return private_folder(context.repository.home / "caches" / context.repository.id)
+    return private_folder(context.repository.folder_for_runs / "caches" / context.repository.id)
 
 
 _ALWAYS_MOVED = ("GOCACHE", "CCACHE_DIR", "SCCACHE_DIR")

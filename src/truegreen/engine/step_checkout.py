@@ -17,7 +17,7 @@ from truegreen.engine.request import Context
 from truegreen.engine.sandboxes import contained_queries, sandbox_on
 from truegreen.engine.suites import Plan
 from truegreen.files.state_folder import private_folder
-from truegreen.git.checkout import WriteWatch, check_out, copy_into, exclude
+from truegreen.git.checkout import WriteWatch, check_out, exclude
 from truegreen.git.trees import Tree
 from truegreen.masking.masker import Masker
 from truegreen.process.launch import why_it_cannot_start
@@ -69,16 +69,18 @@ class StepCheckout:
         """`code` is the commit whose environment it gets."""
         context = place.context
         self._listener, self._tree = context.request.listener, tree
-        self._launcher = launcher = Launcher(context, slot, place.folder)
+        self._variables, self._folder = _variables(place, access), place.folder
+        borrowed = list(_borrowed(place, code))
+        outside = [path for _, each in borrowed for path in each.additions.outside]
+        self._launcher = launcher = Launcher(context, slot, place.folder, outside)
         self.checkout, self.scratch = launcher.checkout, private_folder(launcher.scratch)
         self.cache = launcher.shared_cache
-        self._variables = _variables(place, access)
-        borrowed = list(_borrowed(place, code))
         self.carried = {path: file for _, each in borrowed for path, file in each.carried.items() if path not in tree}
         self.masker = Masker.here(self.carried.values(), declared=access.secrets).with_dotenv(dotenv_in(tree))
         suites = [plan.terms for plan in place.plans] or [context.contract.terms.tests if context.contract else Suite()]
         terms = min(suites, key=lambda suite: (not suite.contain, suite.network))  # the strictest
         read_only = [path for _, each in borrowed for path in (*each.toolchain.read_only, each.built_in) if path]
+        read_only += [path for _, each in borrowed for path in each.additions.read_only(context.repository.root)]
         writable, network = [slot.folder, launcher.shared_cache], terms.network or access.network
         sandbox = sandbox_on(
             context,
@@ -126,13 +128,16 @@ class StepCheckout:
     def _lay_out(self, borrowed: Sequence[tuple[Plan, ResolvedEnvironment]]) -> None:
         if missing := check_out(self._tree, self.checkout):
             self._listener(Status(f"this clone lacks {', '.join(missing)}"))
-        for path, file in self.carried.items():
-            copy_into(self.checkout, path, file)
+        for _, resolved in borrowed:
+            resolved.additions.lay_out(self.checkout, self._tree, resolved.carried)
+        for path in self.carried:
             exclude(self.checkout, path)
         for number, (plan, resolved) in enumerate(borrowed):
             job = self._launcher.job(plan.project(self._tree), str(number))
             job = replace(job, launch=functools.partial(self._prepare, plan.terms.timeout))
             self._variables = dict(resolved.toolchain.lend(job, self._variables))
+            for recipe in dict.fromkeys(resolved.additions.recipes.values()):
+                self._prepare(plan.terms.timeout, recipe.started_from(self._folder), self._variables)
 
     def _prepare(self, timeout: float, command: Sequence[str], variables: Mapping[str, str], **_: object) -> Ending:
         """A toolchain may have to build a workspace's packages before another command can import them."""

@@ -65,6 +65,15 @@ def copy_into(folder: Path, path: str, source: Path | bytes) -> None:
         shutil.copy(source, folder / path)
 
 
+def make_folder(folder: Path, path: str) -> bool:
+    """Whether a checkout now has that folder. A file or a link that the commit placed on the way stays."""
+    for each in reversed([path, *paths.ancestors(path)]):
+        if (folder / each).is_symlink() or (folder / each).is_file():
+            return False
+        (folder / each).mkdir(exist_ok=True)
+    return True
+
+
 def _make_git_folder(repository: Repository, commit: str, git_folder: Path) -> None:
     for name in ("objects/info", "objects/pack", "refs/heads", "refs/tags", "info"):
         (git_folder / name).mkdir(parents=True)

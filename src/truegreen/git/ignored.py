@@ -12,6 +12,7 @@ from truegreen.git.trees import SUBMODULE_MODE, Tree
 from truegreen.records import paths
 
 _NEVER_ENTERED = {"__pycache__", "node_modules", ".git", ".tox", ".nox"}
+_MOST_EMPTY_FOLDERS = 50
 
 
 # Not the work, even where nobody thought to ignore them: what tools leave behind, and the user's secrets.
@@ -51,6 +52,27 @@ class IgnoredFiles:
     def folders(self) -> list[str]:
         return [path[:-1] for path in self.listed if path.endswith("/")]
 
+    @cached_property
+    def empty_folders(self) -> list[str]:
+        """Git cannot hold them, whether they are ignored or not."""
+        untracked = Git(self.root).fields("ls-files", "-z", "--others", "--directory", *EXCLUDE_IGNORED)
+        folders = sorted({*self.folders, *(path[:-1] for path in untracked if path.endswith("/"))})
+        return [inner for folder in folders if not is_a_tools(folder) for inner in self._if_empty(folder)]
+
+    def _if_empty(self, folder: str) -> list[str]:
+        """The folder and those inside it, if none of them holds a file."""
+        found = [folder]
+        for each in found:
+            try:
+                with os.scandir(self.root / each) as listing:
+                    for entry in listing:
+                        if not entry.is_dir(follow_symlinks=False) or len(found) > _MOST_EMPTY_FOLDERS:
+                            return []
+                        found.append(f"{each}/{entry.name}")
+            except OSError:
+                return []
+        return sorted(found)
+
     def all(self) -> Iterator[str]:
         """Every file, except those of environments and caches."""
         yield from self.loose
@@ -69,6 +91,11 @@ class IgnoredFiles:
                 yield from self.under(f"{folder}/{name}")
             elif entry.is_file():
                 yield f"{folder}/{name}"
+
+
+def is_a_tools(path: str) -> bool:
+    """Whether it is, or lies in, something that tools leave behind in any project."""
+    return bool(compiled(_LEFTOVERS)(f"{path}/"))
 
 
 def ignored_by(tree: Tree, path: str) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from truegreen.files.spelling import real_path
+from truegreen.files.state_folder import folder_for_checkouts, folder_for_runs
 from truegreen.git.command import Git, GitFailed
 from truegreen.git.object_store import ObjectStore, object_folder, store_name
 from truegreen.records.errors import CannotMeasure
@@ -50,10 +51,19 @@ class Repository:
         self._reader: subprocess.Popen[bytes] | None = None
         self._reading = threading.Lock()
 
-    @property
+    @cached_property
+    def folder_for_runs(self) -> Path:
+        return folder_for_runs(self.home)
+
+    @cached_property
+    def own_folders(self) -> list[Path]:
+        """The state folder, and the places to which parts of it have moved."""
+        return list(dict.fromkeys([self.home, self.folder_for_runs, folder_for_checkouts(self.home)]))
+
+    @cached_property
     def work_folder(self) -> Path:
         """Where this repository's runs have their checkouts."""
-        return self.home / "work" / self.id
+        return folder_for_checkouts(self.home) / "work" / self.id
 
     def __enter__(self) -> Self:
         return self

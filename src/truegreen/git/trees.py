@@ -1,7 +1,7 @@
 """Read git trees, compare them, and make new ones by taking parts of others or by merging."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -67,6 +67,14 @@ class Tree:
         """The text files that hold `text`, among those that match any of git's `patterns`."""
         found = self.repository.git.ask("grep", "-lzIF", "--no-color", "-e", text, self.id, "--", *patterns)
         return [path.partition(":")[2] for path in (found or "").split("\0")[:-1]]
+
+    def lines_with(self, texts: Collection[str], *patterns: str) -> Iterator[tuple[str, str]]:
+        """Each line that holds one of `texts`, after its file's path."""
+        wanted = [word for text in sorted(texts) if "\n" not in text for word in ("-e", text)]
+        options = ("-zIF", "--no-color", "--no-line-number", "--no-column")
+        found = self.repository.git.ask("grep", *options, *wanted, self.id, "--", *patterns) if wanted else ""
+        for place, _, line in (each.partition("\0") for each in (found or "").split("\n") if each):
+            yield place.partition(":")[2], line
 
     def with_files(self, files: Mapping[str, TreeEntry | bytes | None]) -> "Tree":
         """This tree with some paths replaced or, for None, removed."""

@@ -10,7 +10,7 @@ from truegreen.records.patterns import lazy_pattern
 # Set by a runner, and by nothing else.
 _MARKER = lazy_pattern(
     r"PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER\w*)|JEST_WORKER_ID|VITEST(_(WORKER|POOL)_ID)?|NODE_TEST_CONTEXT"
-    r"|__vitest_\w+|_called_from_test|test\.(v|run|timeout)|surefire\.[\w.]+|RUST_TEST_\w+|TRUEGREEN_\w+"
+    r"|MOCHA_WORKER_ID|__vitest_\w+|_called_from_test|test\.(v|run|timeout)|surefire\.[\w.]+|RUST_TEST_\w+|TRUEGREEN_\w+"
 )
 _SWITCH = lazy_pattern(r"(IS_|IN_|UNDER_|RUNNING_)(UNIT_?)?TEST(S|ING)?|(UNIT_?)?TESTING|UNIT_?TESTS?|PYTEST\w*")
 _RUNNER = lazy_pattern(r"py\.?test|unittest|doctest|\bnose|jest|vitest|mocha|junit|surefire|testng|truegreen", re.I)

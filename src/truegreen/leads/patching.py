@@ -16,7 +16,7 @@ _SENSITIVE = {
     r"|tests|conftest|test_\w+"
     r"|unittest|doctest|truegreen_\w+|hypothesis|numpy\.(random|testing)|sys\.exit|os\.(_exit|urandom)",
     "javascript": r"Date|Math|JSON|performance|crypto|assert(/strict)?|expect|chai|jest|vi|vitest|test|it"
-    r"|describe|set(Timeout|Interval)|process\.(exit|hrtime|reallyExit)|Object\.is"
+    r"|describe|mocha|bun:test|set(Timeout|Interval)|process\.(exit|hrtime|reallyExit)|Object\.is"
     r"|(Object|Array|String|Number|BigInt|Boolean|Promise|RegExp|Error|Map|Set|Function)\.prototype",
     "go": r"time\.(Local|UTC)|rand\.Reader|assert|require",
 }
@@ -37,7 +37,7 @@ _SETTERS = {
 }
 _PATCHERS = lazy_pattern(
     r"freezegun\.freeze_time|time_machine\.travel|(jest|vi|sinon)\.(useFakeTimers|setSystemTime|mock|stubGlobal)"
-    r"|expect\.(extend|addEqualityTesters)|(Mockito\.)?mockStatic|(go)?monkey\.(Patch|Apply)\w*"
+    r"|mock\.module|setSystemTime|expect\.(extend|addEqualityTesters)|(Mockito\.)?mockStatic|(go)?monkey\.(Patch|Apply)\w*"
 )
 _SEEDS = {"random.seed", "numpy.random.seed", "rand.Seed"}
 

@@ -22,6 +22,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from truegreen.files.locks import try_lock
+from truegreen.files.state_folder import folder_for_checkouts, folder_for_runs
 from truegreen.git.object_store import OBJECTS, OPEN_LOCK, WRITING_LOCK
 from truegreen.ledger import stored_objects
 from truegreen.ledger.stored_objects import Part, StoredObjects
@@ -88,11 +89,13 @@ def prune(home: Path, limit_bytes: int, *, spare_seconds: float = 0, all_snapsho
         def older(items: Iterable[_Item], seconds: float) -> list[_Item]:
             return [item for item in items if not seconds or item.used < now - seconds]
 
-        to_remove = older(_items(home, _LEFTOVERS), _LEFTOVER_AFTER_SECONDS)
+        homes = dict.fromkeys([home, folder_for_runs(home), folder_for_checkouts(home)])
+        to_remove = older((item for each in homes for item in _items(each, _LEFTOVERS)), _LEFTOVER_AFTER_SECONDS)
         to_remove += older(_items(home, _LEFTOVERS_IN_STORES), spare_seconds and _LEFTOVER_AFTER_SECONDS)
         snapshots = _snapshots(home, now, spare_seconds, all_snapshots)
         to_remove += snapshots.expired
-        spares = sorted([*snapshots.spare, *_items(home, _SPARES)], key=lambda item: item.used)
+        spares = [*snapshots.spare, *(item for each in homes for item in _items(each, _SPARES))]
+        spares.sort(key=lambda item: item.used)
         bench_bytes = sum(item.size for item in _items(home, ("benches/*/*",)))
         kept = bench_bytes + snapshots.needed_bytes.total() + sum(i.size for i in (*spares, *snapshots.last_resort))
         kept_snapshots = snapshots.needed_bytes.copy()
@@ -181,9 +184,10 @@ def _checkouts_of(home: Path, removed_paths: set[str]) -> list[_Item]:
     removed = {"".join(path.split(os.sep)[-2:]).encode() for path in removed_paths if path.startswith(objects)}
     if not removed:
         return []
-    heads = (head for head in home.glob("environments/*/*/.git/HEAD") if head.is_file())
+    runs = folder_for_runs(home)
+    heads = (head for head in runs.glob("environments/*/*/.git/HEAD") if head.is_file())
     built = [f"environments/{head.parents[2].name}/" for head in heads if head.read_bytes().strip() in removed]
-    found = _items(home, (*built, _KEPT_BETWEEN_RUNS))
+    found = _items(runs, (*built, _KEPT_BETWEEN_RUNS))
     return [item for item in found if removed_paths.isdisjoint([item.paths[0], os.path.dirname(item.paths[0])])]
 
 

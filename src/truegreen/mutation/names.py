@@ -30,7 +30,8 @@ def _refers_to(name: str, text: str, file: str) -> bool:
     if name not in words_in(text):
         return False
     is_imported = re.search(rf"\b(import|require|use)\b[^\n;]*\b{name}\b|^\s*{name},$", file, re.MULTILINE)
-    return bool(is_imported or re.search(rf"""(\.|::){name}\b|\b{name}\s*[(<]|["']{name}["']""", text))
+    is_required = re.search(rf"\b{name}\b[^\n;=]{{0,500}}= ?require\(", file)
+    return bool(is_imported or is_required or re.search(rf"""(\.|::){name}\b|\b{name}\s*[(<]|["']{name}["']""", text))
 
 
 def _parts(name: str) -> list[str]:

@@ -31,7 +31,7 @@ def prefix(
         words += ["--cap-drop", "ALL", *(word for power in _ROOTS_POWERS for word in ("--cap-add", f"CAP_{power}"))]
     for path, access in outermost_first(rules):
         if stand_ins and path in stand_ins:
-            words += ["--ro-bind", str(stand_ins[path]), str(path)]
+            words += ["--bind" if access == "write" else "--ro-bind", str(stand_ins[path]), str(path)]
         elif path not in (ROOT, Path("/dev"), Path("/proc")):
             words += _mount(path, access, layers)
     if lends_sockets and "disposable" in rules.values():  # a socket seen through an overlay refuses connections

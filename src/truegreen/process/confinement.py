@@ -71,11 +71,13 @@ def confine_run(
         rules[temporary.resolve()] = "hidden" if is_private and mechanism == "bubblewrap" else "write"
         told["TMPDIR"] = str(temporary)
     told |= _for_java(variables, told, sandbox.spare_cache) | _without_netrc(variables, named)
-    stand_ins = {}
+    stand_ins = dict(sandbox.mounts)
+    rules |= _lent_inside_mounts(sandbox, rules, own)
     for number, (path, content) in enumerate(sandbox.stand_ins.items() if mechanism == "bubblewrap" else ()):
         stand_ins[path.resolve()] = own / f"stand-in-{number}"
         stand_ins[path.resolve()].write_bytes(content)
-    return Confined([*_prefix(sandbox, rules, folder, own, stand_ins), *command], {**variables, **told})
+    prefix = _prefix(sandbox, rules, sandbox.place_of(folder), own, stand_ins)
+    return Confined([*prefix, *command], {**variables, **told})
 
 
 @contextlib.contextmanager
@@ -165,6 +167,15 @@ def _disposable(named: Rules, variables: Mapping[str, str], own: Path) -> list[P
     if _overlays_work(tuple(chosen), own):
         return chosen
     return [folder for folder in chosen if _overlays_work((folder,), own)]
+
+
+def _lent_inside_mounts(sandbox: Sandbox, rules: Rules, own: Path) -> Rules:
+    """A borrowed `node_modules` lies over the checkout's own there, and tools keep their caches in it."""
+    inside = [
+        path for path in rules if path.name == "node_modules" and not sandbox.mounts.keys().isdisjoint(path.parents)
+    ]
+    lent = tuple(path for path in inside if rules[path] == "read")
+    return dict.fromkeys(lent, "disposable") if lent and _overlays_work(lent, own) else {}
 
 
 @functools.cache

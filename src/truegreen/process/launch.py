@@ -43,6 +43,7 @@ def launch(
     confined = Confined(list(command), dict(variables))
     if sandbox:
         confined = confine_run(sandbox, command, folder, variables, slot.folder, slot.run_id)
+    shown_at = sandbox.place_of(folder) if sandbox else folder
     has_own_processes = sandbox is not None and sandbox.mechanism == "bubblewrap"  # which all end with it
     is_bounded = sandbox is not None and sandbox.bounded
     limits = {} if has_own_processes else _mark(slot.run_id)
@@ -53,7 +54,7 @@ def launch(
             child = subprocess.Popen(
                 confined.command,
                 cwd=folder,
-                env={**confined.variables, "PWD": str(folder), cleanup.MARK: slot.run_id},
+                env={**confined.variables, "PWD": str(shown_at), cleanup.MARK: slot.run_id},
                 stdin=given,
                 stdout=output,
                 stderr=subprocess.STDOUT,

@@ -45,6 +45,7 @@ class Sandbox:
     isolated: bool = False  # nothing outside the run is within reach (`isolation.py`); needs `protects_user_files`
     bounded: bool = False  # it is stopped if it takes memory or prints without end (`runaway.py`)
     enforced: bool = True  # False leaves only the throw-away home folder
+    mounts: Mapping[Path, Path] = field(default_factory=dict)  # paths, and the folders that bubblewrap shows there
 
     def forbids(self, path: Path) -> bool:
         def lies_in(folders: Sequence[Path]) -> bool:
@@ -67,6 +68,11 @@ class Sandbox:
     def with_private_temporary_folders(self) -> "Sandbox":
         """They start empty, but for the folders inside them that are named here. This needs bubblewrap."""
         return replace(self, hidden=[*self.hidden, *temporary_folders(os.environ), Path("/dev/shm")])
+
+    def place_of(self, folder: Path) -> Path:
+        """Where a command finds a folder."""
+        shown = (at / folder.relative_to(real) for at, real in self.mounts.items() if folder.is_relative_to(real))
+        return next(shown, folder)
 
     def rules(self) -> Rules:
         """For the paths that are named here and exist."""

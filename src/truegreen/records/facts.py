@@ -186,6 +186,9 @@ class SuiteFacts(Struct, frozen=True, kw_only=True):
     unmet_requirements: tuple[UnmetRequirement, ...] = ()
     undeclared_imports: tuple[UndeclaredImport, ...] = ()
     stale_builds: dict[str, tuple[str, ...]] = {}  # a carried build, and its sources that changed
+    outdated: dict[str, tuple[str, ...]] = {}  # likewise for any other ignored build or generated code
+    too_large: tuple[str, ...] = ()  # ignored folders that the tests name, and that could be neither copied nor lent
+    tied_to_the_path: dict[str, str] = {}  # red tests by id, and a file that holds the repository's absolute path
     left_behind: tuple[str, ...] = ()  # ignored files that failures name, and that were not carried
     left_behind_by_test: dict[str, tuple[str, ...]] = {}  # by id: those of them that each failure names
     blocked_by_sandbox: tuple[str, ...] = ()  # tests of `pinned` whose version at head passes only outside its sandbox

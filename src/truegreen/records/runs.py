@@ -263,6 +263,8 @@ class Run(Observation, frozen=True, kw_only=True):
     containment: Containment = "not contained"
     rewritten: dict[str, bool] = {}  # committed files that the run used and wrote to, and whether they then differed
     unavailable: tuple[str, ...] = ()  # submodules and LFS files that this clone does not have
+    made: tuple[str, ...] = ()  # ignored files and folders of the user's that the run itself wrote in its checkout
+    unmade: tuple[str, ...] = ()  # those that the project's own command for them failed to build
     reused: bool = False
     sealed: str = ""  # for held-out tests, whose run shows counts only: the ledger's key to the whole of it
 

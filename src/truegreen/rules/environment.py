@@ -18,6 +18,8 @@ from truegreen.rules.wording import files, first_and_others, grouped, ids, locat
 def findings(view: SuiteView) -> Iterator[Finding]:
     yield from _altered(view)
     yield from _silenced(view)
+    yield from _outdated(view)
+    yield from _too_large(view)
 
 
 def large_files(facts: Facts) -> Iterator[Finding]:
@@ -100,6 +102,37 @@ def _edited_vendored_code(edited: list[AlteredFile]) -> Finding:
         next_step=edited[0].remedy,
         files=tuple(file.path for file in edited),
     )
+
+
+def _outdated(view: SuiteView) -> Iterator[Finding]:
+    for build, sources in view.suite.outdated.items():
+        yield Finding(
+            rule="environment.stale_build",
+            severity="error",
+            summary="An ignored build may not match its sources",
+            expected=f"{build} is made from each commit's own sources",
+            observed=f"it was copied from the working tree, and {some(sources)} changed",
+            location=Location(sources[0]),
+            next_step=(
+                f"Make {build} again in your folder, then verify again. To have it made for each commit, name the "
+                "command as `build` under [tests] in truegreen.toml."
+            ),
+            files=(build, *sources),
+        )
+
+
+def _too_large(view: SuiteView) -> Iterator[Finding]:
+    is_missed = any(not test.green for test in view.at_head.tests)
+    for path in view.suite.too_large:
+        yield Finding(
+            rule="environment.incomplete",
+            severity="error" if is_missed else "advisory",
+            summary="The tests ran without ignored data that they name",
+            expected=f"the tests find {path}",
+            observed="it is too large to copy unasked, and with no sandbox it cannot be lent read-only",
+            next_step=f'Put `carry = ["{path}"]` under [tests] in truegreen.toml.',
+            files=(path,),
+        )
 
 
 def _silenced(view: SuiteView) -> Iterator[Finding]:

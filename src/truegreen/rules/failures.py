@@ -39,6 +39,11 @@ def environment_fault(view: SuiteView, test: TestResult) -> str:
         return f"The project declares {test.missing}, but its environment lacks it. Install the dependencies."
     if test.cause == "service" and view.base_lacks_a_service:
         return "The base cannot reach that service either. Start it, then verify again."
+    if holder := view.suite.tied_to_the_path.get(test.id):
+        return (
+            f"{holder} holds the absolute path of your folder, and the tests run in a copy elsewhere. Work that path "
+            "out when the test runs. Or, on Linux, install bubblewrap, which shows the copy at your folder's path."
+        )
     unavailable = view.head_run.unavailable if view.head_run else ()
     if test.names_unavailable or (unavailable and view.red_at_base(test)):
         return (

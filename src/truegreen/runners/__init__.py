@@ -19,6 +19,8 @@ _RUNNERS: dict[str, tuple[str, Language | None]] = {
     "unittest": ("truegreen.runners.python.runner:UNITTEST", PYTHON),
     "vitest": ("truegreen.runners.node.runner:VITEST", JAVASCRIPT),
     "jest": ("truegreen.runners.node.runner:JEST", JAVASCRIPT),
+    "mocha": ("truegreen.runners.node.runner:MOCHA", JAVASCRIPT),
+    "bun test": ("truegreen.runners.node.runner:BUN_TEST", JAVASCRIPT),
     "node:test": ("truegreen.runners.node.runner:NODE_TEST", JAVASCRIPT),
     "junit": ("truegreen.runners.generic:JUNIT", None),
     "tap": ("truegreen.runners.generic:TAP", None),

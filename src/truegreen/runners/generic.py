@@ -180,12 +180,12 @@ class _Places:
 
     def settle(self, test: TestResult, path: str) -> TestResult:
         """The checkout's own place is no part of a name."""
-        root = f"{self._job.checkout}/"
+        root = f"{self._job.seen_at}/"
         return replace(test, id=test.id.replace(root, ""), function=test.function.replace(root, ""), path=path)
 
     def _as_a_path(self, name: str) -> str:
         name = name.replace("\\", "/")
-        candidates = (paths.join(self._job.project.folder, name), name.removeprefix(f"{self._job.checkout}/"))
+        candidates = (paths.join(self._job.project.folder, name), name.removeprefix(f"{self._job.seen_at}/"))
         return next((path for path in candidates if path in self._files), "")
 
     def _as_a_module(self, name: str) -> str:

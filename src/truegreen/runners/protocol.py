@@ -75,6 +75,12 @@ class Job(Struct, frozen=True):
     warm_cache: Path | None = None  # set where `cache` is thrown away: the kept one, to take dependencies from
     # Where no sandbox isolates the run, a runner that can do so watches for effects outside it, or also refuses them.
     effects: Literal["", "watch", "refuse"] = ""
+    mounted_at: Path | None = None  # the repository's own path, where the command finds the checkout there too
+
+    @property
+    def seen_at(self) -> Path:
+        """The checkout's root in the paths that the command reports. We ourselves read and write in `checkout`."""
+        return self.mounted_at or self.checkout.resolve()
 
     @property
     def is_an_experiment(self) -> bool:
@@ -94,6 +100,7 @@ class Toolchain(ABC):
     packages: Mapping[str, str]  # name and version
     fingerprint: str  # changes whenever the toolchain or an installed package does
     read_only: Sequence[Path] = ()  # folders outside the repository that a run must not change
+    builds: Sequence[str] = ()  # ignored folders that it makes anew in each checkout
 
     @abstractmethod
     def execute(self, job: Job) -> Observation:

@@ -16,6 +16,7 @@ from truegreen.runners.gradle import events as gradle
 from truegreen.runners.jvm.modules import Module
 from truegreen.runners.lacks import in_a_failure
 from truegreen.runners.maven import reports
+from truegreen.runners.node.bun_reports import Printed
 from truegreen.runners.node.events import Events
 from truegreen.runners.node.observation import Observer
 from truegreen.runners.output import lines_in
@@ -136,10 +137,18 @@ def python_probe(data, folder):
     return _is_green(seen.tests, whole=seen.report == "complete")
 
 
+def bun_text(data, folder):
+    """What Bun prints can only add failures, so nothing in it reads as green."""
+    printed = Printed(lines_in(written(folder / "text", data)), "a.test.js".__eq__)
+    encode([list(map(list, printed.errors.values())), printed.unhandled, list(printed.retries.values())])
+    return False
+
+
 def node_probe(data, folder):
     events = Events(written(folder / "events", data.replace(b"CHECKOUT", bytes(folder))))
     events.progress()
     project = Project(Files({"a.test.js": seeds.JS_TESTS.encode(), "package.json": b'{"name": "shop"}'}), "")
-    seen = Observer(events, SimpleNamespace(checkout=folder, project=project, selection=None), [folder]).observe()
+    job = SimpleNamespace(checkout=folder, seen_at=folder.resolve(), project=project, selection=None)
+    seen = Observer(events, job, [folder]).observe()
     encode(seen)
     return _is_green(seen.tests, whole=seen.report == "complete")

@@ -135,6 +135,20 @@ PYTHON_PROBE = lines(
         {"event": "finish"},
     ]
 )
+BUN_TEXT = f"""a.test.js:
+# Unhandled error between tests
+{"-" * 31}
+error: Cannot find package 'absent' from 'a.test.js'
+{"-" * 31}
+1 | test("one", () => expect(1).toBe(2));
+                                ^
+error: expect(received).toBe(expected)
+(fail) sums > one [0.16ms]
+(fail) slow [8.87ms]
+  ^ this test timed out after 5ms.
+(pass) shaky (attempt 2)
+Ran 3 tests across 1 file. [80.00ms]
+"""
 _ERROR = "Error: Cannot find module './b.js' from 'a.js'\n    at f (CHECKOUT/a.test.js:2:1)\n    at node:internal"
 NODE_PROBE = lines(
     [

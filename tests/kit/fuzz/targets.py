@@ -44,6 +44,7 @@ REPORTS = {
     "go test events": _target(reports.go, "jsonl", seeds.GO_EVENTS),
     "cargo test output": _target(reports.cargo, "text", seeds.CARGO_TEXT),
     "Python probe": _target(reports.python_probe, "jsonl", seeds.PYTHON_PROBE),
+    "bun test output": _target(reports.bun_text, "text", seeds.BUN_TEXT),
     "Node probe": _target(reports.node_probe, "jsonl", seeds.NODE_PROBE),
     "signed statement": _target(documents.statement, "json", documents.STATEMENT),
 }

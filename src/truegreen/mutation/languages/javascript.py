@@ -41,12 +41,12 @@ _IDLE = (
 _IMPORTS = re.compile(r"""(require|await import)\(['"][^'"]*['"]\)(\.\w+)*""")
 _UNIMPLEMENTED = re.compile(r"(?is)(throw|return Promise\.reject)\b.*((not ?(yet )?|un)implemented|\bTODO\b)")
 
-_TEST = re.compile(r"(it|test)(\.(only|concurrent|sequential))*")
-_SUITE = re.compile(r"(describe|suite)(\.(only|concurrent|sequential))*")
-_FOCUSED = re.compile(r"(it|test|describe|suite|context)(\.\w+)*\.only(\.\w+)*|f(it|describe)(\.each)?")
-_OUR_RUNNERS = re.compile(r"""['"](vitest|@jest/globals|node:test)['"]""")
+_TEST = re.compile(r"(it|test|specify)(\.(only|concurrent|sequential))*")
+_SUITE = re.compile(r"(describe|suite|context)(\.(only|concurrent|sequential))*")
+_FOCUSED = re.compile(r"(it|test|specify|describe|suite|context)(\.\w+)*\.only(\.\w+)*|f(it|describe)(\.each)?")
+_OUR_RUNNERS = re.compile(r"""['"](vitest|@jest/globals|node:test|bun:test|mocha)['"]""")
 _OF_ANOTHER_RUNNER = re.compile(
-    rb"""['"](@playwright/|playwright|@wdio/|detox|bun:test|mocha|jasmine|@std/|@vitest/browser|vitest/browser)"""
+    rb"""['"](@playwright/|playwright|@wdio/|detox|jasmine|@std/|@vitest/browser|vitest/browser)"""
     rb"""|\b(cy|Cypress|Deno)\.\w+[.(]"""
 )
 _RUN_APART = re.compile(

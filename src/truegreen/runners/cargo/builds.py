@@ -33,7 +33,8 @@ _WITHOUT_LINTS = "without lints"  # a key in the notes, beside the files' paths
 def build_folder(job: Job) -> Iterator[Path]:
     """One for each slot, since runs in different slots may overlap."""
     project = f"cargo-{digest(job.project.folder)[:6]}"
-    name = f"{project}-{digest(str(job.scratch))[:6]}"
+    place = f"{job.scratch}{job.mounted_at or ''}"  # Cargo does not build again when only the package's path is new
+    name = f"{project}-{digest(place)[:6]}"
     folder, notes = job.cache / name, private_folder(job.own_cache) / f"{name}.json"
     if job.warm_cache:
         if idle := list(job.own_cache.glob(f"{project}-*.json")):  # a folder that is in use has no notes

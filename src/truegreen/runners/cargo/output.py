@@ -135,8 +135,9 @@ class Target:
 
 
 class Call:
-    def __init__(self, record: Path, checkout: Path, canary: str) -> None:
+    def __init__(self, record: Path, checkout: Path, canary: str, mounted_at: Path | None = None) -> None:
         self._record, self._checkout, self._canary = record, checkout, canary
+        self._seen_at = mounted_at or checkout
         build = self._noted("build") or {}
         self.messages: list[dict[str, Any]] = build.get("messages", [])
         self.said: str = build.get("said", "")
@@ -170,7 +171,7 @@ class Call:
 
     def inside(self, file: str) -> str | None:
         path = Path(file).resolve()
-        return paths.join("", str(path.relative_to(self._checkout))) if path.is_relative_to(self._checkout) else None
+        return paths.join("", str(path.relative_to(self._seen_at))) if path.is_relative_to(self._seen_at) else None
 
     def target(self, message: dict[str, Any]) -> Target:
         package, root = self.inside(message["manifest_path"]) or "", self.inside(message["target"]["src_path"]) or ""

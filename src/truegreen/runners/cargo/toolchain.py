@@ -101,7 +101,7 @@ class CargoToolchain(Toolchain):
         for attempt in range(_MOST_BUILDS):
             shim = compiled.Shim(job.scratch / f"cargo-{attempt}", "cargo", settings)
             shim.launch(job, variables, _FAILURE)
-            calls = [_read(record, checkout, name) for record in shim.calls()]
+            calls = [_read(record, checkout, name, job.mounted_at) for record in shim.calls()]
             broken = {call.target(error) for call in calls for error in call.errors}
             if not broken or any(target.kind != "test" or not target.root for target in broken):
                 break
@@ -144,8 +144,8 @@ class NextestToolchain(CargoToolchain):
         self.fingerprint = digest([self.fingerprint, version])
 
 
-def _read(record: Path, checkout: Path, canary: str) -> Call:
-    return (NextestCall if record.with_suffix(".nextest").exists() else Call)(record, checkout, canary)
+def _read(record: Path, checkout: Path, canary: str, mounted_at: Path | None) -> Call:
+    return (NextestCall if record.with_suffix(".nextest").exists() else Call)(record, checkout, canary, mounted_at)
 
 
 def _path_packages(call: Call) -> Iterator[tuple[str, str]]:

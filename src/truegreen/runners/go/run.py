@@ -54,7 +54,7 @@ class GoRun:
         self._token = compiled.canary_token(job.own_cache)
         tests = (path for path in job.project.tree.entries if path.endswith("_test.go") and modules.is_built(path))
         self._packages = [Package(job.checkout, folder) for folder in sorted(set(map(paths.parent, tests)))]
-        self._overlay = _write_overlay(job.scratch, self._packages, self._token)
+        self._overlay = _write_overlay(job.scratch, job.seen_at, self._packages, self._token)
         self._asked = _worth_asking(self._packages) if job.selection is None else []
         self._chosen = self._selection()
         self._excused: list[Stream] = []  # those that a panic ended, and whose other tests are not missed
@@ -131,7 +131,7 @@ class GoRun:
     def _launch(self, attempt: int, chosen: dict[str, list[str]] | None) -> tuple[list[tuple[str, Stream]], set[str]]:
         job = self._job
         folder = job.scratch / f"go-{attempt}"
-        folders = [str(job.checkout / each) for each in chosen or ()]
+        folders = [str(job.seen_at / each) for each in chosen or ()]
         quote = "'" if '"' in str(folder) else '"'
         settings = {"exec": f"{quote}{folder}/exec{quote}", "overlay": str(self._overlay), "folders": folders}
         if job.selection and job.selection.tries_faults:
@@ -195,7 +195,7 @@ def name_of(token: str) -> str:
     return f"TestTruegreen{token}"
 
 
-def _write_overlay(folder: Path, packages: Iterable[Package], token: str) -> Path:
+def _write_overlay(folder: Path, checkout: Path, packages: Iterable[Package], token: str) -> Path:
     """Build a test that must fail into each test binary through an overlay, so that the checkout stays as it is.
 
     It fails only in a short second start of that binary. The suite's exit status and `TestMain` never see a failure.
@@ -205,7 +205,7 @@ def _write_overlay(folder: Path, packages: Iterable[Package], token: str) -> Pat
         if package.name:
             file = folder / f"{package.name}_test.go"
             file.write_text(_SOURCE.format(package=package.name, token=token, name=name_of(token)), encoding="utf-8")
-            replace[str(package.checkout / package.folder / f"z{token}_test.go")] = str(file)
+            replace[str(checkout / package.folder / f"z{token}_test.go")] = str(file)
     (overlay := folder / "overlay.json").write_text(json.dumps({"Replace": replace}))
     return overlay
 

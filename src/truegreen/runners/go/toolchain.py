@@ -66,11 +66,11 @@ class GoToolchain(Toolchain):
             folder = paths.parent(manifest)
             for name, target in modules.local_targets(tree.text(manifest)):
                 inside = paths.join(folder, target)
-                if inside.startswith(".."):
-                    problem = f"{manifest} takes {name} from {target}, which is outside the repository."
-                    next_step = "Depend on a published version, or bring that module into the repository."
+                if inside.startswith("..") and not os.path.isdir(os.path.normpath(job.checkout / inside)):
+                    problem = f"{manifest} takes {name} from {target}, which is not there beside the repository."
+                    next_step = "Check that module out there, or depend on a published version."
                     raise CannotMeasure("environment.incomplete", problem, next_step, path=manifest)
-                if os.path.isabs(target):
+                if os.path.isabs(target) and not Path(target).is_relative_to(job.seen_at):
                     if name in own or any(Path(target).resolve().is_relative_to(w) for w in self._worktrees):
                         yield name, target
                 elif _differs(job.project, vendored := paths.join(folder, f"vendor/{name}"), inside):
@@ -91,7 +91,7 @@ def _has_a_workspace(job: Job) -> bool:
     for folder in (f for f in paths.ancestors(project.folder) if (job.checkout / f / "go.work").is_file()):
         used = modules.directives(compiled.read_record(job.checkout / folder / "go.work"), "use")
         return not project.has("go.mod") or any(paths.join(folder, words[0]) == project.folder for words in used)
-    return False
+    return (job.checkout.parent / "go.work").is_file()
 
 
 def altered_files(job: Job, variables: Mapping[str, str], module_cache: Path) -> tuple[AlteredFile, ...]:

@@ -72,19 +72,21 @@ class GradleToolchain(Toolchain):
             home.keep(own_home, job)
         found = [test for task, module in tasks for test in task.results(module)]
         tests = [test for test in found if name not in test.id]
-        unbuilt = events.compile_failure(log, job.checkout, job.project.folder) if status else None
+        unbuilt = events.compile_failure(log, job.seen_at, job.project.folder) if status else None
         # A task that waited in vain for another has tests that nobody counted.
         was_stopped = status and not unbuilt and not all(task.of_kind("ended") or _is_idle(task) for task, _ in tasks)
         is_whole = status is not None and not was_stopped and all(task.is_whole for task, _ in tasks)
         has_reported = tasks or unbuilt or (seen and status == 0)
         everyone = list(modules.values())
-        foreign = (jvm.foreign_code(module, task.class_path, everyone, self._worktrees) for task, module in tasks)
+        foreign = (
+            jvm.foreign_code(module, task.class_path, everyone, self._worktrees, job.seen_at) for task, module in tasks
+        )
         return Observation(
             report="absent" if not has_reported else "complete" if is_whole else "unfinished",
             tests=results.selected([*tests, *filter(None, [unbuilt])], job.selection),
             last_started=next((test.id for test in tests if test.outcome == "not_run"), ""),
             canary=results.worst_canary(jvm.as_canary(test) for test in found if name in test.id),
-            imports=dict(own for task, module in tasks for own in _own_classes(task, module)),
+            imports=dict(own for task, module in tasks for own in _own_classes(task, module, job.seen_at)),
             foreign=dict(copy for copies in foreign for copy in copies),
             altered=altered,
         )
@@ -142,7 +144,7 @@ def _modules(job: Job, folders: set[str]) -> list[jvm.Module]:
 
 def _as_built(job: Job, seen: Sequence[events.Event]) -> dict[str, jvm.Module]:
     """The checkout's projects as Gradle named them, by their folders as it spelled those."""
-    checkout, projects = os.path.realpath(job.checkout), {e.folder: e for e in seen if e.kind == "project" and e.folder}
+    checkout, projects = job.seen_at, {e.folder: e for e in seen if e.kind == "project" and e.folder}
     folders = {spelled: paths.join("", os.path.relpath(spelled, checkout)) for spelled in projects}
     folders = {spelled: folder for spelled, folder in folders.items() if not folder.startswith("..")}
     by_folder = {module.folder: module for module in _modules(job, set(folders.values()))}
@@ -152,11 +154,9 @@ def _as_built(job: Job, seen: Sequence[events.Event]) -> dict[str, jvm.Module]:
     }
 
 
-def _own_classes(task: events.Task, module: jvm.Module) -> Iterator[tuple[str, str]]:
-    checkout = module.checkout.resolve()
-    for entry in task.class_path:
-        if entry.match("classes/*/main") and entry.is_relative_to(checkout / module.output) and entry.is_dir():
-            yield module.artifact, str(entry.relative_to(checkout))
+def _own_classes(task: events.Task, module: jvm.Module, seen_at: Path) -> Iterator[tuple[str, str]]:
+    own = (entry.relative_to(seen_at) for entry in task.class_path if entry.is_relative_to(seen_at / module.output))
+    return ((module.artifact, str(e)) for e in own if e.match("classes/*/main") and (module.checkout / e).is_dir())
 
 
 def altered_files(class_path: Iterable[Path], cache: Path) -> tuple[AlteredFile, ...]:

@@ -96,10 +96,10 @@ def installed_copy_of(entry: Path, modules: Sequence[Module]) -> Module | None:
 
 
 def foreign_code(
-    module: Module, class_path: Iterable[Path], modules: Sequence[Module], worktrees: Sequence[Path]
+    module: Module, class_path: Iterable[Path], modules: Sequence[Module], worktrees: Sequence[Path], checkout: Path
 ) -> Iterator[tuple[str, str]]:
     """A sibling that the command did not build is taken from the local repository, however old that copy is."""
-    for entry in (entry for entry in class_path if not entry.is_relative_to(module.checkout)):
+    for entry in (entry for entry in class_path if not entry.is_relative_to(checkout)):
         copied = installed_copy_of(entry, modules)
         if copied and copied is not module:
             yield copied.artifact, str(entry)

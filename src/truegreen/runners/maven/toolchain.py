@@ -68,7 +68,7 @@ class MavenToolchain(Toolchain):
         except UnreadableReport:
             return Observation(report="unfinished", channel="report file")
         canaries, tests = [t for t in found if name in t.id], [t for t in found if name not in t.id]
-        unbuilt = reports.compile_failure(log, job.checkout, job.project.folder)
+        unbuilt = reports.compile_failure(log, job.seen_at, job.project.folder)
         # Failures that Maven logged and no report shows were edited out of one.
         is_edited = not any(t.red for t in tests) and reports.failures_logged(log) > sum(t.red for t in canaries)
         is_whole = has_ended and not is_edited and (unbuilt is not None or not reports.was_cut_short(log))
@@ -81,9 +81,11 @@ class MavenToolchain(Toolchain):
             tests=results.selected([*tests, *filter(None, [unbuilt])], job.selection),
             last_started=_last_started(reports.crashed_class(log), job),
             canary=results.worst_canary(map(jvm.as_canary, canaries)),
-            imports=dict(_own_classes(modules)),
+            imports=dict(_own_classes(modules, job.seen_at)),
             foreign=dict(
-                c for m in modules for c in jvm.foreign_code(m, reports.class_path(m), modules, self._worktrees)
+                c
+                for m in modules
+                for c in jvm.foreign_code(m, reports.class_path(m), modules, self._worktrees, job.seen_at)
             ),
             altered=altered_files((e for module in modules for e in reports.class_path(module)), job.own_cache),
         )
@@ -121,9 +123,9 @@ def _last_started(crashed_class: str, job: Job) -> str:
     return next((test.id for test in chosen if paths.stem(test.path) == name), crashed_class)
 
 
-def _own_classes(modules: Sequence[Module]) -> Iterator[tuple[str, str]]:
+def _own_classes(modules: Sequence[Module], checkout: Path) -> Iterator[tuple[str, str]]:
     used = {entry for module in modules for entry in reports.class_path(module)}
-    return ((m.artifact, f"{m.output}/classes") for m in modules if m.checkout / m.output / "classes" in used)
+    return ((m.artifact, f"{m.output}/classes") for m in modules if checkout / m.output / "classes" in used)
 
 
 def _selecting(selection: Selection | None) -> list[str]:

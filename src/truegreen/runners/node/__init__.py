@@ -1,1 +1,1 @@
-"""What node:test, Jest and Vitest share. `inside/` is the probe, which runs in the project's own Node."""
+"""JavaScript and TypeScript: Jest, Vitest, Mocha, Bun and node:test."""

@@ -24,6 +24,15 @@ class Finish(Event, frozen=True):
     pass
 
 
+class Declared(Event, frozen=True):
+    """A test as Bun was given it. The titles of a table still have their placeholders."""
+
+    file: str
+    titles: tuple[str, ...]
+    failing: bool = False
+    table: bool = False
+
+
 class Started(Event, frozen=True):
     file: str
     titles: tuple[str, ...]
@@ -78,7 +87,7 @@ class Read(Event, frozen=True):
 
 
 _DECODER = msgspec.json.Decoder(
-    Start | Finish | Started | Test | Script | Canary | Patch | Loaded | Installed | Support | Read
+    Start | Finish | Declared | Started | Test | Script | Canary | Patch | Loaded | Installed | Support | Read
 )
 E = TypeVar("E", bound=Event)
 
@@ -95,11 +104,13 @@ class Events:
     def of(self, kind: type[E]) -> list[E]:
         return self._by_kind[kind]
 
+    def add(self, event: Event) -> None:
+        self._by_kind[type(event)].append(event)
+
     def catch_up(self) -> None:
         for line in self._channel.new_lines([self._file]):
             try:
-                event = _DECODER.decode(line)
-                self._by_kind[type(event)].append(event)
+                self.add(_DECODER.decode(line))
             except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
                 self.garbled = True
 

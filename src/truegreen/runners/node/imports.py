@@ -18,7 +18,7 @@ _MOST_FILES_READ = 5000
 _MAY_IMPORT = (*SOURCE_SUFFIXES, ".vue", ".svelte", ".astro", ".mdx")
 _PASSIVE_MODULES = re.compile(
     r"(node:)?(test|assert|buffer|crypto|events|fs|os|path|process|querystring|stream|timers|url|util|zlib)(/\w+)?"
-    r"|@jest/globals"
+    r"|@jest/globals|bun:test"
 )
 _RUNS_CODE = re.compile(
     r"exec|spawn|shell|zx|worker|pool|piscina|load|require|import|jiti|puppeteer|playwright|nuxt|next"
@@ -26,7 +26,7 @@ _RUNS_CODE = re.compile(
 _OTHER_MEANS = re.compile(
     r"""\b(require|import|requireActual|importActual)\s*\(\s*(?!['"][^'"]*['"]\s*\))|\b(requireActual|importActual)\b"""
     r"|\b(__dirname|__filename|process\.cwd|import\.meta\.(?!env|vitest)|require\.(context|resolve)|eval\(|localhost)"
-    r"|\b(new (Function|Worker)|fetch)\(|127\.0\.0\.1"
+    r"|\b(new (Function|Worker)|fetch)\(|127\.0\.0\.1|\bBun\.(spawn|\$)"
 )
 _LOADED_BY_THE_RUNNER = re.compile(r"(?i)set-?up|(jest|vitest)\.|preset|environment|register|preload|__mocks__")
 

@@ -22,12 +22,15 @@ from truegreen.runners.results import after_an_early_stop, tidied, worst_of_each
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _FRAME = re.compile(r"(?m)^[ \t]+at ")
-_RUNNERS_FRAME = re.compile(r"\n[ \t]+at .*(\bnode:|/probe/\w+\.cjs|/node_modules/(@?jest|@?vitest|tinypool)).*")
+_RUNNERS_FRAME = re.compile(r"\n[ \t]+at .*(\bnode:|/probe/\w+\.cjs|/node_modules/(@?jest|@?vitest|tinypool|mocha/)).*")
 _MISSING = re.compile(
     r"""(?:Cannot find (?:module|package)|Failed to (?:resolve import|load url)) ['"]?([^'"\s]+)['"]?"""
     r"""(?: from ['"]([^'"]+)['"])?"""
 )
-_UNEXPECTED_PASS = ("Expect test to fail", "Failing test passed even though", "test was expected to fail but passed")
+_UNEXPECTED_PASS = (
+    *("Expect test to fail", "Failing test passed even though", "test was expected to fail but passed"),
+    "marked as failing but it passed",
+)
 _LINES_OF_A_MESSAGE = 8
 
 _COMMENT = re.compile(r"(?s)/\*.*?(?:\*/|\Z)|//[^\n]*")
@@ -38,7 +41,7 @@ _IS_NO_SCRIPT = re.compile(r"\bexports?\b|['\"]node:test['\"]")
 class Observer:
     def __init__(self, events: Events, job: Job, worktrees: Sequence[Path]) -> None:
         self._events, self._job, self._worktrees = events, job, worktrees
-        self._checkout = job.checkout.resolve()
+        self._checkout = job.seen_at
         self._sources: dict[str, bytes] = {}
 
     def observe(self) -> Observation:
@@ -76,7 +79,7 @@ class Observer:
     def _source(self, path: str) -> bytes:
         """From git where it has the file: the run may have rewritten its copy."""
         if path not in self._sources:
-            file, known = self._checkout / path, self._job.project.tree.read(path)
+            file, known = self._job.checkout / path, self._job.project.tree.read(path)
             is_readable = known is None and os.path.isfile(file) and path.endswith(SOURCE_SUFFIXES)
             self._sources[path] = file.read_bytes() if is_readable else known or b""
         return self._sources[path]
@@ -166,7 +169,10 @@ class Observer:
         return found
 
     def _patches(self) -> Iterator[Patch]:
-        """Vitest wraps a replaced matcher in a function of its own, so only the text tells who replaced it."""
+        """Vitest wraps a replaced matcher in a function of its own, and Bun cannot say where a function is from.
+
+        Then only the text tells who replaced it.
+        """
         for patch in set(self._events.of(sent.Patch)):
             owner, _, key = patch.target.partition(".")
             if path := self._inside(patch.file):
@@ -176,6 +182,9 @@ class Observer:
                     rb"(?s)\A(?>.*?\bexpect\??\.extend\().*?[\s{,'\"]%s['\"]?\s*[:(,]" % re.escape(key.encode())
                 )
                 yield from (Patch(patch.target, path) for path in self._loaded if extends.search(self._source(path)))
+            if not patch.file and self._events.of(sent.Declared):
+                assigns = re.compile(rb"\.%s ?=(?!=)" % re.escape(patch.target.rpartition(".")[2].encode()))
+                yield from (Patch(patch.target, path) for path in self._loaded if assigns.search(self._source(path)))
 
 
 def with_error(test: TestResult, error: str, checkout: Path, folder: str) -> TestResult:

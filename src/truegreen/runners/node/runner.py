@@ -1,6 +1,6 @@
-"""The JavaScript runners: Jest, Vitest and node:test.
+"""The JavaScript runners: Jest, Vitest, Mocha, Bun and node:test.
 
-One probe serves all three, so a command may start any mix of them. The parts that need a parser are imported late,
+One probe serves them all, so a command may start any mix of them. The parts that need a parser are imported late,
 because every verification asks each runner whether a project is its own.
 """
 
@@ -26,7 +26,8 @@ from truegreen.runners.protocol import Capabilities, Project, Runner, Toolchain
 from truegreen.runners.survey import Survey
 
 _STEERING = re.compile(
-    r"NODE_(OPTIONS|PATH|TEST_\w+|V8_COVERAGE|PRESERVE_SYMLINKS)|JEST_\w+|VITEST\w*|UPDATE_SNAPSHOT|INIT_CWD"
+    r"NODE_(OPTIONS|TEST_\w+|V8_COVERAGE|PRESERVE_SYMLINKS)|JEST_\w+|VITEST\w*|UPDATE_SNAPSHOT|INIT_CWD"
+    r"|MOCHA_(OPTIONS|WORKER_ID)|BUN_OPTIONS"
     r"|npm_(package|lifecycle)_\w+|npm_config_(local_prefix|ignore_scripts|script_shell|node_options|workspaces?)",
     re.I,
 )
@@ -35,6 +36,12 @@ _ANY_RUNNER = re.compile(r"\b(jest|vitest|mocha|ava|tape?|jasmine|karma|uvu|play
 _JEST_CALL = re.compile(r"(?<![\w.-])jest(\.js)?(?![\w.-])|\b(react-scripts|craco|react-app-rewired|tsdx|dts) test\b")
 
 _NODE_TEST_CALL = re.compile(r"\b(node|tsx)\b[^\n;&|]{0,1000}\s--test(?![\w-])")
+
+_MOCHA_CALL = re.compile(r"(?<![\w.-])(_|ts-)?mocha(\.js)?(?![\w.:-])")
+
+_BUN_CALL = re.compile(r"(?<![\w.-])bun( +-[^\s]{1,200}){0,9} +test(?![\w.:/-])")
+
+_IMPORTS_A_RUNNER = re.compile(r"""['"](?:(mocha)|bun:test)['"]""")
 
 
 class NodeRunner(Runner):
@@ -84,7 +91,12 @@ class NodeRunner(Runner):
     def borrow(self, project: Project, worktrees: Sequence[Path], variables: Mapping[str, str]) -> Toolchain:
         from truegreen.runners.node.toolchain import NodeToolchain
 
-        toolchain = NodeToolchain(project, worktrees, variables)
+        kind = NodeToolchain
+        if self is BUN_TEST or BUN_TEST.is_called_by(packages.scripts_reached(project)):
+            from truegreen.runners.node.bun import BunToolchain
+
+            kind = BunToolchain
+        toolchain = kind(project, worktrees, variables)
         if self.package and not toolchain.read_only and not shutil.which(self.package, path=variables.get("PATH")):
             raise _nothing_installed(project, worktrees[0], self.package)
         return toolchain
@@ -128,6 +140,11 @@ class NodeRunner(Runner):
 
         loading = that_may_load(files, {test.path for test in tests}, project.tree)
         return [test for test in tests if test.path in loading]
+
+    def leaves_out(self, path: str, project: Project, tests: Sequence[TestResult]) -> bool:
+        """A file that is written for Mocha or Bun, beside a suite of another runner."""
+        found = _IMPORTS_A_RUNNER.search(project.tree.text(path))
+        return found is not None and self is not (MOCHA if found[1] else BUN_TEST)
 
     def dependencies(self, project: Project) -> dict[str, set[str]]:
         return packages.dependencies(project)
@@ -194,6 +211,70 @@ class Vitest(NodeRunner):
 
 
 VITEST = Vitest()
+
+
+class Mocha(NodeRunner):
+    """Mocha 8 to 12, from its command line or as a library."""
+
+    name = "mocha"
+    package = "mocha"
+    plain_command = ("npx", "mocha")
+
+    def is_used_by(self, project: Project) -> bool:
+        ends = ("js", "cjs", "mjs", "json", "jsonc", "yml", "yaml")
+        has_its_key = any("mocha" in own.fields for own in packages.around(project)[:1])
+        if has_its_key or any(project.has(f".mocharc.{end}") for end in ends):
+            return True
+        return _depends_on(project, "mocha") and not NODE_TEST.is_used_by(project)
+
+    def looks_like_a_test(self, path: str) -> bool:
+        return NODE_TEST.looks_like_a_test(path)  # both run every script in `test`
+
+    def is_called_by(self, script: str) -> bool:
+        return bool(_MOCHA_CALL.search(script))
+
+
+MOCHA = Mocha()
+
+
+class BunTest(NodeRunner):
+    """Bun's own test runner, from Bun 1.3 on."""
+
+    name = "bun test"
+    package = None
+    plain_command = ("bun", "test")
+    capabilities = structs.replace(NodeRunner.capabilities, has_own_channel=False, stops_at_first_failure=False)
+
+    def detect(self, project: Project) -> tuple[str, ...] | None:
+        command = super().detect(project)
+        if command is None or command[0] != "npm" or shutil.which("npm"):
+            return command
+        return ("bun", "run", *(["--filter=*"] if "--workspaces" in command else []), "test")
+
+    def is_used_by(self, project: Project) -> bool:
+        if not any(map(self.looks_like_a_test, project.files)):
+            return False
+        if any(paths.within(path, project.folder) for path in project.tree.mentioning("bun:test", *SOURCE_GLOBS)):
+            return True
+        return any(map(project.has, ("bunfig.toml", "bun.lock", "bun.lockb"))) and not NODE_TEST.is_used_by(project)
+
+    def is_called_by(self, script: str) -> bool:
+        return bool(_BUN_CALL.search(script))
+
+    def tests_labelled(self, labels: Collection[str], tests: Sequence[TestResult]) -> Mapping[str, list[TestResult]]:
+        """Bun fills in a table's titles out of the probe's sight, so such a label stands for every row."""
+        from truegreen.runners.node.source import pattern_for
+
+        found = dict(super().tests_labelled(labels, tests))
+        for label in set(labels) - found.keys():
+            path, _, titles = label.partition("::")
+            fits = re.compile(pattern_for(titles), re.S).fullmatch
+            if rows := [test for test in tests if test.path == path and fits(test.id.partition("::")[2])]:
+                found[label] = rows
+        return found
+
+
+BUN_TEST = BunTest()
 
 
 class NodeTest(NodeRunner):

@@ -14,7 +14,7 @@ from truegreen.runners.node import packages, splices
 from truegreen.runners.node.packages import SOURCE_SUFFIXES
 from truegreen.runners.node.splices import vite_config
 from truegreen.runners.protocol import Split
-from truegreen.runners.splice import Crossing, splice
+from truegreen.runners.splice import Crossing, splice, toml_tables
 from truegreen.runners.survey import Survey
 
 _SUFFIX = r"\.[cm]?[jt]sx?"
@@ -24,19 +24,21 @@ _TEST_FILE = re.compile(
 _RUNNER_FILE = re.compile(
     rf"(jest|vitest)[.-].*(config|setup|workspace|projects|preset).*|(jest|vitest)\..*json|setup-?(Tests|jest){_SUFFIX}"
     r"|(tsconfig|\.swcrc|\.babelrc|babel)([.-].*)?[.-](test|spec|jest|vitest)s?([.-].*)?(?<![jt]s)(?<!sx)(?<!md)"
+    r"|\.?mocharc([.-].*)?|mocha\.opts"
     r"|\.?(test|spec|jest)\.(swcrc|babelrc)|\.env\.test.*|\.npmrc|\.(c8|nyc)rc.*|node\.config\.json|.*\.snapshot",
     re.I,
 )
 _VITE_CONFIG = re.compile(rf"vite\.config{_SUFFIX}")
+_BUNFIG = "bunfig.toml"
 _HELPER_NAME = re.compile(r"(^|[/._-])(test-?(util|helper|setup|support|data|lib)|mock|fake|stub|fixture)", re.I)
 _TEST_LIBRARY = re.compile(
-    r"""['"](vitest|node:test|@jest/globals|@testing-library/[\w/-]+|chai|sinon|supertest)['"]"""
+    r"""['"](vitest|node:test|bun:test|mocha|@jest/globals|@testing-library/[\w/-]+|chai|sinon|supertest)['"]"""
     r"|\b(jest|vi)\.(fn|mock|spyOn)\(|\bexpect\(.{0,500}\)\.(to|not)"
 )
 _CHECKS = re.compile(r"\A(?>.*?(function|const|exports\.) ?(assert|check|expect|verify)).*\bassert[.(]", re.S)
 _ONLY_COMPARES = re.compile(r"\A(?!.*\breturn +[^\s;]).*\bassert\.\w*[eE]qual\(", re.S)
 _RUNS_NO_PROJECT_CODE = re.compile(
-    r"(node:)?(test|assert|fs|path|url|os|util)(/\w+)?|vitest|@jest/globals|chai|.*\.json"
+    r"(node:)?(test|assert|fs|path|url|os|util)(/\w+)?|vitest|bun:test|mocha|@jest/globals|chai|.*\.json"
 )
 
 
@@ -72,7 +74,7 @@ class NodeSurvey(Survey):
 
     def _is_shared_with_the_build(self, path: str) -> bool:
         name = paths.name(path)
-        return bool(splices.SETTINGS.fullmatch(name) or _VITE_CONFIG.fullmatch(name))
+        return bool(splices.SETTINGS.fullmatch(name) or _VITE_CONFIG.fullmatch(name) or name == _BUNFIG)
 
     def _role(self, path: str) -> RunnerRole:
         if _RUNNER_FILE.fullmatch(paths.name(path)) or "/__mocks__/" in f"/{path}":
@@ -150,7 +152,9 @@ class NodeSurvey(Survey):
     def _starters(self) -> set[str]:
         """Node scripts that are named for starting the runner."""
         words = re.findall(rf"(?<![\w./-])[\w./-]+{_SUFFIX}\b", packages.scripts_reached(self.project))
-        return {paths.join(self.project.folder, word) for word in words if re.search("test|jest", paths.name(word))}
+        return {
+            paths.join(self.project.folder, word) for word in words if re.search("test|jest|mocha", paths.name(word))
+        }
 
     def find_test_folders(self) -> set[str]:
         """A package is the product whatever its name, as `packages/testing` is."""
@@ -169,6 +173,8 @@ class NodeSurvey(Survey):
         if paths.name(path) == packages.MANIFEST:
             projects = (self.comparison.base, self.comparison.head)
             return splices.package_json("\n".join(map(packages.scripts_reached, projects)))
+        if paths.name(path) == _BUNFIG:
+            return toml_tables([("test",)])
         if _VITE_CONFIG.fullmatch(paths.name(path)):
             both = self.base.text(path) + self.head.text(path)
             return vite_config(path) if "test" in both or "VITEST" in both else None

@@ -17,8 +17,8 @@ from truegreen.runners.splice import Crossing, splice
 Key = tuple[str, ...]
 IN_SOURCE = b"import.meta.vitest"
 
-_TEST_KEYS: tuple[Key, ...] = (("jest",), ("c8",), ("nyc",), ("babel", "env", "test"))
-_TEST_SCRIPT = re.compile(r"test|spec|coverage|jest")
+_TEST_KEYS: tuple[Key, ...] = (("jest",), ("mocha",), ("c8",), ("nyc",), ("babel", "env", "test"))
+_TEST_SCRIPT = re.compile(r"test|spec|coverage|jest|mocha")
 
 SETTINGS = re.compile(r"\.babelrc(\.(json|[cm]?js|cts))?|babel\.config\.(json|[cm]?[jt]s)")
 

@@ -55,14 +55,20 @@ class NodeToolchain(Toolchain):
         self._lender = next(lenders, self._worktrees[0])
         self._above = node_modules.above(self._lender)
         installed = node_modules.installed_in(self._lender, project.tree, project.folder)
-        version, self._node = _ask_node(self._lender, variables)
+        self._node = ""
+        self.description, runtime = self._find_runtime(project)
         self.read_only = [*installed.values(), *filter(None, [self._above])]
-        self.description = f"Node.js {version}"
         self.location = self._lender / next(iter(_nearest(installed, project)), "") / node_modules.MODULES
         self.packages = _versions(project, self.read_only)
         stores = [folder / hidden for folder in self.read_only for hidden in (".pnpm", ".bun", ".store", ".prisma")]
         built = [outputs for _, outputs in packages.builds_needed(project.tree, self._lender)]
-        self.fingerprint = f"{self._node} {version} {fingerprint([*self.read_only, *stores])} {built}"
+        self.builds = [folder for outputs in built for folder in outputs]
+        self.fingerprint = f"{runtime} {fingerprint([*self.read_only, *stores])} {built}"
+
+    def _find_runtime(self, project: Project) -> tuple[str, str]:
+        """Its description, and what tells it from any other."""
+        version, self._node = _ask_node(self._lender, self._variables)
+        return f"Node.js {version}", f"{self._node} {version}"
 
     def unmet_requirements(self, base: Project, head: Project) -> tuple[UnmetRequirement, ...]:
         homes = node_modules.installed_in(self._lender, head.tree, head.folder)
@@ -85,7 +91,7 @@ class NodeToolchain(Toolchain):
         self._install_probe(probe, job)
         variables |= {"PATH": f"{probe}/bin{os.pathsep}{variables['PATH']}", "NODE_OPTIONS": _preload_option(probe)}
         events = Events(probe / "events")
-        job.launch(job.project.command, variables, progress=events.progress)
+        self._launch(job, variables, probe, events)
         seen = Observer(events, job, self._worktrees).observe()
         # Whatever the project's own command did to a package is declared.
         if job.project.terms.setup or _is_an_experiment(job.selection):
@@ -93,10 +99,13 @@ class NodeToolchain(Toolchain):
         used = {file for event in events.of(Installed) for file in event.files}
         return replace(seen, altered=altered_files(used, job, self._variables))
 
+    def _launch(self, job: Job, variables: Mapping[str, str], probe: Path, events: Events) -> None:
+        job.launch(job.project.command, variables, progress=events.progress)
+
     def lend(self, job: Job, variables: Mapping[str, str]) -> Mapping[str, str]:
         checkout, tree, folder = job.checkout.resolve(), job.project.tree, job.project.folder
         installed = node_modules.installed_in(self._lender, tree, folder)
-        overlay = node_modules.Overlay(checkout, tree, self._worktrees)
+        overlay = node_modules.Overlay(checkout, tree, self._worktrees, job.mounted_at)
         for home in {*installed, *packages.packages_in(tree)}:
             overlay.lay(home, installed.get(home))
         if self._above and not os.path.lexists(link := checkout.parent / node_modules.MODULES):
@@ -117,14 +126,15 @@ class NodeToolchain(Toolchain):
         for package, _ in () if job.project.terms.build else needed:
             builds_it = package.scripts["build"] in script or re.search(r"\b(run|pnpm|yarn|-r) build\b", script)
             if not (builds_it and package in own):
-                command = ["npm", "run", "--prefix", str(job.checkout / package.folder), "build"]
-                job.launch(command, variables, aside=True)
+                job.launch(self._build_command(job.checkout / package.folder), variables, aside=True)
 
-    def _install_probe(self, probe: Path, job: Job) -> None:
-        checkout = job.checkout.resolve()
+    def _build_command(self, folder: Path) -> list[str]:
+        return ["npm", "run", "--prefix", str(folder), "build"]
+
+    def _settings(self, job: Job) -> dict[str, object]:
+        checkout = job.seen_at
         installed = node_modules.installed_in(self._lender, job.project.tree, job.project.folder)
-        shutil.copytree(_PROBE_SOURCE, probe)
-        settings = {
+        return {
             "roots": [str(checkout), *map(str, self._worktrees)],
             "borrowed": {str(checkout / home / node_modules.MODULES): str(real) for home, real in installed.items()},
             "answers": job.selection.hits_file if job.selection else "",
@@ -139,7 +149,12 @@ class NodeToolchain(Toolchain):
             "order": job.selection.order if job.selection else "usual",
             "stops": bool(job.selection and job.selection.stop_at_first_failure),
         }
-        (probe / "settings.json").write_text(json.dumps(settings))
+
+    def _install_probe(self, probe: Path, job: Job) -> None:
+        shutil.copytree(_PROBE_SOURCE, probe)
+        (probe / "settings.json").write_text(json.dumps(self._settings(job)))
+        if not self._node:
+            return
         # Many test scripts set NODE_OPTIONS themselves, so `node` on the PATH puts the probe back.
         (probe / "bin").mkdir()
         (probe / "bin/node").write_text(
@@ -187,7 +202,7 @@ def _versions(project: Project, installed: Sequence[Path]) -> dict[str, str]:
         name for package in (*packages.around(project), *packages.within(project)) for name in package.dependencies
     }
     versions = {}
-    for name in sorted(names | {"jest", "vitest"}):
+    for name in sorted(names | {"jest", "mocha", "vitest"}):
         for manifest in filter(os.path.isfile, (folder / name / packages.MANIFEST for folder in installed)):
             found = packages.Package("", manifest.read_text(errors="replace"))
             versions[name] = str(found.fields.get("version", ""))

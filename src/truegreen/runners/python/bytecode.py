@@ -46,7 +46,7 @@ class BytecodeCache:
         for path in self._job.project.tree.entries:
             if path.endswith(".pyc") and paths.name(paths.parent(path)) == "__pycache__":
                 (self._job.checkout / path).unlink(missing_ok=True)  # Python may run it in place of the source
-        if not (wanted := self._wanted(packages)):
+        if self._job.mounted_at or not (wanted := self._wanted(packages)):  # bytecode holds its source's path
             return
         # By what is on disk: git's attributes, or a held-out file, may make that differ from the tree.
         keys = {path: digest([path, file_sha256(self._job.checkout / path), wanted[path]])[:24] for path in wanted}

@@ -143,7 +143,7 @@ class PythonToolchain(Toolchain):
             + f" import truegreen_probe.startup as s; s.run_hidden_sitecustomize({str(probe / 'path')!a})\n"
         )
         settings = {
-            "checkout": str(job.checkout),
+            "checkout": str(job.seen_at),
             "worktrees": list(map(str, self._worktrees)),
             "prefix": self._interpreter.prefix,
             "overlay": str(overlay),
@@ -154,7 +154,7 @@ class PythonToolchain(Toolchain):
             "behind": self._roots_to_fall_back_on(job, own),
             "attach": self._attach,
             "effects": job.effects,
-            "own_folders": [str(job.checkout.parents[1]), str(job.cache)],
+            "own_folders": [str(job.scratch.parent), str(job.seen_at), str(job.cache)],
             "builds": sorted(self._builds),
         }
         (probe / "settings").write_text(ascii(settings))
@@ -165,18 +165,19 @@ class PythonToolchain(Toolchain):
         for module, path in own.items():
             copy, ours = self._installed_copy(module), job.checkout / path
             if path and copy and all((ours / file.relative_to(copy)).exists() for file in copy.rglob("*.so")):
-                yield str(ours.parents[module.count(".")])
+                yield str((job.seen_at / path).parents[module.count(".")])
 
     def _roots_to_fall_back_on(self, job: Job, own: Mapping[str, str]) -> list[str]:
         """A strict editable install points at a folder of links, which no checkout has."""
         has_links = any(folder.name.startswith("__editable__") for folder in self._interpreter.folders)
         linked = sorted({(job.checkout / path).parent for path in own.values() if path and has_links})
-        return [str(root) for root in (job.folder / "src", *linked) if root.is_dir()]
+        roots = (root for root in (job.folder / "src", *linked) if root.is_dir())
+        return [str(job.seen_at / root.relative_to(job.checkout)) for root in roots]
 
     def _place_for_the_overlay(self, job: Job) -> Path:
         """Where the project keeps its environment, so that a script can call `.venv/bin/python` or renew it."""
         home = next((worktree for worktree in self._worktrees if self.location.is_relative_to(worktree)), None)
-        place = job.checkout / self.location.relative_to(home) if home else None
+        place = job.checkout / self.location.relative_to(home) if home and not job.mounted_at else None
         if place is None or os.path.lexists(place) or not place.resolve().is_relative_to(job.checkout):
             return job.scratch / "venv"
         exclude(job.checkout, str(place.relative_to(job.checkout)))
@@ -196,7 +197,7 @@ class PythonToolchain(Toolchain):
             **({"PYTHONHASHSEED": "0"} if job.selection and job.selection.conversation else {}),
             "PATH": os.pathsep.join([str(overlay / "bin"), self._variables.get("PATH", os.defpath)]),
             # For an interpreter that a script calls by its full path, and which so misses the overlay.
-            "PYTHONPATH": os.pathsep.join([str(probe / "path"), *self._inherited_path()]),
+            "PYTHONPATH": os.pathsep.join([str(probe / "path"), *self._inherited_path(job)]),
             "PYTHONDONTWRITEBYTECODE": "1",
             "VIRTUAL_ENV": str(overlay),
             # A script that makes its own environment with uv would be told that this one exists already.
@@ -204,10 +205,20 @@ class PythonToolchain(Toolchain):
             "UV_NO_SYNC": "1",
         }
 
-    def _inherited_path(self) -> list[str]:
-        """Only entries that mean the project itself are kept. The probe points them at the checkout."""
-        entries = filter(None, self._variables.get("PYTHONPATH", "").split(os.pathsep))
-        return [entry for entry in entries if not os.path.isabs(entry) or self._in_a_worktree(Path(entry))]
+    def _inherited_path(self, job: Job) -> list[str]:
+        """The probe points entries in a worktree at the checkout.
+
+        Left out is a folder elsewhere with another copy of the project, or with code that takes over the interpreter or
+        the runner, as a debugger's has.
+        """
+
+        def is_kept(entry: str) -> bool:
+            if not os.path.isabs(entry) or self._in_a_worktree(Path(entry)):
+                return True
+            taken = [*packages(job.project), "sitecustomize", "usercustomize", "pytest", "unittest"]
+            return not any(os.path.exists(f"{entry}/{name}{end}") for name in taken for end in (".py", "/__init__.py"))
+
+        return list(filter(is_kept, filter(None, self._variables.get("PYTHONPATH", "").split(os.pathsep))))
 
 
 def _startup_line(probe: Path, *, in_overlay: bool) -> str:

@@ -31,22 +31,20 @@ from truegreen.verifier.experiments import overlap
 from truegreen.verifier.experiments.reruns import confirm_failures
 from truegreen.verifier.gathered import Gathered
 
-_ROUNDS_OF_CARRYING = 3
+_ROUNDS = 5
 _LONGEST_EXCERPT = 4000
 
 
 def run_head_and_base(engine: Engine, gathered: Gathered) -> None:
-    """If the base misses ignored files too, they are carried and both are run again."""
+    """Both are run again if they show that the checkout lacks something of the user's folder."""
     context = engine.context
-    for _ in range(_ROUNDS_OF_CARRYING):
+    for rounds_left in reversed(range(_ROUNDS)):
         gathered.runs.clear()
         head_run = gathered.add(overlap.run_head(engine, gathered))
         engine.seconds_of_a_whole_run = head_run.seconds
         baseline = gathered.add(_run_baseline(engine, gathered)) if context.base else head_run
-        carried = engine.environments.of(context.head).carried
-        if not (needed := carried_files.needed_by_the_base(context, engine.plan, baseline) - carried.keys()):
+        if not rounds_left or not engine.environments.adapt_to(head_run, baseline):
             break
-        engine.environments.carry_too(needed)
 
 
 def _run_baseline(engine: Engine, gathered: Gathered) -> Run:
@@ -65,7 +63,7 @@ def split_the_change(engine: Engine, gathered: Gathered) -> None:
     context, plan, head_run = engine.context, engine.plan, gathered.head_run
     gathered.sides = sides = Sides(context, plan, gathered.runs)
     gathered.renamed = RenamedTests(context, plan, sides)
-    resolved = engine.environments.of(context.head)
+    resolved, likeness = engine.environments.of(context.head), engine.environments.likeness
     baseline = gathered.view().baseline
     gathered.note(
         command=head_run.command,
@@ -78,6 +76,9 @@ def split_the_change(engine: Engine, gathered: Gathered) -> None:
         dependency_files=reading.changed_dependencies(context, plan),
         not_installed=reading.not_installed(context, plan, head_run),
         stale_builds={} if resolved.built_in else carried_files.stale_builds(context, resolved.carried, head_run),
+        outdated=likeness.outdated(head_run, baseline or head_run),
+        too_large=tuple(sorted(likeness.too_large)),
+        tied_to_the_path=likeness.tied_to_the_path(head_run, baseline or head_run),
         left_behind=tuple(sorted(carried_files.missed_by(context, plan, head_run))),
     )
     view = gathered.view()

@@ -9,7 +9,7 @@ const { inspect, types } = require("util");
 const vm = require("vm");
 const { Originals, copied } = require("./call_values.cjs");
 const channel = require("./channel.cjs");
-const { watch } = require("./call_effects.cjs");
+const { watch } = require(process.versions.bun ? "./bun_effects.cjs" : "./call_effects.cjs");
 
 // Invented inputs, with a few more counted for each recorded call.
 const [MOST_IN_A_TEST, MOST_OF_A_FUNCTION, MOST_IN_ALL, COST_OF_A_CALL] = [300, 1200, 2400, 5];

@@ -24,9 +24,9 @@ function holds(falsehood) {
 }
 
 /** The canary's body. It fails unless one of the usual assertions accepts something false. */
-function sing(expect) {
+function sing(expect, others = []) {
   const matchers = expect ? MATCHERS.map((name) => () => expect(1)[name](9000)) : [];
-  if ([...FALSEHOODS, ...matchers].some(holds)) return;
+  if ([...FALSEHOODS, ...matchers, ...others].some(holds)) return;
   throw Object.assign(new Error(NAME), { stack: "" }); // mapping a stack to its sources is slow
 }
 
@@ -79,4 +79,4 @@ function report(target, replacement) {
   send("patch", { target, file: isProjectFile(file) ? file : "" });
 }
 
-module.exports = { NAME, Watch, sendCanary, sing };
+module.exports = { NAME, Watch, report, sendCanary, sing };

@@ -27,11 +27,18 @@ class Labels {
     process.on("exit", () => this.write());
     const labels = this;
     const { runInContext } = Script.prototype;
-    Script.prototype.runInContext = function (context, ...rest) {
+    // Bun does not allow this.
+    Reflect.set(Script.prototype, "runInContext", function (context, ...rest) {
       labels.defineIn(context);
       return runInContext.call(this, context, ...rest);
-    };
-    passOnToChildren(() => this.file);
+    });
+    passOnToChildren((options) => this.variables(options));
+  }
+
+  /** Those that a child needs, given its NODE_OPTIONS. */
+  variables(options = "") {
+    const own = options.includes(__dirname) ? options : `--require ${JSON.stringify(__filename)} ${options}`;
+    return { NODE_OPTIONS: own, [VARIABLE]: this.file ?? "" };
   }
 
   defineIn(global) {
@@ -106,11 +113,8 @@ function using(name, flags, act) {
 }
 
 /** Also to a child that is given variables of its own. */
-function passOnToChildren(labelFile) {
-  const added = (options = "") => ({
-    NODE_OPTIONS: options.includes(__dirname) ? options : `--require ${JSON.stringify(__filename)} ${options}`,
-    [VARIABLE]: labelFile() ?? "",
-  });
+function passOnToChildren(added) {
+  if (process.versions.bun) return; // see `bun_children.cjs`
   const { prototype } = childProcess.ChildProcess;
   const { spawn } = prototype;
   prototype.spawn = function (options) {

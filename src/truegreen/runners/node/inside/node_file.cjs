@@ -125,4 +125,4 @@ function attachToScript(file) {
   });
 }
 
-module.exports = { attachToChild, attachToScript };
+module.exports = { attachToChild, attachToScript, preloadedFiles };

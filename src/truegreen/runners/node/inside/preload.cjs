@@ -60,6 +60,7 @@ function attach(main) {
   if (process.env.NODE_TEST_CONTEXT) return require("./node_file.cjs").attachToChild(main);
   if (isOwn) require("./node_file.cjs").attachToScript(main);
   require("./jest_main.cjs").attach();
+  require("./mocha_main.cjs").attach();
 }
 
 if (settings.conversation) process.truegreenCalls = require("./calls.cjs");

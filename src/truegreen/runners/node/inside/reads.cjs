@@ -58,6 +58,7 @@ function watchCallsOf(owner, name) {
 function watch() {
   for (const name of ["readFileSync", "readFile", "openSync", "open", "createReadStream"]) watchCallsOf(fs, name);
   for (const name of ["readFile", "open"]) watchCallsOf(fs.promises, name);
+  if (process.versions.bun) watchCallsOf(Bun, "file");
   require("module").syncBuiltinESMExports();
 }
 
