@@ -41,7 +41,7 @@ from truegreen.records.codec import digest
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Environment
 from truegreen.records.progress import Status
-from truegreen.records.runs import Ending, Exited, Run, describe_ending
+from truegreen.records.runs import Ending, Exited, describe_ending
 from truegreen.runners.protocol import Toolchain
 from truegreen.runners.scripts import script_files
 
@@ -110,11 +110,9 @@ class Environments:
             self._found[built_in] = self._find(built_in)
         return self._found[built_in]
 
-    def adapt_to(self, head_run: Run, baseline: Run) -> bool:
-        """Whether the two runs showed that checkouts must be laid out otherwise, as from now on they are."""
-        if has_changed := self.likeness.learn_from(head_run, baseline):
-            self._found.clear()
-        return has_changed
+    def resolve_anew(self) -> None:
+        """For when `likeness` has learnt that checkouts must be laid out otherwise."""
+        self._found.clear()
 
     def _find(self, built_in: Path | None) -> ResolvedEnvironment:
         context, plan = self._context, self._plan

@@ -28,7 +28,7 @@ _OUTPUT = re.compile(
     r"(?i)[._]*(logs?|te?mp|outputs?|results|test-results|reports?|caches?|coverage|htmlcov|nyc_output|idea|vscode)"
     r"|.*\.(log|tmp|pid|prof|bak|orig|swp|pyc|tsbuildinfo)"
 )
-_BUILT_BY_THE_RUNNER = {"target": ("Cargo.toml", "pom.xml"), "build": ("build.gradle", "build.gradle.kts")}
+_BUILT_BY_THE_RUNNER = {"target": "Cargo.toml pom.xml", "build": "build.gradle build.gradle.kts"}
 _MARKS_OF_A_TOOL = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _EMBEDS = re.compile(r"go:embed|include(_str|_bytes|_dir)?!|#\[(folder|path) ?=")
 _ABOUT_A_PATH = re.compile(r"(?i)path|join|dir|folder|file|open|read|resolve|resource|glob|exist|stat|root| / |embed")
@@ -109,7 +109,7 @@ class IgnoredEntries:
 
     def _is_a_candidate(self, listed: str) -> bool:
         path, place, repository = listed.rstrip("/"), self._root / listed, self._context.repository
-        manifests = (paths.join(paths.parent(path), name) for name in _BUILT_BY_THE_RUNNER.get(place.name, ()))
+        manifests = (paths.join(paths.parent(path), name) for name in _BUILT_BY_THE_RUNNER.get(place.name, "").split())
         if is_a_tools(path) or path in self._made or path.endswith(BUILDS) or any(m in self._base for m in manifests):
             return False
         if not os.access(place, os.R_OK) or any(os.path.exists(place / name) for name in _MARKS_OF_A_TOOL):

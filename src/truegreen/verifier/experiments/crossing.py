@@ -43,8 +43,10 @@ def run_head_and_base(engine: Engine, gathered: Gathered) -> None:
         head_run = gathered.add(overlap.run_head(engine, gathered))
         engine.seconds_of_a_whole_run = head_run.seconds
         baseline = gathered.add(_run_baseline(engine, gathered)) if context.base else head_run
-        if not rounds_left or not engine.environments.adapt_to(head_run, baseline):
+        if not rounds_left or not engine.environments.likeness.learn_from(head_run, baseline):
             break
+        gathered.stop_what_runs_beside()
+        engine.environments.resolve_anew()
 
 
 def _run_baseline(engine: Engine, gathered: Gathered) -> Run:
