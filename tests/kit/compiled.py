@@ -140,7 +140,7 @@ def with_mvnw(repo):
     def build(folder):
         (folder / "pom.xml").write_text(POM)
         goal = "org.apache.maven.plugins:maven-wrapper-plugin:3.3.2:wrapper"
-        for command in (["mvn", "-qB", goal, "-Dmaven=3.9.9"], ["./mvnw", "--version"]):
+        for command in (["mvn", "-q", goal, "-Dmaven=3.9.9"], ["./mvnw", "--version"]):
             subprocess.run(command, cwd=folder, env={**os.environ, "MAVEN_USER_HOME": f"{folder}/home"}, check=True)
 
     made = cached("mvnw", "3.9.9", build)

@@ -202,7 +202,7 @@ def test_a_run_without_end_is_only_an_unfinished_run(library, monkeypatch, body,
 
 def test_two_jobs_work_at_once_and_their_results_keep_their_order(library, monkeypatch):
     use_protection(library, "no bubblewrap")
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr("truegreen.engine.engine.CORES", 2)
     both = threading.Barrier(2)
     with engine_on(library) as engine:
         spec = on_head(engine)
@@ -220,17 +220,16 @@ def test_two_jobs_work_at_once_and_their_results_keep_their_order(library, monke
         assert engine.side_by_side([passes_with(2), passes_with(1)]) == [2, 1]
 
 
-@pytest.mark.parametrize("in_the_callers_thread", [True, False])
-def test_an_interrupted_job_ends_the_others_run(library, monkeypatch, in_the_callers_thread):
+def test_an_interrupted_job_ends_the_others_run(library, monkeypatch):
     use_protection(library, "no bubblewrap")
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr("truegreen.engine.engine.CORES", 2)
     library.write(TESTS, "def test_waits(): __import__('time').sleep(3600)\n")
     both, caller, finished = threading.Barrier(2), threading.current_thread(), []
     with engine_on(library) as engine:
 
         def job(checkout):
             both.wait(300)
-            if (threading.current_thread() is caller) == in_the_callers_thread:
+            if threading.current_thread() is caller:
                 raise KeyboardInterrupt
             finished.append(checkout.run(on_head(engine)))
 
@@ -239,7 +238,23 @@ def test_an_interrupted_job_ends_the_others_run(library, monkeypatch, in_the_cal
     assert (finished, list(library.home.rglob("test_fines.py"))) == ([], [])
 
 
-def test_jobs_take_turns_where_a_second_checkout_would_be_built_anew(library):
+def test_a_job_that_goes_wrong_in_the_second_checkout_is_done_in_the_first(library, monkeypatch):
+    use_protection(library, "no bubblewrap")
+    monkeypatch.setattr("truegreen.engine.engine.CORES", 2)
+    second_has_begun = threading.Event()
+
+    def job(checkout):
+        if checkout.slot.folder.name == "1":
+            second_has_begun.set()
+            raise OSError
+        return second_has_begun.wait(300) and checkout.slot.folder.name
+
+    with engine_on(library) as engine:
+        assert engine.side_by_side([job] * 3) == ["0"] * 3
+
+
+def test_jobs_take_turns_where_a_second_checkout_would_be_built_anew(library, monkeypatch):
+    monkeypatch.setattr("truegreen.engine.engine.CORES", 2)
     with engine_on(library, build="true") as engine:
         assert set(engine.side_by_side([lambda checkout: checkout.slot.folder.name] * 3)) == {"0"}
 

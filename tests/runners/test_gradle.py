@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from kit.bench import without_bubblewrap
 from kit.compiled import BUILD_GRADLE, JAVA, JAVA_SOURCE, JAVA_TESTS, outcomes, with_gradle
 from truegreen.process.sandbox import mechanism
 
@@ -37,8 +38,9 @@ def test_reach_and_faults_work_through_the_wrapper(repo):
     assert sorted(users_home.glob("daemon/*/*")) == before
 
 
-def test_a_test_that_the_build_script_filters_out_is_shown(repo):
-    shop = with_gradle(repo)
+def test_a_test_that_the_build_script_filters_out_is_shown_without_bubblewrap(repo):
+    shop = with_gradle(repo, wrapper=True)
+    without_bubblewrap(shop)
     shop.replace("build.gradle", "useJUnitPlatform()", "useJUnitPlatform()\nfilter { excludeTestsMatching '*.ten' }")
     shop.append("build.gradle", "test.ignoreFailures = true\n")
     report = shop.verify()

@@ -1,6 +1,6 @@
 """Run a project's tests on any tree. Verification, benches and grading all stand on this package.
 
-`suites.plan_suites` finds a repository's suites, and an `Engine` serves one of them. It offers four things:
+`suites.plan_suites` finds a repository's suites, and an `Engine` serves one of them. It offers five things:
 
     engine = Engine(context, plan)
     head = Combination("claim", context.head, context.head, plan.command)
@@ -19,6 +19,9 @@
 
     # The same as jobs, isolated, and two at once where that is safe and worth it.
     runs = engine.side_by_side([lambda checkout, spec=spec: checkout.run(spec) for spec in specs])
+
+    # Other work in a second checkout, whose result is asked for later.
+    result = engine.meanwhile(try_something)
 
 The engine reports what happened, with secrets masked, and `rules/` decides what that means.
 

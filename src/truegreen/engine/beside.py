@@ -40,10 +40,11 @@ class Beside(Generic[Result]):
             if status:
                 listener(status)
             self._thread.join(_TICK_SECONDS)
-        self.abandon()
+        self.close()
         return self._result
 
-    def abandon(self) -> None:
+    def close(self) -> None:
+        """End the work, if it still goes on."""
         self._is_abandoned.set()
         self._thread.join()
 

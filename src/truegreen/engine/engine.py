@@ -4,8 +4,9 @@ import contextlib
 import copy
 import dataclasses
 import functools
+import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -72,16 +73,27 @@ class Engine:
     def side_by_side(self, jobs: Sequence[Callable[["PreparedCheckout"], Result]]) -> list[Result]:
         """Each job's result, in order. Every run that a job makes is isolated, and two jobs may work at once.
 
-        So a job uses only its checkout and trees, and never the ledger or this engine. If one raises, all end.
+        So a job uses only its checkout and trees, and never the ledger or this engine. If one raises here, all end.
         """
-        from truegreen.engine.side_by_side import SharedJobs
+        taken, results = itertools.count(), dict[int, Result]()
 
-        with self.prepared_checkout() as usual:
-            checkout = dataclasses.replace(usual, isolates_every_run=True)
-            if len(jobs) < 2 or not self.has_a_second_lane:
-                return [job(checkout) for job in jobs]
-            self.environments.of(self.context.head)  # resolving it may use the ledger, which is this thread's
-            return SharedJobs(checkout, jobs).results()
+        def do(numbers: Iterable[int], engine: Engine) -> None:
+            with engine.prepared_checkout() as usual:
+                checkout = dataclasses.replace(usual, isolates_every_run=True)
+                for number in numbers:
+                    results[number] = jobs[number](checkout)
+
+        def take_turns(engine: Engine) -> None:
+            do(itertools.takewhile(len(jobs).__gt__, taken), engine)
+
+        with self._first_slot():
+            helper = self.in_the_second_lane(take_turns) if len(jobs) > 1 and self.has_a_second_lane else None
+            with contextlib.closing(helper) if helper else contextlib.nullcontext():
+                take_turns(self)
+                if helper:
+                    helper.result(self.context.request.listener)
+            do([number for number in range(len(jobs)) if number not in results], self)
+        return [results[number] for number in range(len(jobs))]
 
     @property
     def has_a_second_lane(self) -> bool:
@@ -90,9 +102,9 @@ class Engine:
         is_safe = self.can_isolate or self.plan.terms.parallel
         return CORES > 1 and is_safe and not compiles and not self._is_a_lane
 
-    def in_the_second_lane(self, work: Callable[["Engine"], Result], *, is_beside_head: bool) -> Beside[Result]:
+    def in_the_second_lane(self, work: Callable[["Engine"], Result], *, is_beside_head: bool = False) -> Beside[Result]:
         """Start work with an engine of its own, which isolates every run, and has checkouts but no run cache."""
-        self.environments.of(self.context.head)
+        self.environments.of(self.context.head)  # resolving it may use the ledger, which is this thread's
 
         def in_slot(slot: Slot, listener: Listener) -> Result:
             lane = copy.copy(self)
@@ -105,7 +117,7 @@ class Engine:
 
     def meanwhile(self, work: Callable[["Engine"], Result]) -> Callable[[], Result]:
         """Start work in the second lane, if there is one. The answer waits for its result, or else does it here."""
-        beside = self.in_the_second_lane(work, is_beside_head=False) if self.has_a_second_lane else None
+        beside = self.in_the_second_lane(work) if self.has_a_second_lane else None
         return lambda: (beside and beside.result(self.context.request.listener)) or work(self)
 
     @property
@@ -125,7 +137,7 @@ class Engine:
 
     def stop_what_runs_beside(self) -> None:
         while self._beside:
-            self._beside.pop().abandon()
+            self._beside.pop().close()
 
     def _start(self, work: Callable[[Slot, Listener], Result], slot: int, *, is_beside_head: bool) -> Beside[Result]:
         """In a suite of few files the work waits a moment, since head's run may be over before it would pay."""

@@ -24,7 +24,8 @@ _BESIDE_A_LABEL = 12
 _COMPILER_ERROR = re.compile(r"error(\[\w+\])?: |\[ERROR\] \S+:\[\d")
 _JVM_FRAME = re.compile(r"\s+at \S+\((\w+\.(java|kt|groovy|scala):\d+|Native Method|Unknown Source)\)")
 _FOREIGN_FRAME = re.compile(
-    r"\s+at (javax?|jdk|sun|junit|org\.(junit|opentest4j|testng|hamcrest|assertj|apache\.maven))\.|\s+\.\.\. \d+ more"
+    r"\s+at (javax?|jdk|sun|junit|org\.(junit|opentest4j|testng|hamcrest|assertj|apache\.maven|gradle))\."
+    r"|\s+\.\.\. \d+ more"
 )
 
 

@@ -70,7 +70,7 @@ JAVASCRIPT = Language(
 )
 GO = Language(("go.mod", "go.work"), (".go",))
 RUST = Language(("Cargo.toml",), (".rs",))
-GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
+GRADLE_FILES = tuple(name + suffix for name in ("settings", "build") for suffix in (".gradle", ".gradle.kts"))
 JAVA = Language(("pom.xml", *GRADLE_FILES), (".java",))
 
 

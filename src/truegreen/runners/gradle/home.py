@@ -44,8 +44,8 @@ def make(job: Job) -> Path:
                 shutil.copytree(kept / part, home / part, symlinks=True, copy_function=copy)
             except OSError:  # it was never made, or was pruned meanwhile, which costs only time
                 shutil.rmtree(home / part, ignore_errors=True)
-    (home / "init.d").mkdir()
-    shutil.copyfile(Path(__file__).parent / "inside/watch.gradle", home / "init.d/truegreen.gradle")
+    (script := home / "init.d/truegreen.gradle").parent.mkdir()
+    shutil.copyfile(Path(__file__).parent / "inside/watch.gradle", script)
     return home
 
 

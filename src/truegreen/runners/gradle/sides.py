@@ -53,7 +53,7 @@ class GradleSurvey(JvmSurvey):
     def find_test_folders(self) -> set[str]:
         """Those that a script's test part names as sources, in a layout of the project's own."""
         folders = set()
-        for path in (path for path in self.tree.entries if paths.name(path).startswith("build.gradle")):
+        for path in (path for path in self.tree.entries if paths.name(path) in GRADLE_FILES):
             with contextlib.suppress(ValueError):
                 for statement in scripts.Script(self.tree.read(path) or b"").test_part:
                     lists = re.findall(r"[sS]rcDirs?\b(.{0,500})", statement.text)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from truegreen.git.ignored import IgnoredFiles
 from truegreen.git.trees import Tree
 from truegreen.records import paths
 from truegreen.records.runs import TestResult
@@ -56,6 +57,10 @@ class Maven(JvmRunner):
 
         loading = that_may_load(files, {test.path for test in tests}, project.tree)
         return [test for test in tests if test.path in loading]
+
+    def carries(self, ignored: IgnoredFiles, base: Project, head: Project) -> Collection[str]:
+        """An older wrapper downloads its own jar, which a run with no network could not do."""
+        return [path for path in ignored.loose if path.endswith(".mvn/wrapper/maven-wrapper.jar")]
 
     def steered_by(self, variable: str) -> bool:
         return bool(_STEERING.fullmatch(variable))

@@ -45,7 +45,7 @@ def run_head_and_base(engine: Engine, gathered: Gathered) -> None:
         baseline = gathered.add(_run_baseline(engine, gathered)) if context.base else head_run
         if not rounds_left or not engine.environments.likeness.learn_from(head_run, baseline):
             break
-        gathered.stop_what_runs_beside()
+        engine.stop_what_runs_beside()
         engine.environments.resolve_anew()
 
 

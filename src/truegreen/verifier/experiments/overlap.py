@@ -31,7 +31,7 @@ def run_head(engine: Engine, gathered: Gathered) -> Run:
     if run := engine.cache.recall(spec):
         return run
     while gathered.beside:  # from a round with other carried files
-        gathered.beside.popitem()[1].abandon()
+        gathered.beside.popitem()[1].close()
     if engine.context.base and engine.may_overlap:
         for slot, other in enumerate(_likely_next(engine, gathered), start=1):
             gathered.beside[_key(other)] = engine.run_beside(RunSpec(other), slot)
