@@ -11,6 +11,7 @@ from harness import launch, positive
 # Each case, what its size counts, and the sizes to compare.
 CASES = {
     "files": (cases.files, "files", (10_000, 100_000)),
+    "functions": (cases.functions, "changed functions", (100, 1000)),
     "tests": (cases.tests, "tests", (5_000, 50_000)),
     "output": (cases.output, "MB of output", (100, 1000)),
     "ledger": (cases.ledger, "records", (0, 10_000, 100_000)),

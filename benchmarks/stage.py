@@ -36,6 +36,15 @@ class Prices(unittest.TestCase):
         with tempfile.TemporaryFile() as file:
             file.write(bytes(400_000))
 """
+# With a changed function and ten files of tests, faults are planted, and runs go beside head's from the start.
+TOTAL = "def total(count):\n    return min(count, {most}) * PRICE\n"
+TEST_OF_THE_TOTAL = """\
+import unittest, price
+
+class Totals(unittest.TestCase):
+    def test_total(self):
+        self.assertEqual(price.total({count}), {count} * price.PRICE)
+"""
 CONTRACT = """\
 [tests]
 command = "python -m unittest"
@@ -89,7 +98,8 @@ class Stage:
         self._tool("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", str(self.key))
         self._git("init", "-q", "-b", "main")
         signer = f"owner {self.key.with_suffix('.pub').read_text()}"
-        self._write({"price.py": "PRICE = 1\n", "test_price.py": TESTS})
+        self._write({"price.py": f"PRICE = 1\n{TOTAL.format(most=100)}", "test_price.py": TESTS})
+        self._write({f"test_total_{count}.py": TEST_OF_THE_TOTAL.format(count=count) for count in range(1, 10)})
         self._write({"truegreen.toml": CONTRACT, "allowed_signers": signer})
         self._commit()
         self.anchor, self._changes, self._files = "", 0, self._files_now()
@@ -98,7 +108,8 @@ class Stage:
         """New work that has never been verified, and deserves this verdict. Returns HEAD."""
         self._changes += 1
         self._git("checkout", "-q", "-f", "--detach", "main")
-        self._write({"price.py": f"PRICE = {2 if verdict == 'pass' else 1}\nCHANGE = {self._changes}\n"})
+        total = TOTAL.format(most=100 + self._changes)
+        self._write({"price.py": f"PRICE = {2 if verdict == 'pass' else 1}\n{total}"})
         if verdict == "review":
             self._write({"test_price.py": TESTS.replace("PRICE, 2", "PRICE, 1")})
         if committed:

@@ -36,6 +36,31 @@ def files(rig: Rig, size: int) -> None:
     rig.measure("show", "show")
 
 
+def functions(rig: Rig, size: int) -> None:
+    """Ten in a module, each with a test. The rig's interpreter has pytest."""
+
+    def modules(fee: str) -> dict[str, str | None]:
+        text = "def total_{0}(count):\n    if count > 3:\n        return count * {0}{1}\n    return 0\n\n\n"
+        return {f"part{m}.py": "".join(text.format(n, fee) for n in range(m, m + 10)) for m in range(0, size, 10)}
+
+    def their_tests(name: str, count: int) -> dict[str, str | None]:
+        text = "def test_{name}_{n}():\n    assert part{m}.total_{n}({count}) == {total}\n\n\n"
+        return {
+            f"test_{name}{m}.py": f"import part{m}\n\n\n"
+            + "".join(
+                text.format(name=name, n=n, m=m, count=count, total=count * n + count // 10) for n in range(m, m + 10)
+            )
+            for m in range(0, size, 10)
+        }
+
+    rig.commit({".gitignore": "__pycache__/\n", **modules(""), **their_tests("small", 4)})
+    rig.commit(modules(" + count // 10") | their_tests("large", 20))
+    rig.measure("verify, all changed and given a test", "verify")
+    rig.measure("show --html", "show", "--html", str(rig.scratch / "written"))
+    rig.write(modules(" + int(count / 10)"))
+    rig.measure("verify, all changed again", "verify")
+
+
 def _suite(size: int, *, name: str = "test_case", folder: str = "tests", plus: int = 0) -> dict[str, str | None]:
     """`name` and `plus`, which is added to what is expected, apply to every fifth test."""
     suite: dict[str, str | None] = {f"{folder}/__init__.py": ""}
