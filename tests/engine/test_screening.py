@@ -131,6 +131,7 @@ def test_a_fork_catches_what_a_run_of_its_own_would_and_sees_nothing_of_other_fa
     if not has_bubblewrap:
         without_bubblewrap(repo)
     repo.write_all({"shop.py": PYTHON, "test_shop.py": PYTHON_TESTS, "prices.txt": "1"})
+    repo.write("conftest.py", "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()")
     assert caught_when_emptied(repo, "shop.py", on_loading="on_loading") == {"plain", "method", "in_a_child"}
 
 

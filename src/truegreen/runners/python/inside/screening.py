@@ -30,7 +30,7 @@ _write, _exit = os.write, os._exit  # tests replace these
 
 
 class _Spoiled(Exception):
-    """The checkout is no longer as it was."""
+    """The checkout is no longer as it was, or forks are of no use."""
 
 
 class Screener:
@@ -45,8 +45,6 @@ class Screener:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        if threading.active_count() > 1:  # a fork would lack the other threads
-            return True
         session.config.option.tbstyle = "native"  # the others parse each file on the stack
         items = {channel.text(item.nodeid): item for item in session.items}
         loaded = {path: _Loaded(path) for path in {attempt["path"] for attempt in self.attempts}}
@@ -97,6 +95,8 @@ class Screener:
                 end(child, signal.SIGKILL)
         os.waitpid(child, 0)
         _restore(before)
+        if not told and threading.active_count() > 1:  # a fork lacks the other threads, and every test may wait for one
+            raise _Spoiled
         return told[:-1] if told.endswith(b"\n") and len(told) <= len(tests) + 1 else b""
 
     def _outcomes_of(self, tests: Sequence[pytest.Item]) -> Iterator[bytes]:
