@@ -48,6 +48,7 @@ def launch(
     is_bounded = sandbox is not None and sandbox.bounded
     limits = {} if has_own_processes else _mark(slot.run_id)
     limits |= _bounds() if is_bounded else {}
+    gives_way = is_bounded and slot.is_beside_the_queue
     older, started = cleanup.running(), time.monotonic()
     with log.open("ab") as output, open(stdin or os.devnull, "rb") as given:
         try:
@@ -59,7 +60,7 @@ def launch(
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
-                preexec_fn=functools.partial(_set_limits, limits, gives_way=is_bounded) if limits else None,
+                preexec_fn=functools.partial(_set_limits, limits, gives_way=gives_way) if limits else None,
             )
         except OSError as error:
             if error.errno in _OUT_OF_RESOURCES:

@@ -23,6 +23,10 @@ class Slot(Struct, frozen=True):
     run_id: str
     _watcher: IO[bytes]
 
+    @property
+    def is_beside_the_queue(self) -> bool:
+        return self.folder.name != "0"
+
     def clear(self) -> None:
         """Remove what a run left, so that the next one starts as it would in a new slot."""
         if not os.access(self.folder, os.R_OK) or any(self.folder.iterdir()):
