@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, get_args
 from truegreen.mutation.language import Edit, Replacement, edited, replacing, text_of
 from truegreen.mutation.source import Function, Statement
 from truegreen.records.checking import FaultKind
+from truegreen.records.patterns import lazy_pattern
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -33,7 +34,7 @@ _BRANCHES = ("if_", "elif_", "conditional_expression", "ternary_expression")
 _LONGEST_LINE = 200
 
 # The start of a statement that only reports, waits or asserts.
-_UNIMPORTANT = re.compile(
+_UNIMPORTANT = lazy_pattern(
     r"""(?xi) (await\s+)? (
         ([\w()]+\s*(\.|::)\s*){0,3} \w*(log|logger|logging|tracing|console|metrics|warnings) (\(\))? \s*(\.|::)\s*
             (log|trace|debug|info|warn|error|exception|critical|fine|severe|print|with|at|v\b|inc|observe)
@@ -44,28 +45,28 @@ _UNIMPORTANT = re.compile(
       | (console\.(assert|dir|group|table|time)\w*|process\.emitWarning|Error\.captureStackTrace|invariant)\(
     )"""
 )
-_SETS_A_FIELD = re.compile(r"[\w.]+(\.\w+|\[[^]]*\])\s*=(?!=)")
-_PASSES_AN_ERROR_ON = re.compile(r"return (\S+, )+(err|Err[A-Z]\w*)$")  # in Go, nobody looks at the other values
-_RAISES = re.compile(
+_SETS_A_FIELD = lazy_pattern(r"[\w.]+(\.\w+|\[[^]]*\])\s*=(?!=)")
+_PASSES_AN_ERROR_ON = lazy_pattern(r"return (\S+, )+(err|Err[A-Z]\w*)$")  # in Go, nobody looks at the other values
+_RAISES = lazy_pattern(
     r"(raise|throw|panic!?|bail!|unreachable!|ensure!|Err(?=\())\W|return\b.*(Errorf|errors\.New|Err\()"
 )
 # Names beside which a number or a flag tunes the program, and calls that only tidy up.
-_TUNING = re.compile(
+_TUNING = lazy_pattern(
     r"(?i)time_?out|sleep|delay|interval|backoff|retr(y|ies)|capacity|(buf|buffer|chunk|batch|cache|block)_?size|"
     r"(Parse|Format)Float|SetIndent|StringBuffer|HashSet|ArrayDeque|JSON\.stringify\(.*null,|"
     r"stacklevel|\b(make|reserve|grow|range_?check|StringBuilder|ArrayList|HashMap|indent|exist_ok|hash\w*)\b"
 )
-_PRINTS = re.compile(r"(\w+\.)*(e?print(ln|f)?!?|Print(ln|f)?|s?echo|std(out|err)\.write)\(")
-_ELLIPSIS = re.compile(r"""(\.\.\.|…)(\\n)?["'`]|["'`]\s*(\.\.\.|…)""")
-_TO_STANDARD_ERROR = re.compile(r"^eprint|\bstderr\b|\berr=True")
+_PRINTS = lazy_pattern(r"(\w+\.)*(e?print(ln|f)?!?|Print(ln|f)?|s?echo|std(out|err)\.write)\(")
+_ELLIPSIS = lazy_pattern(r"""(\.\.\.|…)(\\n)?["'`]|["'`]\s*(\.\.\.|…)""")
+_TO_STANDARD_ERROR = lazy_pattern(r"^eprint|\bstderr\b|\berr=True")
 # What stands just before a number that is the length of a label or a rule, or where a search for the largest starts.
-_BEFORE_A_LENGTH = re.compile(
+_BEFORE_A_LENGTH = lazy_pattern(
     r"""(\[0?[:.]\.?|\.(slice|substr|substring)\(0, ?|\.([lr]just|center|padEnd|repeat)\(|["'] \* )$"""
 )
-_BEFORE_A_LARGEST = re.compile(r"(?i)\b(max|longest|widest)(?-i:_\w+|[A-Z]\w*)? :?= $")
+_BEFORE_A_LARGEST = lazy_pattern(r"(?i)\b(max|longest|widest)(?-i:_\w+|[A-Z]\w*)? :?= $")
 _SHORTEST_LABEL = 6
-_ORDERS = re.compile(r"(?i)^\w*(compar|cmp)|\? -1 :|: -1\b|\.sort\(")  # only the sign of such a result counts
-_TIDIES = re.compile(
+_ORDERS = lazy_pattern(r"(?i)^\w*(compar|cmp)|\? -1 :|: -1\b|\.sort\(")  # only the sign of such a result counts
+_TIDIES = lazy_pattern(
     r"(?i)(defer\s+)?[\w.()]*\b(close|flush|unlock|lock|release|reserve|grow|shrink\w*|cancel|drop|super)\("
     r"|defer\b.*\b(Remove|Stop|Done|RUnlock|cleanup)|[\w.]*\b(RLock|RUnlock|wg\.\w+|Helper|ensureCapacity|trimToSize)\("
     r"|(clear(Timeout|Interval)|Object\.(freeze|setPrototypeOf)|[\w.?]+\.unref(\?\.)?)\("
