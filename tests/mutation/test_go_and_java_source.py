@@ -50,6 +50,7 @@ def test_what_stands_in_for_a_body(source, nothing, opposite):
     [
         (go("func f() { save(x) }"), ["dropped"]),
         (go("func f() { if n > 9 { return } }"), ["boundary", "constant", "negation"]),
+        (go("func f() { if len(s) > 0 { return } }"), ["constant", "negation"]),
         (go("func f() { return 0, err }"), []),
         (go('func f() { fmt.Fprintln(os.Stderr, "slow", 1) }'), []),
         (go("func f() { defer os.Remove(x) }"), []),

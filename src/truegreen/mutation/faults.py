@@ -64,6 +64,7 @@ _BEFORE_A_LENGTH = lazy_pattern(
     r"""(\[0?[:.]\.?|\.(slice|substr|substring)\(0, ?|\.([lr]just|center|padEnd|repeat)\(|["'] \* )$"""
 )
 _BEFORE_A_LARGEST = lazy_pattern(r"(?i)\b(max|longest|widest)(?-i:_\w+|[A-Z]\w*)? :?= $")
+_ASKS_IF_ANY = lazy_pattern(r"(^len\(.*\)|\.(length|size|len)(\(\))?) > 0$")
 _SHORTEST_LABEL = 6
 _ORDERS = lazy_pattern(r"(?i)^\w*(compar|cmp)|\? -1 :|: -1\b|\.sort\(")  # only the sign of such a result counts
 _TIDIES = lazy_pattern(
@@ -189,6 +190,8 @@ def _boundaries(statement: Statement) -> Found:
     for sign in _signs(statement):
         if sign.type == "<=" and re.search(r"\bas \w+$", text_of(sign.prev_sibling)):
             continue  # after a type, Rust takes `<` for the start of its arguments
+        if _ASKS_IF_ANY.search(text_of(sign.parent)):
+            continue  # such a guard mostly spares work that would do nothing, and its negation is tried anyway
         if sign.type in _BOUNDARIES and not _is_tuning(sign) and not _only_clamps(sign, statement):
             yield "boundary", [replacing(sign, _BOUNDARIES[sign.type])]
 
