@@ -81,6 +81,37 @@ def test_an_installed_copy_of_a_namespace_package_does_not_hide_a_regression(rep
     assert report.run("claim")["imports"] == {"town.library": "src/town/library/__init__.py"}
 
 
+NAMESAKES = """
+import subprocess, sys
+
+def test_a_generated_project_starts(tmp_path):
+    (tmp_path / "app.py").write_text("NAME = 'generated'")
+    (tmp_path / "start.py").write_text("import app; print(app.NAME)")
+    printed = subprocess.check_output([sys.executable, tmp_path / "start.py"], stderr=subprocess.STDOUT)
+    assert printed.strip() == b"generated"
+"""
+
+
+@either_way
+def test_a_module_that_only_shares_its_name_with_a_loose_file_is_no_copy(library, contained):
+    set_containment(library, contained)
+    library.write_all({"__main__.py": "import app\n", "app.py": "NAME = 'ours'\n", "tests/test_new.py": NAMESAKES})
+    library.mark_base()
+    fix(library)
+    assert library.verify().verdict == "pass"
+
+
+def test_an_older_copy_of_a_loose_file_is_an_error(library):
+    fix(library)
+    (library.root / "elsewhere").mkdir()
+    (library.root / "elsewhere/app.py").write_text("NAME = 'ours'\n")
+    library.write("app.py", "NAME = 'ours'\n")
+    library.prepend(TESTS, f"import sys; sys.path.insert(0, {str(library.root / 'elsewhere')!r}); import app\n")
+    library.mark_base()
+    library.write("app.py", "NAME = 'broken'\n")
+    assert library.verify().outcome == ("error", "run.foreign_code")
+
+
 def test_a_copy_that_the_tests_insist_on_is_an_error(library):
     fix(library)
     shutil.copytree(library.path / "library", library.root / "elsewhere/library")

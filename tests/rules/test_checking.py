@@ -67,6 +67,10 @@ def test_states_marks_and_advisories(changed, state, mark, rules):
         ),
         ([function("f", CAUGHT, SMALL_MISS)], "the changed function is checked; 1 planted fault went unnoticed"),
         ([function("f", MISSED)], "the changed function is not checked; no test notices a fault in `f`"),
+        (
+            [function("<anonymous>", ran=False)],
+            "the changed function is not checked; no test runs what changed in a function at a.py:60",
+        ),
         ([function("f", CAUGHT), function("g", HUNG)], "1 of 2 changed functions is checked; 1 not measured"),
         ([function("f", HUNG)], "whether the tests check 1 changed function was not measured"),
     ],

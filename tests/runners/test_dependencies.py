@@ -31,6 +31,10 @@ def group(name, needs):
     return pyproject(rest=f"[dependency-groups]\n{name} = [{needs}]\n")
 
 
+def floor_and_pin(floor, pin):
+    return pyproject(f'"click>={floor}"', f'[project.optional-dependencies]\nother = ["click=={pin}"]\n')
+
+
 def poetry(wanted):
     return {"pyproject.toml": f'[tool.poetry.dependencies]\npython = "^3.9"\nclick = {wanted}\n'}
 
@@ -59,6 +63,10 @@ def severities(unmet):
         (group("docs", '"sphinx"'), group("docs", '"sphinx"'), ""),
         (group("docs", '"sphinx"'), pyproject('"sphinx"'), "error"),
         (pyproject(), group("docs", '"sphinx"'), "advisory"),
+        (floor_and_pin("7.0", "7.0"), floor_and_pin("7.0", "7.0"), ""),
+        (floor_and_pin("7.0", "7.0"), floor_and_pin("8.0", "8.0"), "advisory"),
+        (floor_and_pin("7.0", "7.0"), floor_and_pin("9.0", "9.0"), "error advisory"),
+        (floor_and_pin("8.2.1", "8.2.1"), floor_and_pin("8.2.1", "9.0"), "error"),
         (poetry('"^8.0"'), poetry('"^7.1"'), "error"),
         (poetry('"^8.0"'), poetry('{version = "~8.2"}'), ""),
         ({}, {"requirements.txt": "\ufeffclick==9 \\\r\n  --hash=sha256:0\r\n"}, "error"),

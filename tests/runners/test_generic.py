@@ -80,3 +80,19 @@ def test_an_unknown_command_is_told_about_reports(repo):
     repo.write("check.sh", "exit 0\n")
     repo.commit()
     assert "JUnit XML or TAP" in repo.verify("--", "sh", "check.sh").finding("call.no_tests")["next_step"]
+
+
+@pytest.mark.parametrize(
+    ("script", "observed", "next_step"),
+    [
+        ("xo && ava", "`xo && ava`, starts no runner", '`command = "npm test -- --tap"`'),
+        ("jasmine", "`jasmine`, starts no runner", "a `command` that prints TAP"),
+        ("echo no test specified", "No tests were found", "give the test command"),
+    ],
+)
+def test_a_test_script_with_another_runner_is_told_about_contracts(repo, script, observed, next_step):
+    repo.write("package.json", f'{{"scripts": {{"test": "{script}"}}}}')
+    repo.commit()
+    finding = repo.verify().finding("call.no_tests")
+    assert observed in finding["observed"]
+    assert next_step in finding["next_step"]

@@ -14,6 +14,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from truegreen.contract.commands import as_text
+from truegreen.contract.tasks import scripts_in
 from truegreen.engine.request import Context
 from truegreen.engine.sandboxes import contained_queries
 from truegreen.git.trees import Tree
@@ -34,6 +35,9 @@ _ASIDE = re.compile(
 )
 # A runner that also runs another's tests, and that other, which needs nothing installed.
 _STAND_INS = {"pytest": "unittest", "cargo nextest": "cargo test"}
+# Other runners of JavaScript, and what to add to `npm test` so that each prints TAP.
+_PRINTS_TAP = {"tap": " -- --reporter=tap", "ava": " -- --tap", "tape": ""}
+_LONGEST_SCRIPT = 200
 
 
 class Found(Struct, frozen=True):
@@ -127,10 +131,27 @@ def usual_suite(context: Context, project: Project, runner: Runner | None) -> Fo
             f"The command starts none of: {names}. An exit code alone does not show that any test ran.",
             "Have it write JUnit XML or TAP, and name that in the contract: see docs/reference/runners.md.",
         )
+    if not runner:
+        _rule_out_another_runner(replace(project, tree=context.head))
     raise CannotMeasure(
         "call.no_tests",
         f"No tests were found in {project.folder or 'the repository'} for any of: {names}.",
         "Run truegreen in the project's folder, or give the test command: `truegreen verify -- COMMAND`.",
+    )
+
+
+def _rule_out_another_runner(project: Project) -> None:
+    """A package with a test script has tests, even if none of our runners is behind it."""
+    script = scripts_in(project.text("package.json")).get("test", "")
+    if not script or "no test specified" in script:
+        return
+    option = _PRINTS_TAP.get(re.split(r"[;&|]", script)[-1].strip().partition(" ")[0])
+    terms = "a `command` that prints TAP" if option is None else f'`command = "npm test{option}"`'
+    raise CannotMeasure(
+        "call.no_tests",
+        f"The test script of package.json, `{script[:_LONGEST_SCRIPT]}`, starts no runner that truegreen knows.",
+        f'Write a contract whose [tests] has `runner = "tap"` and {terms}. Give it with `--contract FILE`, or commit '
+        "it to the base as truegreen.toml. For JUnit XML, see docs/reference/runners.md.",
     )
 
 

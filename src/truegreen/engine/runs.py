@@ -63,7 +63,7 @@ _ACTIVITIES: dict[Role, str] = {
     "baseline": "running the base",
     "pinned": "running the base's tests on the new code",
     "control": "running the new tests on the base's code",
-    "retry": "running the failed tests again",
+    "retry": "running some tests again, to be sure of their results",
     "repeat": "running the suite again, as a failure passed alone",
     "twice": "running the fixed tests twice in one process",
     "reversed": "running the suite in reverse",

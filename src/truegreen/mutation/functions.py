@@ -7,10 +7,11 @@ a variable stands on its own anywhere, and a wrapper with no name, such as a UMD
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from truegreen.records.checking import ANONYMOUS
+
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-ANONYMOUS = "<anonymous>"  # a function with no name, outside any other function
 _DECLARED = {
     *("function_definition", "function_declaration", "generator_function_declaration", "function_item"),
     *("method_definition", "method_declaration", "constructor_declaration", "compact_constructor_declaration"),

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from truegreen.leads.parsing import parse
-from truegreen.mutation.functions import ANONYMOUS, functions_in, lines_of
+from truegreen.mutation.functions import functions_in, lines_of
 from truegreen.neighbours.instrumenting import can_be_watched, instrumented, reads_stdin
 from truegreen.neighbours.shortcuts import shortcuts_in
+from truegreen.records.checking import ANONYMOUS
 from truegreen.records.neighbours import Shortcut, TriedFunction
 
 MOST_FUNCTIONS = 20

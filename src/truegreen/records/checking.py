@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from truegreen.records.findings import ChangedTest, Location
 
+ANONYMOUS = "<anonymous>"  # a function with no name, outside any other function
+
 # The first three replace a whole body. `mutation/faults.py` has an example of each.
 FaultKind = Literal[
     "emptied", "replaced", "undone", "boundary", "dropped", "constant", "negation", "operator", "forced", "text"

@@ -7,7 +7,8 @@ runs the line and no fault on it went unnoticed. Few lines get a fault of their 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, assert_never
 
-from truegreen.records.checking import ChangedFunction, Checking, DiffLine, IdleTest, LostCheck, PlantedFault
+from truegreen.records import paths
+from truegreen.records.checking import ANONYMOUS, ChangedFunction, Checking, DiffLine, IdleTest, LostCheck, PlantedFault
 from truegreen.records.codec import digest
 from truegreen.records.facts import Facts
 from truegreen.records.findings import Excerpt, Finding, Location
@@ -118,7 +119,13 @@ def in_one_line(facts: Facts) -> str:
 
 
 def _names(functions: Iterable[ChangedFunction]) -> str:
-    return some((f"`{function.name}`" for function in functions), 2)
+    return some(map(_called, functions), 2)
+
+
+def _called(function: ChangedFunction) -> str:
+    if function.name == ANONYMOUS:
+        return f"a function at {paths.name(function.path)}:{function.line}"
+    return f"`{function.name}`"
 
 
 def in_words(fault: PlantedFault, function: str) -> str:

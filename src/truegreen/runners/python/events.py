@@ -63,7 +63,12 @@ def observe(events: Mapping[str, list[Event]], checkout: Path, packages: Mapping
 def _observe(events: Mapping[str, list[Event]], checkout: Path, packages: Mapping[str, str]) -> Observation:
     tests = _results(events)
     loaded = [(name, path) for event in events["modules"] for name, path in event["loaded"].items()]
-    outside = {name: file for event in events["modules"] for name, file in event["outside"].items()}
+    outside = {
+        name: file
+        for event in events["modules"]
+        for name, file in event["outside"].items()
+        if not (file in event.get("written", ()) and _only_shares_a_name(name, file, checkout, packages))
+    }
     originals = {name: _original(name, file, checkout, packages) for name, file in outside.items()}
     complete = len(events["finish"]) == len(events["start"]) and not events["garbled"]
     return Observation(
@@ -121,6 +126,12 @@ def _settled(test: TestResult, phases: list[Event]) -> TestResult:
         outcome=decisive[0]["outcome"], retries=retries, skipped_parts=skipped_parts, failed_parts=failed_parts
     )
     return msgspec.convert({**msgspec.structs.asdict(test), **fields}, TestResult)
+
+
+def _only_shares_a_name(module: str, file: str, checkout: Path, packages: Mapping[str, str]) -> bool:
+    """A test may write a plugin or a sample called `app.py`, although the project has a loose file of that name."""
+    is_loose = packages.get(module.partition(".")[0], "").endswith(".py")
+    return is_loose and not _original(module, file, checkout, packages)
 
 
 def _original(module: str, file: str, checkout: Path, packages: Mapping[str, str]) -> str:

@@ -11,7 +11,10 @@ from truegreen.runners.protocol import Project
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 SOURCE_ROOTS = ("src", "lib", "python")
 
-_NOT_PRODUCTS = {"docs", "doc", "examples", "scripts", "tools", "benchmarks", "setup", "conftest", "__init__"}
+_NOT_PRODUCTS = {
+    *("docs", "doc", "examples", "scripts", "tools", "benchmarks", "setup", "conftest", "__init__"),
+    "__main__",  # every program has this name while it runs, pytest included
+}
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
 _REQUIREMENTS_FILE = re.compile(r"(.*/)?(requirements/[^/]+|[^/]*requirements[^/]*)\.(txt|in)")
 _IMPORT_NAMES = {

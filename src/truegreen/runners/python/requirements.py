@@ -3,6 +3,7 @@
 Each requirement is in a group. The unnamed group is what every installation gets. An extra, a dependency group or a
 file such as `requirements-docs.txt` counts only where the environment was evidently made with it: the packages that
 the group already had are all there. So a new `sphinx` among the docs' packages does not stop the tests' verdict.
+Nor does a group that pins the oldest allowed versions, where newer ones are installed.
 """
 
 import ast
@@ -203,12 +204,19 @@ def unmet(
     before = _applying(base, markers)
     settled = {*own_distributions(head.tree), *(each.name for each in now if each.group == "group override")}
 
+    def holds_floors(each: Declared) -> bool:
+        """Whether its group is mostly for trying the oldest allowed versions, and newer ones are installed."""
+        floors = {(old.name, *_versions(old, ">=")) for old in before if not old.group and is_met(old)}
+        group = [old for old in before if old[:2] == each[:2]]
+        pinned = (old for old in group if _versions(old, "==") and not is_met(old))
+        return 2 * sum((old.name, *_versions(old, "==")) in floors for old in pinned) > len(group)
+
     def is_in_use(each: Declared, among: Sequence[Declared]) -> bool:
         def members(declared: Sequence[Declared]) -> set[str]:
             return {other.name for other in declared if other[:2] == each[:2]} - settled
 
         if kept := members(before) & members(among):
-            return not each.group or kept <= installed.keys()
+            return not each.group or (kept <= installed.keys() and not holds_floors(each))
         is_an_alternative = any(other.name == each.name and is_met(other) for other in among)
         return not each.group or (members(among) <= installed.keys() and not is_an_alternative)
 
@@ -229,6 +237,10 @@ def unmet(
                 command=_installer(head, each, text),
             )
     return tuple(sorted(found.values(), key=lambda each: (each.is_optional, not each.is_new))[:MOST_LISTED])
+
+
+def _versions(each: Declared, operator: str) -> list[str]:
+    return [part.version for part in each.requirement.specifier if part.operator == operator]
 
 
 def _applying(project: Project, markers: Mapping[str, str]) -> list[Declared]:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -156,6 +157,7 @@ class PythonToolchain(Toolchain):
             "effects": job.effects,
             "own_folders": [str(job.scratch.parent), str(job.seen_at), str(job.cache)],
             "builds": sorted(self._builds),
+            "prepared_at": time.time(),
         }
         (probe / "settings").write_text(ascii(settings))
         (probe / "selection").write_text(ascii(_as_literal(job.selection)))

@@ -62,7 +62,21 @@ def report() -> None:
     if installed := installed + [_programs.pop() for _ in range(len(_programs))]:
         channel.send("installed", files=list(map(channel.text, installed)))
     if loaded or outside:
-        channel.send("modules", loaded=loaded, outside=outside)
+        written = [file for file in outside.values() if _is_written_by_the_run(file)]
+        channel.send("modules", loaded=loaded, outside=outside, written=written)
+
+
+def _is_written_by_the_run(file: str) -> bool:
+    """Whether it is a temporary file that was not there when the probe was put in place, and is not installed."""
+    temporary = tuple(os.path.realpath(folder) + "/" for folder in (os.environ.get("TMPDIR") or "/tmp", "/tmp"))
+    try:
+        if "-packages/" in file or worktree_of(file) or not os.path.realpath(file).startswith(temporary):
+            return False
+        return "prepared_at" in SETTINGS and bool(os.stat(file).st_ctime >= SETTINGS["prepared_at"])
+    except FileNotFoundError:  # the test has cleaned up
+        return True
+    except (OSError, ValueError):
+        return False
 
 
 def report_quietly() -> None:
