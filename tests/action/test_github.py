@@ -51,7 +51,8 @@ def test_what_the_job_lets_tests_do():
     assert not [name for name, value in os.environ.items() if "ghs_" in value or "PRIVATE KEY" in value]
     assert not (temp / "truegreen/state/ledger.sqlite").exists()
     kept = [temp / "ENV", temp / "truegreen", home / ".gitconfig"]
-    kept += [os.environ["GITHUB_WORKSPACE"], sys.base_prefix, "/usr"]
+    assert os.path.samefile(os.environ["GITHUB_WORKSPACE"], ".")  # the checkout stands for it
+    kept += [temp.parent / "project", sys.base_prefix, "/usr"]
     assert [path for path in kept if os.access(path, os.W_OK) or not os.path.exists(path)] == []
     (home / ".left-behind").write_text("tests may still add to their home folder")
 """

@@ -67,7 +67,7 @@ def test_every_kind_of_result_is_told_apart(repo, runner):
     assert "untidy" in by_id["test/tidy.test.js"]["message"]
     assert outcomes(claim).get("test/empty.test.js") == (None if runner == "node" else "failed")
     assert outcomes(report.run("retry"))["test/a.test.js::rows > row 1"] == "deselected"
-    assert (report.outcome, claim["canary"]) == (("fail", "tests.failed"), "failed")
+    assert (report.outcome, claim["canary"]) == (("fail", "environment.incomplete", "tests.failed"), "failed")
 
 
 @each_runner
