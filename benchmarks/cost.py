@@ -7,6 +7,7 @@ import os
 import shlex
 import shutil
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -151,7 +152,9 @@ def main() -> int:
             hide_bubblewrap(Path(scratch))
         try:
             for number, commit in enumerate(commits * options.rounds):
-                samples += Round(project, commit, Path(scratch, f"home-{number}")).samples()
+                for sample in Round(project, commit, Path(scratch, f"home-{number}")).samples():
+                    print(describe([sample]), file=sys.stderr, flush=True)
+                    samples.append(sample)
         finally:
             git(project.root, "checkout", "-q", "--force", start)
     print(f"{'':<45} {'bare':>7} {'ratio':>6} {'target':>6}  {'range':^9} {'faults':>6}  runs executed")
