@@ -106,8 +106,9 @@ class Round:
     def _event(self, name: str, **fields: object) -> tuple[float, str]:
         project = self._project
         payload = {"hook_event_name": name, "session_id": "cost", "cwd": str(project.folder), **fields}
-        command = ["sh", "-c", 'printf %s "$EVENT" | "$@"', "sh", *project.truegreen, "hook", "claude"]
-        done = run(command, project.folder, TRUEGREEN_HOME=str(self._home), EVENT=json.dumps(payload))
+        # Not in a variable, since another environment would keep the base's run from being recalled.
+        command = ["sh", "-c", 'printf %s "$0" | "$@"', json.dumps(payload), *project.truegreen, "hook", "claude"]
+        done = run(command, project.folder, TRUEGREEN_HOME=str(self._home))
         return done.seconds, done.stdout
 
 
