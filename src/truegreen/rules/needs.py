@@ -31,6 +31,11 @@ def remedy(need: Need) -> str:
             how = f"The program {name} is not on the PATH. Install it, or add its folder"
         case "library":
             how = f"This machine lacks the system library {name}. Install it with the system's package manager"
+        case "installation":
+            how = (
+                f"The tests start {name} to install something, and truegreen may not change your environment. Run them "
+                "once by hand, so that it is installed"
+            )
         case "generated":
             how = (
                 f"git ignores {name}, so no commit has it. Name the command that makes it as `build` under [tests] in "

@@ -41,6 +41,9 @@ _NAMING: dict[NeedKind, tuple[str, ...]] = {
         r"AttributeError: module '([\w.]{1,200})' has no attribute",
         r"The requested module '([\w@][^'\s]{0,200})' does not provide an export",
     ),
+    "installation": (
+        r"Command (?:'\[?'?|failed: )(?:[\w./-]{0,200}/)?(npm|pnpm|yarn|pip3?)(?:', '| )(?:install|ci)\b",
+    ),
     "program": (
         r"\bspawn(?:Sync)? ([\w.+-]{1,60}) ENOENT",
         r'"([\w.+-]{1,60})": executable file not found',
