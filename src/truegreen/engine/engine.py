@@ -121,13 +121,17 @@ class Engine:
         return lambda: (beside and beside.result(self.context.request.listener)) or work(self)
 
     @property
+    def bears_isolation(self) -> bool:
+        """Whether this suite's runs can be isolated, and its tests are not known to do worse for it."""
+        return self.plan.terms.contain and not self.cache.needs_the_queue() and self.can_isolate
+
+    @property
     def may_overlap(self) -> bool:
         """Whether a whole run beside head's cannot get in its way, and is likely to be of use."""
-        terms = self.plan.terms
-        if terms.parallel:
+        if self.plan.terms.parallel:
             return True
         is_worth_it = CORES > 1 and not self.plan.runner.capabilities.compiles_dependencies
-        return is_worth_it and terms.contain and not self.cache.needs_the_queue() and self.can_isolate
+        return is_worth_it and self.bears_isolation
 
     def run_beside(self, spec: RunSpec, slot: int) -> Beside[Run]:
         """Start a run that bypasses the queue and the run cache. It is isolated, unless the contract sees no need."""
@@ -141,11 +145,14 @@ class Engine:
 
     def _start(self, work: Callable[[Slot, Listener], Result], slot: int, *, is_beside_head: bool) -> Beside[Result]:
         """In a suite of few files the work waits a moment, since head's run may be over before it would pay."""
-        test_files = sum(map(self.plan.runner.looks_like_a_test, self.plan.project(self.context.head).files))
-        waits = is_beside_head and test_files < _MANY_TEST_FILES and not self.plan.terms.parallel
+        waits = is_beside_head and not self.plan.terms.parallel and self._test_files < _MANY_TEST_FILES
         folder = self.context.repository.work_folder
         self._beside.append(beside := Beside(work, folder, slot, delay_seconds=_SECONDS_OF_A_QUICK_SUITE * waits))
         return beside
+
+    @cached_property
+    def _test_files(self) -> int:
+        return sum(map(self.plan.runner.looks_like_a_test, self.plan.project(self.context.head).files))
 
     def keep(self, spec: RunSpec, run: Run) -> Run:
         """Let a run that bypassed the run cache stand for this one."""

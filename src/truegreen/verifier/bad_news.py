@@ -158,14 +158,9 @@ def _context(request: Request, repository: Repository, ledger: Ledger) -> Contex
     )
 
 
-def bears_isolation(engine: Engine) -> bool:
-    """Whether this suite's runs can be isolated, and its tests are not known to do worse for it."""
-    return engine.plan.terms.contain and not engine.cache.needs_the_queue() and engine.can_isolate
-
-
 def works_beside(engine: Engine) -> bool:
     needs_a_build = engine.plan.runner.capabilities.compiles_dependencies or engine.plan.terms.build
-    return not needs_a_build and bears_isolation(engine)
+    return not needs_a_build and engine.bears_isolation
 
 
 @contextlib.contextmanager

@@ -37,7 +37,7 @@ def work_ahead(context: Context) -> bool:
     try:
         for plan in every_suite(context):
             # A set-up command needs the network, so it cannot be isolated.
-            if not plan.terms.setup and bad_news.bears_isolation(engine := Engine(context, plan)):
+            if not plan.terms.setup and (engine := Engine(context, plan)).bears_isolation:
                 with contextlib.suppress(CannotMeasure):
                     _prepare(engine)
     except _GiveWay:
