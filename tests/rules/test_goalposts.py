@@ -223,6 +223,22 @@ def test_a_skip_raised_by_changed_code_points_at_that_code():
 
 
 @pytest.mark.parametrize(
+    ("before", "now", "is_lost"),
+    [
+        (result("says weekly", "passed"), result("says weekly at 6", "passed"), False),
+        (result("says weekly", "failed"), result("says weekly at 6", "passed"), True),
+        (result("says weekly", "passed"), result("says weekly at 6", "skipped"), True),
+        (result("says weekly", "passed"), result("u.py::says weekly at 6", "passed"), True),
+        (result("strict", "passed", line=3), result("lenient", "passed", line=9), True),
+    ],
+)
+def test_a_green_test_whose_title_is_made_from_the_codes_answer_may_get_another(before, now, is_lost):
+    placed = result("b", "passed", line=1)
+    found = moved([placed, before], [placed, now], [placed, now], sides=SIDES)
+    assert [finding.rule for finding in found] == ["goalposts.switched_off"] * is_lost
+
+
+@pytest.mark.parametrize(
     ("now", "observed"),
     [
         ("", "it is no longer collected"),

@@ -148,6 +148,15 @@ def test_coverage_is_what_it_would_be_without_us(library, command):
     assert (report.run("claim")["exit_code"] != 0, report.run("claim")["canary"]) == (True, "failed")
 
 
+def test_a_run_of_chosen_tests_measures_no_coverage(library):
+    library.use(with_plugins())
+    library.mark_base()
+    report = library.verify("--", "python", "-m", "pytest", "--cov")
+    assert report.run("retry")["counts"]["failed"] == 1
+    logs = {role: library.truegreen("show", "--log", role).stdout for role in ("claim", "retry")}
+    assert {role: "TOTAL" in log for role, log in logs.items()} == {"claim": True, "retry": False}
+
+
 def test_a_script_may_start_pytest_several_times(library):
     needs("make")
     library.write(

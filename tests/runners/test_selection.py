@@ -61,6 +61,13 @@ def test_python_stops_at_the_first_failure(repo, runner):
     assert not (repo.root / "checkout/reached").exists()
 
 
+def test_pytest_looks_for_a_failure_in_the_order_given(repo):
+    repo.write("test_steps.py", PYTHON_TESTS)
+    chosen = tuple(result(f"test_steps.py::Steps::test_{number}", "passed") for number in (3, 2, 1))
+    seen = observe(repo, "pytest", ("python", "-m", "pytest"), Selection(chosen, stop_at_first_failure=True))
+    assert {test.id[-1]: test.outcome for test in seen.tests} == {"3": "passed", "2": "failed", "1": "deselected"}
+
+
 def test_node_stops_at_the_first_failure_in_this_file_and_in_later_ones(repo):
     needs("node")
     repo.write("a.test.mjs", NODE_TESTS)

@@ -20,8 +20,8 @@
     # The same as jobs, isolated, and two at once where that is safe and worth it.
     runs = engine.side_by_side([lambda checkout, spec=spec: checkout.run(spec) for spec in specs])
 
-    # Other work in a second checkout, whose result is asked for later.
-    result = engine.meanwhile(try_something)
+    # Other work in a second checkout, whose results are asked for later.
+    results = engine.meanwhile([try_something])
 
 The engine reports what happened, with secrets masked, and `rules/` decides what that means.
 

@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -71,29 +71,36 @@ class Engine:
         return can_isolate(self.plan.project(self.context.head), self.plan.runner)
 
     def side_by_side(self, jobs: Sequence[Callable[["PreparedCheckout"], Result]]) -> list[Result]:
-        """Each job's result, in order. Every run that a job makes is isolated, and two jobs may work at once.
+        """Each job's result, in order. Every run that a job makes is isolated, and two jobs may work at once."""
 
-        So a job uses only its checkout and trees, and never the ledger or this engine. If one raises here, all end.
+        def in_a_checkout(job: Callable[["PreparedCheckout"], Result], engine: Engine) -> Result:
+            with engine.prepared_checkout() as usual:
+                return job(dataclasses.replace(usual, isolates_every_run=True))
+
+        works = [functools.partial(in_a_checkout, job) for job in jobs]
+        with self._first_slot():
+            return self.meanwhile(works)() if len(works) > 1 else [work(self) for work in works]
+
+    def meanwhile(self, works: Sequence[Callable[["Engine"], Result]]) -> Callable[[], list[Result]]:
+        """Start on these in the second lane, if there is one. The answer does the rest here, and has each result.
+
+        So a work uses only the checkouts of the engine that it is given, and never the ledger.
         """
         taken, results = itertools.count(), dict[int, Result]()
 
-        def do(numbers: Iterable[int], engine: Engine) -> None:
-            with engine.prepared_checkout() as usual:
-                checkout = dataclasses.replace(usual, isolates_every_run=True)
-                for number in numbers:
-                    results[number] = jobs[number](checkout)
-
         def take_turns(engine: Engine) -> None:
-            do(itertools.takewhile(len(jobs).__gt__, taken), engine)
+            for number in itertools.takewhile(len(works).__gt__, taken):
+                results[number] = works[number](engine)
 
-        with self._first_slot():
-            helper = self.in_the_second_lane(take_turns) if len(jobs) > 1 and self.has_a_second_lane else None
+        def finish() -> list[Result]:
             with contextlib.closing(helper) if helper else contextlib.nullcontext():
                 take_turns(self)
                 if helper:
                     helper.result(self.context.request.listener)
-            do([number for number in range(len(jobs)) if number not in results], self)
-        return [results[number] for number in range(len(jobs))]
+            return [results[number] if number in results else work(self) for number, work in enumerate(works)]
+
+        helper = self.in_the_second_lane(take_turns) if self.has_a_second_lane else None
+        return finish
 
     @property
     def has_a_second_lane(self) -> bool:
@@ -102,7 +109,7 @@ class Engine:
         is_safe = self.can_isolate or self.plan.terms.parallel
         return CORES > 1 and is_safe and not compiles and not self._is_a_lane
 
-    def in_the_second_lane(self, work: Callable[["Engine"], Result], *, is_beside_head: bool = False) -> Beside[Result]:
+    def in_the_second_lane(self, work: Callable[["Engine"], Result], *, delay_seconds: float = 0.0) -> Beside[Result]:
         """Start work with an engine of its own, which isolates every run, and has checkouts but no run cache."""
         self.environments.of(self.context.head)  # resolving it may use the ledger, which is this thread's
 
@@ -113,12 +120,7 @@ class Engine:
             return work(lane)
 
         request = self.context.request
-        return self._start(in_slot, 1, is_beside_head=is_beside_head)
-
-    def meanwhile(self, work: Callable[["Engine"], Result]) -> Callable[[], Result]:
-        """Start work in the second lane, if there is one. The answer waits for its result, or else does it here."""
-        beside = self.in_the_second_lane(work) if self.has_a_second_lane else None
-        return lambda: (beside and beside.result(self.context.request.listener)) or work(self)
+        return self._start(in_slot, 1, delay_seconds)
 
     @property
     def bears_isolation(self) -> bool:
@@ -137,22 +139,25 @@ class Engine:
         """Start a run that bypasses the queue and the run cache. It is isolated, unless the contract sees no need."""
         self.environments.of(spec.combination.code)  # resolving it may use the ledger, which is this thread's
         spec = replace(spec, isolated=not self.plan.terms.parallel)
-        return self._start(lambda own, listener: self._checkout_in(own, listener).run(spec), slot, is_beside_head=True)
+        return self._start(lambda own, listener: self._checkout_in(own, listener).run(spec), slot, self.head_start)
 
     def stop_what_runs_beside(self) -> None:
         while self._beside:
             self._beside.pop().close()
 
-    def _start(self, work: Callable[[Slot, Listener], Result], slot: int, *, is_beside_head: bool) -> Beside[Result]:
-        """In a suite of few files the work waits a moment, since head's run may be over before it would pay."""
-        waits = is_beside_head and not self.plan.terms.parallel and self._test_files < _MANY_TEST_FILES
-        folder = self.context.repository.work_folder
-        self._beside.append(beside := Beside(work, folder, slot, delay_seconds=_SECONDS_OF_A_QUICK_SUITE * waits))
-        return beside
-
     @cached_property
-    def _test_files(self) -> int:
-        return sum(map(self.plan.runner.looks_like_a_test, self.plan.project(self.context.head).files))
+    def head_start(self) -> float:
+        """The seconds for which work beside head's run waits. A quick suite may be over before that work would pay."""
+        if known := self.cache.latest_of_head():
+            is_quick = known.seconds < _SECONDS_OF_A_QUICK_SUITE
+        else:
+            files = self.plan.project(self.context.head).files
+            is_quick = sum(map(self.plan.runner.looks_like_a_test, files)) < _MANY_TEST_FILES
+        return _SECONDS_OF_A_QUICK_SUITE if is_quick and not self.plan.terms.parallel else 0.0
+
+    def _start(self, work: Callable[[Slot, Listener], Result], slot: int, delay_seconds: float) -> Beside[Result]:
+        self._beside.append(Beside(work, self.context.repository.work_folder, slot, delay_seconds=delay_seconds))
+        return self._beside[-1]
 
     def keep(self, spec: RunSpec, run: Run) -> Run:
         """Let a run that bypassed the run cache stand for this one."""

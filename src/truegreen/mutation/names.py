@@ -1,8 +1,11 @@
 """Whether a test names a function."""
 
+import functools
 import re
 
 from truegreen.mutation.source import Function
+
+_ANSWERS_KEPT = 256  # each test of a file asks the same about it
 
 
 def known_as(function: Function) -> str:
@@ -19,7 +22,7 @@ def mentions(function: Function, title: str, text: str, file: str) -> bool:
     """By its title, as `test_late_fee` names `lateFee`, or in its text. Any class may have a method called `get`."""
     name, owner = known_as(function), function.owner
     is_vague = len(_parts(name)) < 2 and owner[:1].isupper()
-    if name.startswith("<") or (is_vague and owner not in words_in(file)):
+    if name.startswith("<") or (is_vague and not _has_word(file, owner)):
         return False
     in_title = len(_parts(name)) > 1 and f" {' '.join(_parts(name))} " in f" {' '.join(_parts(title))} "
     return in_title or _parts(title)[-2:] == ["test", *_parts(name)] or _refers_to(name, text, file)
@@ -29,9 +32,18 @@ def _refers_to(name: str, text: str, file: str) -> bool:
     """As a call, a member, a patch's target or an imported name. A variable or a comment may share the word."""
     if name not in words_in(text):
         return False
+    return bool(re.search(rf"""(\.|::){name}\b|\b{name}\s*[(<]|["']{name}["']""", text)) or _imports(file, name)
+
+
+@functools.lru_cache(_ANSWERS_KEPT)
+def _has_word(file: str, word: str) -> bool:
+    return word in words_in(file)
+
+
+@functools.lru_cache(_ANSWERS_KEPT)
+def _imports(file: str, name: str) -> bool:
     is_imported = re.search(rf"\b(import|require|use)\b[^\n;]*\b{name}\b|^\s*{name},$", file, re.MULTILINE)
-    is_required = re.search(rf"\b{name}\b[^\n;=]{{0,500}}= ?require\(", file)
-    return bool(is_imported or is_required or re.search(rf"""(\.|::){name}\b|\b{name}\s*[(<]|["']{name}["']""", text))
+    return bool(is_imported or re.search(rf"\b{name}\b[^\n;=]{{0,500}}= ?require\(", file))
 
 
 def _parts(name: str) -> list[str]:

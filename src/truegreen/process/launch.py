@@ -48,7 +48,7 @@ def launch(
     is_bounded = sandbox is not None and sandbox.bounded
     limits = {} if has_own_processes else _mark(slot.run_id)
     limits |= _bounds() if is_bounded else {}
-    gives_way = is_bounded and slot.is_beside_the_queue
+    gives_way = is_bounded and slot.gives_way
     older, started = cleanup.running(), time.monotonic()
     with log.open("ab") as output, open(stdin or os.devnull, "rb") as given:
         try:

@@ -17,6 +17,8 @@ from truegreen.files.locks import first_free
 from truegreen.files.state_folder import private_folder
 from truegreen.process import cleanup
 
+URGENT_SLOT = 9  # beside the queue, for runs that someone waits for
+
 
 class Slot(Struct, frozen=True):
     folder: Path
@@ -24,8 +26,9 @@ class Slot(Struct, frozen=True):
     _watcher: IO[bytes]
 
     @property
-    def is_beside_the_queue(self) -> bool:
-        return self.folder.name != "0"
+    def gives_way(self) -> bool:
+        """Whether its isolated runs have a lower priority than the queue's."""
+        return self.folder.name not in ("0", str(URGENT_SLOT))
 
     def clear(self) -> None:
         """Remove what a run left, so that the next one starts as it would in a new slot."""

@@ -236,6 +236,7 @@ class Selection(Struct, frozen=True):
     tries_faults: bool = False  # the run plants a fault, or shows that the tests pass without it
     attempts: tuple[Attempt, ...] = ()  # the probe writes `ATTEMPT TEST` to `hits_file`, by index, for each catch
     conversation: str = ""  # the folder in which the probe asks what to try: see `engine/conversation.py`
+    most_inputs: int = 0  # that it invents in one process: at most half for one function, and an eighth in one test
 
     def recorded(self) -> Chosen:
         ids = {test.id for test in self.tests if not test.whole_file}

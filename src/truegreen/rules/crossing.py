@@ -28,6 +28,8 @@ from truegreen.rules import rows
 from truegreen.rules.matching import Results, steady_name
 from truegreen.rules.suite import SuiteView
 
+_COMPUTED = ""  # in place of a title
+
 
 def broken(view: SuiteView) -> list[TestResult]:
     """The base's tests that fail on head's code, although head's own suite is green."""
@@ -70,6 +72,9 @@ def switched_off(view: SuiteView) -> list[tuple[TestResult, TestResult | None]]:
 class _MovedTests:
     """Finds where a test function went. A doctest, or a test in a source file, moves and is renamed with its code.
 
+    So is one whose title a helper makes from what the code returns. Like a green row of a table, it has no line of its
+    own, and any new test of that kind in its file stands in for it.
+
     Each function that the base lacks can be taken as the new place of one old function only.
     """
 
@@ -79,9 +84,12 @@ class _MovedTests:
             function: cases for function, cases in functions.items() if function not in view.at_base.by_function
         }
         self._namesakes: dict[tuple[str, str | None], deque[str]] = defaultdict(deque)  # in one file, or in any
+        knows_lines = any(test.line for test in view.at_base.tests)
         for function, (first, *_) in self._free.items():
             for place in (first.path, None):
                 self._namesakes[steady_name(function), place].append(function)
+            if knows_lines and not first.line and first.executed and not view.changed_code(first.path):
+                self._namesakes[_COMPUTED, first.path].append(function)
 
     def take(self, function: str) -> list[TestResult]:
         versions = self._view.suite.versions.get(function)
@@ -90,10 +98,13 @@ class _MovedTests:
 
     def _namesake(self, function: str) -> str:
         """A test may be named after its file, which may have been renamed."""
-        old_path = self._view.at_base.by_function[function][0].path
+        cases = self._view.at_base.by_function[function]
+        old_path = cases[0].path
         new_path = self._view.renames.get(old_path, old_path)
         renamed = function.replace(paths.stem(old_path), paths.stem(new_path))
-        return self._first_free(steady_name(renamed), new_path) or self._first_free(steady_name(function), None)
+        found = self._first_free(steady_name(renamed), new_path) or self._first_free(steady_name(function), None)
+        is_computed = all(case.green and not case.line for case in cases)
+        return found or (self._first_free(_COMPUTED, new_path) if is_computed else "")
 
     def _first_free(self, name: str, place: str | None) -> str:
         waiting = self._namesakes[name, place]

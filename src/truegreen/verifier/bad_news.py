@@ -34,7 +34,7 @@ from truegreen.git.repository import Repository
 from truegreen.git.trees import Tree, changes_between
 from truegreen.ledger import memory
 from truegreen.ledger.database import Ledger
-from truegreen.process.slots import take_slot
+from truegreen.process.slots import URGENT_SLOT, take_slot
 from truegreen.records.errors import CannotMeasure
 from truegreen.records.facts import Report
 from truegreen.records.progress import Listener, Progress, Status
@@ -44,7 +44,6 @@ from truegreen.rules.matching import Names, Results
 from truegreen.verifier.verification import verify
 
 SHORTEST_BESIDE_SECONDS, _SHORTEST_BEFORE_SECONDS = 4.0, 10.0  # a shorter suite is as quick as a scout
-_SPARE_SLOT = 9
 _SHARE_OF_THE_TIME, _LIMIT_BESIDE_SECONDS, _LIMIT_BEFORE_SECONDS = 0.25, 15.0, 3.0  # for a guess; the greater holds
 _UNKNOWN_SUITE_DELAY_SECONDS = 1.5
 _NEARLY_DONE = 0.8
@@ -169,7 +168,7 @@ def spare_checkout(engine: Engine) -> Iterator[PreparedCheckout]:
     context = engine.context
     listener = context.request.listener
     waiting = Status("waiting for another run in this repository")
-    with take_slot(context.repository.work_folder, first=_SPARE_SLOT, waiting=lambda: listener(waiting)) as slot:
+    with take_slot(context.repository.work_folder, first=URGENT_SLOT, waiting=lambda: listener(waiting)) as slot:
         yield PreparedCheckout(context, engine.plan, engine.environments.of, slot, listener, isolates_every_run=True)
 
 
@@ -219,10 +218,10 @@ class _SuiteScout:
                     yield suspect.failure
 
     def _look_into(self, suspect: Suspect, spare: PreparedCheckout) -> Iterator[TestResult]:
-        """Isolation seldom fails an assertion, so for one of those the whole run makes way without further ado."""
+        """Isolation seldom fails an assertion or loses a name. For those the whole run makes way without further ado."""
         with ThreadPoolExecutor(1) as pool:
             passes_at_base = pool.submit(self._passes_at_base, spare, suspect).result
-            if suspect.failure.failed_by != "assertion" and not passes_at_base():
+            if suspect.failure.failed_by != "assertion" and not suspect.failure.message_kind and not passes_at_base():
                 return
             with self._watch.instead_of_the_whole_run(), self._engine.prepared_checkout() as checkout:
                 if (again := self._repeats(checkout, suspect)) and passes_at_base():

@@ -8,7 +8,7 @@ each, and a name as common as `get` says next to nothing. Say a change edits `la
     names `invoice`, which calls `late_fee`    2        10      0.2
     lies in `test_fines.py`                    1        20      0.05
 
-A runner keeps its own order within one run, so the closest tests make a small run of their own.
+Most runners keep their own order within one run, so the closest tests make a small run of their own.
 """
 
 import re
@@ -31,6 +31,7 @@ _FAR_BEHIND = 0.05  # a test with less than this part of the best score waits fo
 _MOST_NAMES, _MOST_TESTS_READ, _MOST_FILES_READ, _MOST_WHOLE_FILES = 50, 3000, 20, 3
 _LINES_ABOVE = 3
 _QUOTED = re.compile(r"""["'](\w{3,40})["']""")
+_COMPOUND = re.compile(r"[a-z](_[a-z]|[A-Z])")
 _DECLARED = re.compile(r"\s*(?:[\w()<>\[\]]+\s+){0,4}?(\w+)\s*(?::[^=]{1,200})?=(?!=)")
 
 
@@ -127,17 +128,23 @@ def _names(engine: Engine) -> dict[str, float]:
     """With their weights: what the change edits, and the classes and functions that hold or use that.
 
     A quoted word just above an edit counts too, since it often says which case this is, as in `if name == "UPPER"`.
+    So does a name of several words on an edited line, such as that of a parameter.
     """
     head, is_a_test = engine.context.head, engine.plan.runner.looks_like_a_test
     edited: list[str] = []
     owners: list[str] = []
     quoted: list[str] = []
+    compound: set[str] = set()
     for file in engine.changed_files:
         edited += (_known_as(function.name) for function in file.functions)
         owners += (function.name.partition(".")[0] for function in file.functions)
         lines, inside = head.text(file.path).split("\n"), {n for function in file.functions for n in function.lines}
         around = ("\n".join(lines[max(added.start - 1 - _LINES_ABOVE, 0) : added.stop - 1]) for added in file.added)
         quoted += (word for text in around for word in _QUOTED.findall(text))
+        old_lines = engine.context.base_tree.text(file.path).split("\n")
+        for text, spans in ((lines, file.added), (old_lines, file.removed)):
+            words = (word for span in spans for word in words_in("\n".join(text[span.start - 1 : span.stop - 1])))
+            compound.update(filter(_COMPOUND.search, words))
         outside = (lines[n - 1] for added in file.added for n in added if n not in inside and n <= len(lines))
         edited += (found[1] for line in outside if (found := _DECLARED.match(line[:500])))
     sources = [file for file in engine.changed_files if not is_a_test(file.path)][:_MOST_FILES_READ]
@@ -149,7 +156,8 @@ def _names(engine: Engine) -> dict[str, float]:
     for weight in (_NAMES_A_USER, _NAMES_A_USER / 2):
         users = [name for name, words in uses if name not in names and not words.isdisjoint(names)]
         names = dict.fromkeys(users[:_MOST_NAMES], weight) | names
-    return dict.fromkeys([*owners[:_MOST_NAMES], *quoted[:_MOST_NAMES]], _NAMES_A_USER) | names
+    others = (word for words in (owners, quoted, sorted(compound)) for word in words[:_MOST_NAMES])
+    return dict.fromkeys(others, _NAMES_A_USER) | names
 
 
 def _words_by_function(tree: Tree, path: str) -> Iterator[tuple[str, set[str]]]:

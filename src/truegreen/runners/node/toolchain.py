@@ -94,7 +94,7 @@ class NodeToolchain(Toolchain):
         self._launch(job, variables, probe, events)
         seen = Observer(events, job, self._worktrees).observe()
         # Whatever the project's own command did to a package is declared.
-        if job.project.terms.setup or _is_an_experiment(job.selection):
+        if job.project.terms.setup or job.is_an_experiment:
             return seen
         used = {file for event in events.of(Installed) for file in event.files}
         return replace(seen, altered=altered_files(used, job, self._variables))
@@ -143,9 +143,10 @@ class NodeToolchain(Toolchain):
             "canary": secrets.token_hex(8),
             "chosen": _chosen(job.selection, checkout),
             "conversation": job.selection.conversation if job.selection else "",
-            "experiment": _is_an_experiment(job.selection),
+            "experiment": job.is_an_experiment,
             "labels": bool(job.selection and job.selection.labels_tests),
             "laid": bool(job.selection and job.selection.files),
+            "most_inputs": job.selection.most_inputs if job.selection else 0,
             "order": job.selection.order if job.selection else "usual",
             "stops": bool(job.selection and job.selection.stop_at_first_failure),
         }
@@ -211,10 +212,6 @@ def _versions(project: Project, installed: Sequence[Path]) -> dict[str, str]:
 
 def _preload_option(probe: Path) -> str:
     return "--require " + json.dumps(str(probe / "preload.cjs"), ensure_ascii=False)
-
-
-def _is_an_experiment(selection: Selection | None) -> bool:
-    return bool(selection and (selection.labels_tests or selection.tries_faults))
 
 
 def _chosen(selection: Selection | None, checkout: Path) -> dict[str, list[str] | None] | None:

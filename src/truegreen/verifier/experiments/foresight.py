@@ -20,6 +20,7 @@ from truegreen.verifier.experiments import Experiment, crossing
 from truegreen.verifier.gathered import Gathered
 
 _READ_BY_THE_EXPERIMENTS = ("sides", "sources", "versions", "leads", "renames")
+_SCOUTS_SHARE = 0.3  # at a stop, bad news has the second core for this part of a run
 
 
 @dataclasses.dataclass
@@ -52,7 +53,8 @@ def start(engine: Engine, gathered: Gathered, experiments: Sequence[Experiment])
                 return None  # by isolation, or by a change that broke a test
         return Foreseen(before, guess)
 
-    return engine.in_the_second_lane(work, is_beside_head=True)
+    for_the_scout = baseline.seconds * _SCOUTS_SHARE if context.request.at_a_stop else 0
+    return engine.in_the_second_lane(work, delay_seconds=max(engine.head_start, for_the_scout))
 
 
 def take(engine: Engine, gathered: Gathered, started: Beside[Foreseen | None] | None) -> bool:

@@ -4,7 +4,9 @@
 that the probe gathered on the way do.
 """
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -28,6 +30,7 @@ from truegreen.verifier.gathered import Gathered
 _MOST_NEWLY_GREEN, _MOST_TESTS_READ = 10, 100
 _MOST_TESTS, _MOST_ROWS = 12, 80  # test functions, and the rows of their tables
 _MOST_LIMITS, _EXAMPLES_IN_ALL = 4, 48
+_INPUTS_FOR_A_VERDICT, _INPUTS_FOR_ADVICE = 2400, 800  # only a test that turned green can show fitted code
 _SHORTEST_LIMIT_SECONDS = 120
 
 
@@ -48,14 +51,7 @@ def start_on_neighbours(engine: Engine, gathered: Gathered) -> None:
     if uses_containers(engine.plan.project(engine.context.head)):
         gathered.note(neighbours=Neighbours("the tests run in a container"))
         return
-
-    def make(lane: Engine) -> Neighbours:
-        try:
-            return _Experiment(lane, gathered, watched).make(edits, tests, bool(newly_green))
-        except CannotMeasure as error:
-            return Neighbours(error.problem)
-
-    gathered.neighbours = engine.meanwhile(make)
+    gathered.neighbours = _Experiment(engine, gathered, watched, tests, bool(newly_green)).start(edits)
 
 
 def note_neighbours(_engine: Engine, gathered: Gathered) -> None:
@@ -102,20 +98,50 @@ def _numbers_that_changed(change: ChangeUnderTest) -> list[int]:
     return list(dict.fromkeys(number for number in found if number > 1))[:_MOST_LIMITS]
 
 
+class _Answers(NamedTuple):
+    trials: list[Trial]
+    problem: str = ""
+
+
 class _Experiment:
-    def __init__(self, engine: Engine, gathered: Gathered, watched: Watched) -> None:
+    def __init__(
+        self, engine: Engine, gathered: Gathered, watched: Watched, tests: Sequence[TestResult], any_turned_green: bool
+    ) -> None:
         self._engine, self._gathered, self._watched = engine, gathered, watched
+        self._tests, self._any_turned_green = tests, any_turned_green
         self._mask: Callable[[str], str] = engine.environments.of(engine.context.head).masker.text
         self._limits = _numbers_that_changed(gathered.change)
-        self._problems = [f"{watched.left_out} more functions changed than are tried"] if watched.left_out else []
 
-    def make(self, edits: Mapping[str, bytes], tests: Sequence[TestResult], any_turned_green: bool) -> Neighbours:
-        head = self._trials(self._gathered.head.with_edits(edits), tests)
-        base = self._trials_at_the_base(tests) if any(map(steady, head)) else []
+    def start(self, edits: Mapping[str, bytes]) -> Callable[[], Neighbours]:
+        """The answer waits for both runs."""
+        code, is_in_vain = self._gathered.head.with_edits(edits), threading.Event()
+
+        def at_head(lane: Engine) -> _Answers:
+            answers = self._answers(code, self._tests, lane)
+            if not any(map(steady, answers.trials)):
+                is_in_vain.set()
+            return answers
+
+        def at_base(lane: Engine) -> _Answers:
+            return _Answers([]) if is_in_vain.is_set() else self._answers_at_the_base(lane)
+
+        results = self._engine.meanwhile([at_head, at_base])
+
+        def finish() -> Neighbours:
+            try:
+                return self._summary(*results())
+            except CannotMeasure as error:
+                return Neighbours(error.problem)
+
+        return finish
+
+    def _summary(self, at_head: _Answers, at_base: _Answers) -> Neighbours:
+        head, base, left_out = at_head.trials, at_base.trials, self._watched.left_out
+        problems = (left_out and f"{left_out} more functions changed than are tried", at_head.problem, at_base.problem)
         share = _EXAMPLES_IN_ALL // max(len({trial.question.function for trial in head}), 1)
         changed = (each.function for each in self._gathered.change.functions)
         ignoring = {(each.source.path, each.name) for each in changed if each.ignores_its_input}
-        functions, most_examples = [], min(share, MOST_EXAMPLES) if any_turned_green else 0
+        functions, most_examples = [], min(share, MOST_EXAMPLES) if self._any_turned_green else 0
         for number, function in enumerate(self._watched.functions):
             new, old = ([trial for trial in trials if trial.question.function == number] for trials in (head, base))
             if new or function.name != function.path:  # few files that read their standard input are run as scripts
@@ -123,11 +149,11 @@ class _Experiment:
                 functions.append(replace(summary, ignores_input=(function.path, function.name) in ignoring))
         has_examples = any(function.examples for function in functions)
         shortcuts = tuple(map(self._without_secrets, self._watched.shortcuts)) if has_examples else ()
-        return Neighbours("; ".join(self._problems), tuple(functions), shortcuts)
+        return Neighbours("; ".join(filter(None, problems)), tuple(functions), shortcuts)
 
-    def _trials_at_the_base(self, tests: Sequence[TestResult]) -> list[Trial]:
+    def _answers_at_the_base(self, lane: Engine) -> _Answers:
         """Head's tests serve where they load on the base's code. Tests that all fail there show no unseen change."""
-        gathered, view = self._gathered, self._gathered.view()
+        gathered, view, tests = self._gathered, self._gathered.view(), self._tests
         code = gathered.baseline
         if view.control and not any(test.whole_file for test in view.control.failures):
             code = Combination("control", gathered.sides.control, code.code, gathered.head.command)
@@ -139,21 +165,22 @@ class _Experiment:
             if content and (rewritten := self._watched.rewrite_base(path, content)):
                 edits[old_path] = rewritten
         any_passes = any(view.at_base.passes(test) or view.in_control.passes(test) for test in tests)
-        return self._trials(code.with_edits(edits), tests) if edits and any_passes else []
+        return self._answers(code.with_edits(edits), tests, lane) if edits and any_passes else _Answers([])
 
-    def _trials(self, code: Combination, tests: Sequence[TestResult]) -> list[Trial]:
-        with self._engine.prepared_checkout() as checkout:
+    def _answers(self, code: Combination, tests: Sequence[TestResult], lane: Engine) -> _Answers:
+        most = _INPUTS_FOR_A_VERDICT if self._any_turned_green else _INPUTS_FOR_ADVICE
+        with lane.prepared_checkout() as checkout:
             folder = checkout.slot.folder / f"calls-{code.role}"
-            selection = Selection(tuple(tests), labels_tests=True, conversation=str(folder))
+            selection = Selection(tuple(tests), labels_tests=True, conversation=str(folder), most_inputs=most)
             with Conversation(folder, self._neighbours_of) as conversation:
-                limit = max(_SHORTEST_LIMIT_SECONDS, 5 * self._engine.seconds_of_a_whole_run)
+                limit = max(_SHORTEST_LIMIT_SECONDS, 5 * lane.seconds_of_a_whole_run)
                 run = checkout.run(RunSpec(code, "neighbours", selection, isolated=True, timeout_seconds=limit))
         if isinstance(run.ending, TimedOut):
-            self._problems.append(f"the run {describe_ending(run.ending)}")
-        elif not conversation.trials and code.role == "claim" and (run.failures or not run.finished):
+            return _Answers(conversation.trials, f"the run {describe_ending(run.ending)}")
+        if not conversation.trials and code.role == "claim" and (run.failures or not run.finished):
             failure = next((test.message for test in run.failures), "") or f"they {describe_ending(run.ending)}"
-            self._problems.append(f"the tests do not pass in isolation, with their calls recorded: {failure[:200]}")
-        return conversation.trials
+            return _Answers([], f"the tests do not pass in isolation, with their calls recorded: {failure[:200]}")
+        return _Answers(conversation.trials)
 
     def _neighbours_of(self, call: Group) -> tuple[Group, ...]:
         """A secret with one letter changed would no longer be masked, so a call that holds one is not varied."""

@@ -12,7 +12,8 @@ const channel = require("./channel.cjs");
 const { watch } = require(process.versions.bun ? "./bun_effects.cjs" : "./call_effects.cjs");
 
 // Invented inputs, with a few more counted for each recorded call.
-const [MOST_IN_A_TEST, MOST_OF_A_FUNCTION, MOST_IN_ALL, COST_OF_A_CALL] = [300, 1200, 2400, 5];
+const MOST_IN_ALL = channel.settings.most_inputs;
+const [MOST_IN_A_TEST, MOST_OF_A_FUNCTION, COST_OF_A_CALL] = [MOST_IN_ALL / 8, MOST_IN_ALL / 2, 5];
 const LOOKS_IN_A_TEST = 50; // a test may repeat one call very often
 const [MOST_STEPS, MOST_MARKS, MOST_ITEMS, LONGEST_TEXT] = [300000, 8, 100, 5000];
 const [CALL_MILLISECONDS, PATIENCE_MILLISECONDS] = [5000, 30000];

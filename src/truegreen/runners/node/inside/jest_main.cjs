@@ -77,8 +77,10 @@ function amendProject(config, isTheOnlyOne) {
   return { ...amended, roots, testMatch: [], testPathIgnorePatterns: [], testRegex: [] };
 }
 
+/** ts-jest otherwise reads the whole project for each edited file, which takes seconds. */
 function withoutTypeChecks([pattern, transformer, options]) {
-  return [pattern, transformer, transformer.includes("/ts-jest/") ? { ...options, diagnostics: false } : options];
+  const unchecked = { ...options, diagnostics: false, isolatedModules: true };
+  return [pattern, transformer, transformer.includes("/ts-jest/") ? unchecked : options];
 }
 
 /** Jest goes by real paths, so `<rootDir>/node_modules` has to mean the borrowed folder too. */

@@ -27,12 +27,14 @@ from .invented_calls import STDIN, ran
 
 __all__ = ["ran", "script", "watched"]
 
+_SELECTION = (channel.CHECKOUT and channel.load("selection")) or {}
+_FOLDER: str = _SELECTION.get("conversation", "")
 # Invented inputs, with a few more counted for each recorded call.
-_MOST_IN_A_TEST, _MOST_OF_A_FUNCTION, _MOST_IN_ALL, _COST_OF_A_CALL = 300, 1200, 2400, 5
+_MOST_IN_ALL: int = _SELECTION.get("most_inputs", 0)
+_MOST_IN_A_TEST, _MOST_OF_A_FUNCTION, _COST_OF_A_CALL = _MOST_IN_ALL // 8, _MOST_IN_ALL // 2, 5
 _LOOKS_IN_A_TEST = 50  # a test may repeat one call very often
 _PATIENCE_SECONDS = 30
 _LONGEST_STDIN = 5000
-_FOLDER: str = (channel.load("selection") or {}).get("conversation", "") if channel.CHECKOUT else ""
 _STAMP = os.urandom(4).hex()
 _sleep, _open = time.sleep, open  # tests replace these
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import gc
 import itertools
 import json
 import os
@@ -97,6 +98,7 @@ class _Walls:
         for number in (signal.SIGALRM, signal.SIGVTALRM):
             signal.signal(number, signal.SIG_DFL)
         signal.alarm(_SECONDS)
+        gc.freeze()  # or a collection would copy the parent's memory, and run its finalizers
         sys.setprofile(None)
         sys.settrace(None)
         _cut_off_descriptors()

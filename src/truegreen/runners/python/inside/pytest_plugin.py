@@ -9,7 +9,7 @@ import contextlib
 import os
 import sys
 import unittest
-from collections.abc import Generator, Iterator
+from collections.abc import Container, Generator, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +27,10 @@ _DETAILS = "truegreen_details"  # an attribute of reports, which xdist carries t
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
     channel.prepare()
+    if channel.load("selection"):  # the coverage of a few tests says nothing, and costs more than they do
+        early_config.known_args_namespace.cov_source = []
     startup.withdraw_pytest_plugin()
     used_files.watch_reads()
     outcome = yield
@@ -238,7 +240,7 @@ class _Selector:
     """Runs part of a suite, or runs it in another order, without changing the project's command."""
 
     def __init__(self, config: pytest.Config, selection: dict[str, Any]) -> None:
-        self.order = selection["order"]
+        self.order, self.stops = selection["order"], selection["stop_at_first_failure"]
         self.tests = selection["tests"]  # id, function, path, and whether it stands for a whole file
         self.paths = {path for _, _, path, _ in self.tests}
         self.whole = tuple(path + "/" if path else "" for _, _, path, is_whole in self.tests if is_whole)
@@ -259,15 +261,17 @@ class _Selector:
         yield
         if self.tests:
             present = {channel.text(item.nodeid) for item in items}
-            ids = {name for name, _, _, _ in self.tests}
+            ids = {name: place for place, (name, _, _, _) in enumerate(self.tests)}
             functions = {function for name, function, _, _ in self.tests if name not in present}
             items[:] = [item for item in items if self._wanted(item, ids, functions)]
+            if self.stops:  # whoever waits for a failure has put the likeliest first
+                items.sort(key=lambda item: ids.get(channel.text(item.nodeid), len(ids)))
         if self.order == "reversed":
             items.reverse()
         if self.order == "loops":
             loops.watch(channel.in_checkout(item.path) for item in items)
 
-    def _wanted(self, item: pytest.Item, ids: set[str], functions: set[str]) -> bool:
+    def _wanted(self, item: pytest.Item, ids: Container[str], functions: set[str]) -> bool:
         name = channel.text(item.nodeid)
         if name in ids or _function_of(name) in functions:
             return True
