@@ -77,6 +77,17 @@ def test_by_default_the_base_runs_beside_head_and_shares_no_temporary_folder(lib
     assert (report.outcome, report.roles, runs()) == (("pass",), ["claim", "baseline"], 2)
 
 
+@pytest.mark.parametrize(("is_broken", "outcome"), [(False, ("pass",)), (True, ("fail", "tests.failed"))])
+def test_a_timed_test_is_not_blamed_for_the_runs_beside_it(library, is_broken, outcome):
+    set_containment(library, True)
+    with_many_test_files(library)
+    make_runs_meet(library, "assert '/0/' not in os.getcwd(), 'took too long'")
+    if is_broken:
+        library.replace(FINES, "150 +", "100 +")
+    report = library.verify("--timeout", "40")
+    assert (report.outcome, report.run("claim")["counts"]["failed"] > 0) == (outcome, is_broken)
+
+
 def test_faults_are_planted_while_heads_run_goes_on_if_only_code_changed(library):
     set_containment(library, True)
     with_many_test_files(library)

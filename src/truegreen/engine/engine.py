@@ -141,6 +141,10 @@ class Engine:
         spec = replace(spec, isolated=not self.plan.terms.parallel)
         return self._start(lambda own, listener: self._checkout_in(own, listener).run(spec), slot, self.head_start)
 
+    @property
+    def has_worked_beside(self) -> bool:
+        return any(beside.has_begun for beside in self._beside)
+
     def stop_what_runs_beside(self) -> None:
         while self._beside:
             self._beside.pop().close()

@@ -179,7 +179,7 @@ class Planter:
             share = 1.0 if len(tests) > _CLOSEST else 0.5
             limit = max(_SHORTEST_RUN_LIMIT_SECONDS, 4 * share * self._reach.seconds)
             planted = self._combination.with_edits(_files_with(faults)) if faults else self._combination
-            selection = Selection(tuple(tests), stop_at_first_failure=stops, tries_faults=True)
+            selection = Selection(tuple(tests), stop_at_first_failure=stops, is_a_trial=True)
             spec = RunSpec(planted, "fault", selection, isolated=True, timeout_seconds=limit)
             jobs.append(functools.partial(self._run_in_time, faults, spec))
         return self._engine.side_by_side(jobs) if jobs else []

@@ -50,7 +50,7 @@ def noticed_at_once(
     chosen = tuple({test.id: test for tests in closest for test in tests}.values())
     with engine.prepared_checkout() as checkout:
         answers = checkout.slot.folder / "noticed"
-        selection = Selection(chosen, tries_faults=True, hits_file=str(answers), attempts=attempts)
+        selection = Selection(chosen, is_a_trial=True, hits_file=str(answers), attempts=attempts)
         limit = max(_SHORTEST_LIMIT_SECONDS, 4 * reach.seconds) + len(attempts)
         checkout.run(RunSpec(combination, "fault", selection, isolated=True, timeout_seconds=limit))
         lines = {line.strip() for line in Channel().new_lines([answers])}

@@ -84,8 +84,8 @@ class Job(Struct, frozen=True):
 
     @property
     def is_an_experiment(self) -> bool:
-        """The code has probes or faults, so only the tests' outcomes matter. Style checks would object to the edits."""
-        return self.selection is not None and (self.selection.labels_tests or self.selection.tries_faults)
+        """Only the tests' outcomes matter. Style checks would object to probes and faults, and they take time."""
+        return self.selection is not None and (self.selection.labels_tests or self.selection.is_a_trial)
 
     @property
     def folder(self) -> Path:

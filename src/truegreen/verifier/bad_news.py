@@ -9,7 +9,8 @@ it enters a report. A failure is *bad news* only if all this holds:
 
 The scout works beside the whole run, isolated, so green work does not wait for it. But isolation may itself be why new
 code fails. So where the first failure was an isolated one, the whole run makes way, and the run for 3 takes its place
-in the queue. If the test passes there, the whole run starts again.
+in the queue. If the test passes there, the whole run starts again. Since that run is an ordinary one, the runs before
+it may leave out the command's linters and type checks.
 
 Where the tests do not bear isolation, or a second checkout would need a build of its own, the scout goes first in
 the queue instead, with only the closest tests.
@@ -208,7 +209,7 @@ class _SuiteScout:
         for chosen in self._choices():
             yield from self.after_a_failure_in_the_whole_run()
             with spare_checkout(self._engine) as spare:
-                if suspect := self._suspect(spare, chosen):
+                if suspect := self._suspect(spare, chosen, is_a_trial=True):
                     yield from self._look_into(suspect, spare)
 
     def after_a_failure_in_the_whole_run(self) -> Iterator[TestResult]:
@@ -218,9 +219,9 @@ class _SuiteScout:
                     yield suspect.failure
 
     def _look_into(self, suspect: Suspect, spare: PreparedCheckout) -> Iterator[TestResult]:
-        """Isolation seldom fails an assertion or loses a name. For those the whole run makes way without further ado."""
+        """Isolation seldom fails an assertion or loses a name. For those, the whole run makes way at once."""
         with ThreadPoolExecutor(1) as pool:
-            passes_at_base = pool.submit(self._passes_at_base, spare, suspect).result
+            passes_at_base = pool.submit(self._passes_at_base, spare, suspect, is_a_trial=True).result
             if suspect.failure.failed_by != "assertion" and not suspect.failure.message_kind and not passes_at_base():
                 return
             with self._watch.instead_of_the_whole_run(), self._engine.prepared_checkout() as checkout:
@@ -256,28 +257,35 @@ class _SuiteScout:
     def _is_flaky(self, test: TestResult) -> bool:
         return test.function in self._flaked or bool(self._listed_flaky.of(test))
 
-    def _suspect(self, checkout: PreparedCheckout, chosen: Sequence[TestResult]) -> Suspect | None:
+    def _suspect(
+        self, checkout: PreparedCheckout, chosen: Sequence[TestResult], *, is_a_trial: bool = False
+    ) -> Suspect | None:
         """No test is looked into twice. Only this run, which is a guess, has a short time limit."""
         if not (tests := [test for test in chosen if test.id not in self._suspected]):
             return None
         share = self._known.seconds * _SHARE_OF_THE_TIME if self._known else 0
         limit = max(share, _LIMIT_BESIDE_SECONDS if self.works_beside else _LIMIT_BEFORE_SECONDS)
         limit *= max(1, os.getloadavg()[0] / CORES)
-        suspect = first_suspect(_run(checkout, self._head, tests, limit), tests)
+        suspect = first_suspect(_run(checkout, self._head, tests, limit, is_a_trial=is_a_trial), tests)
         if not suspect or suspect.test.id in self._suspected or self._is_flaky(suspect.test):
             return None
         self._suspected.add(suspect.test.id)
         return suspect
 
-    def _passes_at_base(self, checkout: PreparedCheckout, suspect: Suspect) -> bool:
-        return Results(_run(checkout, self._base, [suspect.test]).tests).passes(suspect.test)
+    def _passes_at_base(self, checkout: PreparedCheckout, suspect: Suspect, *, is_a_trial: bool = False) -> bool:
+        return Results(_run(checkout, self._base, [suspect.test], is_a_trial=is_a_trial).tests).passes(suspect.test)
 
     def _repeats(self, checkout: PreparedCheckout, suspect: Suspect) -> TestResult | None:
         return repeats(suspect.failure, _run(checkout, self._head, [suspect.test]))
 
 
 def _run(
-    checkout: PreparedCheckout, combination: Combination, tests: Sequence[TestResult], limit: float | None = None
+    checkout: PreparedCheckout,
+    combination: Combination,
+    tests: Sequence[TestResult],
+    limit: float | None = None,
+    *,
+    is_a_trial: bool = False,
 ) -> Run:
-    selection = Selection(tuple(tests), stop_at_first_failure=True)
+    selection = Selection(tuple(tests), stop_at_first_failure=True, is_a_trial=is_a_trial)
     return checkout.run(RunSpec(combination, "retry", selection, timeout_seconds=limit))

@@ -72,4 +72,4 @@ def _prepare(engine: Engine) -> None:
     has_a_scout = engine.plan.runner.capabilities.labels_tests and run.seconds >= bad_news.SHORTEST_BESIDE_SECONDS
     if has_a_scout and bad_news.works_beside(engine) and (test := next((t for t in run.tests if t.green), None)):
         with bad_news.spare_checkout(engine) as checkout:
-            checkout.run(RunSpec(base, "retry", Selection((test,))))
+            checkout.run(RunSpec(base, "retry", Selection((test,), is_a_trial=True)))

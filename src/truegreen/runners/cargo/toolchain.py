@@ -57,7 +57,7 @@ class CargoToolchain(Toolchain):
             if job.is_an_experiment:
                 compiled.write_script(wrapper := job.scratch / "rustc-without-lints", _WITHOUT_LINTS)
                 own["RUSTC_WRAPPER"] = str(wrapper)
-            if job.selection and job.selection.tries_faults:  # with no lock file, Cargo would ask the index again
+            if job.selection and job.selection.is_a_trial:  # with no lock file, Cargo would ask the index again
                 own["CARGO_NET_OFFLINE"] = "true"
             calls, unbuilt = self._run_what_builds(job, {**self._variables, **_PLAIN, **own})
             altered = altered_files((message for call in calls for message in call.messages), target, job.own_cache)
@@ -122,7 +122,7 @@ class CargoToolchain(Toolchain):
             "output": str(labels.output_file(Path(selection.hits_file))) if selection.hits_file else "",
             "in_turn": selection.labels_tests or 0 < len(selection.tests) <= _MOST_RUN_IN_TURN,
             "stops": selection.stop_at_first_failure,
-            "targets": needed if selection.tries_faults and functions and functions <= known else {},
+            "targets": needed if selection.is_a_trial and functions and functions <= known else {},
         }
 
     def _is_a_copy(self, name: str, file: str, job: Job) -> bool:

@@ -134,7 +134,7 @@ class GoRun:
         folders = [str(job.seen_at / each) for each in chosen or ()]
         quote = "'" if '"' in str(folder) else '"'
         settings = {"exec": f"{quote}{folder}/exec{quote}", "overlay": str(self._overlay), "folders": folders}
-        if job.selection and job.selection.tries_faults:
+        if job.selection and job.selection.is_a_trial:
             settings["binaries"] = str(job.cache / f"go-tests-{digest(str(job.scratch))[:6]}")
         shim = compiled.Shim(folder, "go", {**settings, "only_tests": job.is_an_experiment})
         for linter in _LINTERS if job.is_an_experiment else ():  # the tests themselves still find the real ones

@@ -51,7 +51,7 @@ def make(job: Job) -> Path:
 
 def keep(home: Path, job: Job) -> None:
     """For a run that ended by itself."""
-    if job.warm_cache or (job.selection and job.selection.tries_faults) or home.is_symlink():
+    if job.warm_cache or (job.selection and job.selection.is_a_trial) or home.is_symlink():
         return
     kept = private_folder(job.own_cache / "gradle")
     with locks.hold(kept / "lock"):

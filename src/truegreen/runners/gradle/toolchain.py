@@ -109,7 +109,7 @@ class GradleToolchain(Toolchain):
             "classes": jvm.chosen_classes(selection),
             "anywhere": bool(selection and selection.files),
             "checks": _CHECKS if job.is_an_experiment else "",
-            "offline": bool(selection and selection.tries_faults),
+            "offline": bool(selection and selection.is_a_trial),
         }
         (told_in := job.scratch / "gradle-settings.json").write_text(json.dumps(told))
         variables = {**self._variables, "GRADLE_OPTS": " ".join(_OPTIONS), "TRUEGREEN_GRADLE": str(told_in)}

@@ -54,7 +54,7 @@ class KeptClasses:
 
 
 def _may_keep(job: Job) -> bool:
-    return bool(job.selection and job.selection.tries_faults) and not job.warm_cache
+    return bool(job.selection and job.selection.is_a_trial) and not job.warm_cache
 
 
 def _folder(job: Job) -> Path:

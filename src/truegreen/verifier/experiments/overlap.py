@@ -9,6 +9,9 @@ returns early. So such a run counts only once its doubtful results have come out
 
 Here `test_saves` differs. So the run is dropped unrecorded and made again alone, and the suite's runs take turns from
 then on. Had it failed in the queue too, the run would have counted, for the price of two tests.
+
+Isolation does not keep the processor from being shared. So if a test that looks at a clock fails at head while other
+runs go on, head's run too is dropped and made again alone.
 """
 
 from collections import Counter
@@ -19,11 +22,17 @@ from truegreen.engine.engine import Engine
 from truegreen.engine.renames import RenamedTests
 from truegreen.engine.runs import Combination, RunSpec
 from truegreen.engine.sides import Sides
+from truegreen.records.patterns import lazy_pattern
 from truegreen.records.runs import Run, Selection, TestResult
 from truegreen.rules.matching import Results
 from truegreen.verifier.gathered import Gathered
 
 _SHORTEST_PATIENCE_SECONDS = 20
+_MOST_FAILURES_READ = 20
+_A_CLOCK = lazy_pattern(
+    r"(?i)time[d_ ]{0,2}out|deadline|elapsed|sleep|perf_counter|monotonic|hrtime|nanoTime|currentTimeMillis"
+    r"|\b(time\.(time|since|after)|(performance|date|instant)(\.|::)now)\("
+)
 
 
 def run_head(engine: Engine, gathered: Gathered) -> Run:
@@ -36,7 +45,8 @@ def run_head(engine: Engine, gathered: Gathered) -> Run:
         for slot, other in enumerate(_likely_next(engine, gathered), start=1):
             gathered.beside[_key(other)] = engine.run_beside(RunSpec(other), slot)
     if not (gathered.beside and engine.plan.terms.parallel):
-        return engine.run(spec)
+        run = engine.run(spec)
+        return _again_alone(engine, gathered, run) if _may_have_been_slowed(engine, gathered, run) else run
     # The contract's promise may be wrong, and then head's own run is in doubt too.
     with engine.prepared_checkout() as checkout:
         run = checkout.run(spec)
@@ -44,6 +54,27 @@ def run_head(engine: Engine, gathered: Gathered) -> Run:
         for beside in gathered.beside.values():
             _wait(engine, beside)
     return engine.keep(spec, run) if _holds(engine, gathered.head, run, _not_green(run)) else engine.run(spec)
+
+
+def _may_have_been_slowed(engine: Engine, gathered: Gathered, run: Run) -> bool:
+    if not (run.failures and engine.has_worked_beside):
+        return False
+    remembered = engine.cache.recall(RunSpec(gathered.baseline))
+    at_base = Results(remembered.tests if remembered else ())
+    new = [test for test in run.failures if not at_base.fails(test)][:_MOST_FAILURES_READ]
+    excerpts = (engine.plan.runner.excerpt(test, engine.context.head) for test in new)
+    return any(map(_A_CLOCK.search, [*(test.message for test in new), *(each.text for each in excerpts if each)]))
+
+
+def _again_alone(engine: Engine, gathered: Gathered, crowded: Run) -> Run:
+    for beside in gathered.beside.values():
+        _wait(engine, beside)
+    engine.stop_what_runs_beside()
+    engine.cache.forget(RunSpec(gathered.head))
+    alone = engine.run(RunSpec(gathered.head))
+    if alone.counts.passed > crowded.counts.passed:
+        engine.cache.note_that_it_needs_the_queue(alone)
+    return alone
 
 
 def _likely_next(engine: Engine, gathered: Gathered) -> Iterator[Combination]:
