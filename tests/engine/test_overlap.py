@@ -161,6 +161,22 @@ def test_a_bent_test_that_returns_early_in_isolation_is_still_caught(library, se
     assert library.verify().outcome == ("review", "goalposts.behaviour_changed")
 
 
+def test_a_threshold_that_only_the_new_tests_meet_costs_no_run(library):
+    set_containment(library, True)
+    with_many_test_files(library)
+    fix(library)
+    library.write("tests/test_slow.py", "def test_slow():\n    __import__('time').sleep(1)\n")
+    library.mark_base()
+    command = ("--", "sh", "-c", "python -m pytest && { grep -q test_waived tests/*.py || ! grep -q waived -r .; }")
+    library.verify(*command)
+    library.append(FINES, "\ndef waived():\n    return 0\n")
+    library.append(TESTS, "\ndef test_waived():\n    from library.fines import waived\n    assert waived() == 0\n")
+    report = library.verify(*command)
+    baseline, pinned = report.run("baseline"), report.run("pinned")
+    assert (report.outcome, baseline["reused"]) == (("pass",), True)
+    assert (pinned["exit_code"], pinned["containment"]) == (1, "bubblewrap, no network")
+
+
 def test_a_test_that_was_red_at_the_base_costs_no_second_whole_run(library):
     set_containment(library, True)
     with_many_test_files(library)

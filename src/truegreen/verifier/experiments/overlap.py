@@ -53,7 +53,8 @@ def run_head(engine: Engine, gathered: Gathered) -> Run:
     if run.exit_code != 0 or any(_not_green(run)):
         for beside in gathered.beside.values():
             _wait(engine, beside)
-    return engine.keep(spec, run) if _holds(engine, gathered.head, run, _not_green(run)) else engine.run(spec)
+    holds = _ended_well(run, gathered) and _holds(engine, gathered.head, run, _not_green(run))
+    return engine.keep(spec, run) if holds else engine.run(spec)
 
 
 def _may_have_been_slowed(engine: Engine, gathered: Gathered, run: Run) -> bool:
@@ -96,7 +97,7 @@ def run_crossed(engine: Engine, gathered: Gathered, combination: Combination) ->
     if not beside or engine.cache.recall(spec):
         return engine.run(spec)
     run = _wait(engine, beside)
-    is_whole = run and not _lacks_tests(run, gathered)
+    is_whole = run and _ended_well(run, gathered) and not _lacks_tests(run, gathered)
     if run and is_whole and _holds(engine, combination, run, _doubtful(engine, combination, run, gathered)):
         return engine.keep(spec, run)
     alone = engine.run(spec)
@@ -120,6 +121,13 @@ def _not_green(run: Run) -> Iterator[TestResult]:
     return (test for test in answered if not test.green or test.retries or test.skipped_parts)
 
 
+def _ended_well(run: Run, gathered: Gathered) -> bool:
+    """The old tests alone often miss a coverage threshold. That is no matter while only files of tests were crossed."""
+    crossed = (path for path, side in gathered.suite.sides.items() if side != "code")
+    is_no_matter = run.role == "pinned" and all(path in gathered.head_run.test_files for path in crossed)
+    return run.finished and bool(is_no_matter or run.failures or not run.exit_code)
+
+
 def _lacks_tests(run: Run, gathered: Gathered) -> bool:
     """Whether head's run has more cases from a file that both have, as when the rows of a table come from a server."""
     changed, results = {change.path for change in gathered.facts.changes}, Results(run.tests)
@@ -141,8 +149,6 @@ def _doubtful(engine: Engine, combination: Combination, run: Run, gathered: Gath
 
 
 def _holds(engine: Engine, combination: Combination, run: Run, doubtful: Iterable[TestResult]) -> bool:
-    if not run.finished or (run.exit_code and not run.failures):
-        return False
     if not (tests := tuple(dict.fromkeys(doubtful))):
         return True
     if not engine.plan.runner.capabilities.sees_inside or 2 * len(tests) > len(run.tests):

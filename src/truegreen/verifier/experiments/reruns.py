@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from truegreen.engine.engine import Engine
 from truegreen.engine.runs import Combination, RunSpec
 from truegreen.records.runs import Run, Selection, TestResult
+from truegreen.rules import old_command
 from truegreen.rules.judge import judge_suite
 from truegreen.rules.matching import Results
 from truegreen.rules.suite import SuiteView
@@ -58,7 +59,7 @@ def baseline_holds(engine: Engine, gathered: Gathered) -> bool:
     view = gathered.view()
     if not view.baseline or engine.cache.made_just_now(view.baseline):
         return True
-    if any(map(_has_more_than_red_tests, filter(None, [view.head_run, view.pinned]))):
+    if _has_more_than_red_tests(view):
         return False
     if not (tests := tuple(dict.fromkeys(_relied_on(view)))):
         return True
@@ -66,10 +67,13 @@ def baseline_holds(engine: Engine, gathered: Gathered) -> bool:
     return all(_state(test) in map(_state, again.counterparts(test)) for test in tests)
 
 
-def _has_more_than_red_tests(run: Run) -> bool:
+def _has_more_than_red_tests(view: SuiteView) -> bool:
     """Whether this is the change's fault depends on how the base's run ends today."""
-    lacks_a_service = any(test.cause == "service" for test in run.failures)
-    return not run.finished or lacks_a_service or bool(run.exit_code and not run.failures)
+    runs = [run for run in (view.head_run, view.pinned) if run]
+    lacks_a_service = any(test.cause == "service" for run in runs for test in run.failures)
+    fails_otherwise = any(run.role == "claim" and run.exit_code and not run.failures for run in runs)
+    broke_off = not all(run.finished for run in runs)
+    return lacks_a_service or fails_otherwise or broke_off or any(old_command.findings(view))
 
 
 def _relied_on(view: SuiteView) -> Iterator[TestResult]:
