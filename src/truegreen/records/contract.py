@@ -32,7 +32,7 @@ class Suite(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_
     ] = ()
     build: Annotated[str | Texts, _about("Runs in each checkout before the tests.", kind="command")] = ""
     paths: Annotated[
-        Texts, _about("The suite's inputs. While they are unchanged, it is not run again.", kind="glob")
+        Texts, _about("The suite's inputs. While they are unchanged, an agent's stop does not run it.", kind="glob")
     ] = ()
     lock: Annotated[Texts, _about("Files that must stay exactly as at the base.", kind="glob")] = ()
     must_fix: Annotated[Texts, _about("Tests that are red at the base and must pass at head.", kind="test")] = ()
@@ -55,7 +55,7 @@ class Suite(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_
     setup_inputs: Annotated[
         Texts, _about("Files besides the lock files whose change runs `setup` again.", kind="glob")
     ] = ()
-    parallel: Annotated[bool, _about("Runs may overlap: the tests share no database or port.")] = False
+    parallel: Annotated[bool, _about("Runs need no isolation to overlap: they share no database or port.")] = False
     timeout: Annotated[float, Meta(gt=0), _about("Seconds that one run may take.")] = DEFAULT_TIMEOUT_SECONDS
     contain: Annotated[bool, _about("Run the tests in a sandbox, where this machine has one.")] = True
     credentials: Annotated[

@@ -37,7 +37,7 @@ class Limit:
 
 CONTRACT = Limit("a contract", _MIB, "contract.invalid", "Use globs, not lists of files.")
 SCHEMA = Limit("a deliverable's schema", _MIB, "contract.invalid", "Check the data with a test instead.")
-SOURCE = Limit("a changed source file", 20_000_000, "source-too-large", "Split it, or generate it.", "characters")
+SOURCE = Limit("a changed source file", 20_000_000, "git.too_large", "Split it, or generate it.", "characters")
 DELIVERABLE = Limit("a deliverable", 10 * _MIB, "deliverable.too_large", "Split it, or check it with a test.")
 CALIBRATION_SET = Limit("a calibration set", 50 * _MIB, "call.set", "Calibrate on a sample of its rows.")
 ROWS = Limit("the rows of a calibration set", 10_000, "call.set", CALIBRATION_SET.next_step, "rows")

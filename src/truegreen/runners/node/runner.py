@@ -195,7 +195,7 @@ JEST = Jest()
 
 
 class Vitest(NodeRunner):
-    """Vitest 1 to 4, started from its own command line."""
+    """Vitest 1 to 5, started from its own command line."""
 
     name = "vitest"
     package = "vitest"
