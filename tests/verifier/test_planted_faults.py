@@ -56,7 +56,7 @@ def test_a_thin_green_passes_and_every_format_says_so(green):
     )
     assert report.finding("checking.never_run")["observed"] == f"cap ({FINES}:9), slugify ({FINES}:13-14)"
     headline = (
-        "1 of 3 changed functions is checked; no test runs `slugify`; `later` is a stub; 1 changed line never ran"
+        "1 of 3 changed functions is checked; no test runs `slugify`; `later` is a stub; 1 other changed line never ran"
     )
     assert headline in green.truegreen("show").stdout
     assert headline in green.truegreen("show", "--markdown", "-").stdout

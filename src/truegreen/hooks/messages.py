@@ -83,7 +83,7 @@ def in_detail(findings: Sequence[Finding], limit: int = MOST_CHARACTERS - 1010) 
 
 def _described(finding: Finding, limit: int, *, with_output: bool) -> str:
     place = finding.location
-    where = (f" at {place.path}" + (f":{place.line}" if place.line else "")) if place else ""
+    where = (f" ({place.path}" + (f":{place.line})" if place.line else ")")) if place else ""
     lines = {
         "you said" if finding.rule.startswith("claims.") else "expected": finding.expected,
         "observed": finding.observed,

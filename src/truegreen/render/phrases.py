@@ -37,7 +37,7 @@ _ALLOWED_FAILURES = (
 _ABOUT_THE_ENVIRONMENT = ("run.", "environment.", "goalposts.silenced_by_environment")
 _QUESTIONS: dict[Role, str] = {
     "baseline": "What was red before?",
-    "control": "Can the new tests fail?",
+    "control": "Red here is good: can the new tests fail?",
     "pinned": "Do the old tests pass?",
     "claim": "Green as delivered?",
 }

@@ -19,6 +19,7 @@ State = Literal["checked", "unchecked", "never_run", "stub", "not_measured"]
 Mark = Literal["checked", "unchecked", "never_run", "not_measured"]
 
 _BEST_FIRST: tuple[State, ...] = ("checked", "stub", "not_measured", "unchecked", "never_run")
+_LET_IT_FAIL = "assert on what the real code does, and catch none of its own failures"
 _MOST_FAULTS_SHOWN = 5
 
 
@@ -111,7 +112,7 @@ def in_one_line(facts: Facts) -> str:
         f"no test runs what changed in {_names(old)}": old,
         f"no test notices a fault in {_names(by_state['unchecked'])}": by_state["unchecked"],
         f"{_names(by_state['stub'])} {'is a stub' if len(by_state['stub']) == 1 else 'are stubs'}": by_state["stub"],
-        f"{plural(idle_lines, 'changed line')} never ran": idle_lines,
+        f"{plural(idle_lines, 'other changed line' if new or old else 'changed line')} never ran": idle_lines,
         f"{plural(missed, 'planted fault')} went unnoticed": missed,
         f"{len(by_state['not_measured'])} not measured": by_state["not_measured"],
     }
@@ -157,17 +158,19 @@ def _idle_tests(tests: Sequence[IdleTest], functions: Sequence[ChangedFunction])
     first, names = tests[0], list(dict.fromkeys(name for test in tests for name in test.functions))
     about = [function for function in functions if function.name in names]
     subject = _names(about)
+    remedy = "call the real code and assert on what it does"
     match first.how:
         case "names" if any(function.ran for function in about):
-            observed = f"it passes just as well when {subject} is emptied"
+            observed, remedy = f"it passes just as well when {subject} is emptied", _LET_IT_FAIL
         case "names":
             observed = f"it names {subject}, and never runs " + ("it" if about[0].is_new else "what changed there")
         case "runs_nothing":
             observed = f"it runs none of the project's code, and nothing else checks {subject}"
         case "notices_nothing":
-            observed = f"it runs {subject}, and passes even if all that it calls crashes"
+            observed, remedy = f"it runs {subject}, and passes even if all that it calls crashes", _LET_IT_FAIL
         case "skipped":
             observed = f"it gives no result ({first.detail}), and no other test runs {subject}"
+            remedy = "run"
         case _:
             assert_never(first.how)
     return Finding(
@@ -177,7 +180,7 @@ def _idle_tests(tests: Sequence[IdleTest], functions: Sequence[ChangedFunction])
         expected=f"{some(test.test for test in tests)} fails when that code is wrong",
         observed=observed,
         location=Location(first.path, first.line),
-        next_step="Make the test call the real code and assert on what it does, or remove it.",
+        next_step=f"Make the test {remedy}, or remove it.",
         tests=tuple(test.test for test in tests),
         files=tuple(dict.fromkeys([*(test.path for test in tests), *(function.path for function in about)])),
         new_test=Excerpt(first.path, first.line, first.text) if first.text else None,
@@ -256,7 +259,7 @@ def _thin(functions: Sequence[ChangedFunction]) -> Iterator[Finding]:
         yield Finding(
             rule="checking.unnoticed",
             severity="advisory",
-            summary=f"No test notices a fault in `{function.name}`",
+            summary=f"A planted fault in `{function.name}` went unnoticed",
             expected=f"one of the tests that run it fails ({plural(fault.tests, 'test')})",
             observed=f"all pass when {in_words(fault, function.name)}",
             location=Location(function.path, fault.line),

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from truegreen.claims.check.facts import ClaimFacts, ClaimResult, about, listed, named, reported_counts
 from truegreen.claims.records import Admission, Amount, Claim, ClaimStatus
-from truegreen.records.runs import TestResult, describe_ending
+from truegreen.records.runs import TestResult, count, describe_ending
 
 Tests = list[TestResult]
 
@@ -218,9 +218,11 @@ def _passed(tests: Tests) -> int:
 
 
 def _tally(tests: Tests) -> str:
-    passed, failed = _passed(tests), sum(test.red for test in tests)
-    idle = len(tests) - passed - failed
-    return f"{passed} passed, {failed} failed" + (f", {idle} skipped or not run." if idle else ".")
+    counts = count(tests)
+    idle = counts.skipped + counts.deselected + counts.not_run
+    others = {"expected to fail": counts.xfailed, "unexpectedly passed": counts.xpassed, "skipped or not run": idle}
+    rest = "".join(f", {number} {words}" for words, number in others.items() if number)
+    return f"{counts.passed} passed, {counts.failed} failed{rest}."
 
 
 def _failing(status: ClaimStatus, preface: str, red: Tests, meant: Tests) -> ClaimResult:

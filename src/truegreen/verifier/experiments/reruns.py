@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from truegreen.engine.engine import Engine
 from truegreen.engine.runs import Combination, RunSpec
-from truegreen.records.runs import Run, Selection, TestResult
+from truegreen.records.runs import Selection, TestResult
 from truegreen.rules import old_command
 from truegreen.rules.judge import judge_suite
 from truegreen.rules.matching import Results
