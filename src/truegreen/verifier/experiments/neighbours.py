@@ -137,7 +137,8 @@ class _Experiment:
 
     def _summary(self, at_head: _Answers, at_base: _Answers) -> Neighbours:
         head, base, left_out = at_head.trials, at_base.trials, self._watched.left_out
-        problems = (left_out and f"{left_out} more functions changed than are tried", at_head.problem, at_base.problem)
+        untried = f"{left_out} more functions changed than are tried" if left_out else ""
+        problems = (untried, at_head.problem, at_base.problem)
         share = _EXAMPLES_IN_ALL // max(len({trial.question.function for trial in head}), 1)
         changed = (each.function for each in self._gathered.change.functions)
         ignoring = {(each.source.path, each.name) for each in changed if each.ignores_its_input}
