@@ -16,6 +16,7 @@ from truegreen.engine.engine import Engine
 from truegreen.engine.reach import Reach
 from truegreen.mutation import faults
 from truegreen.mutation.changes import FunctionChange
+from truegreen.mutation.faults import Fault
 from truegreen.mutation.language import DeclaredTest
 from truegreen.mutation.source import Function, Source
 from truegreen.records import paths
@@ -89,19 +90,23 @@ class _IdleTests:
         useful = {test.function for test in tests if test.id in noticing or not test.green}
         if not (doubted := [test for test in tests if test.function not in useful]):
             return []
-        compiles = (
-            each
-            for each, seen in self._recorded.items()
-            if not any(fault.kind == "emptied" and fault.outcome == "undecided" for fault in seen.faults)
-        )
-        emptied = list(filter(None, (faults.replaced(each.function, "nothing") for each in compiles)))
         if not (self._engine.can_isolate or self._change.reach.runs):  # so no test was seen to be harmless yet
             self._change.reach.measure(self._engine, self._change.head, [], doubted)
-        if (passing := self._change.planter.passing_with(emptied, doubted)) is None:
+        tries = (self._change.planter.passing_with(emptied, doubted) for emptied in self._every_function_emptied())
+        if (passing := next((each for each in tries if each is not None), None)) is None:
             self.gaps.append("the new tests could not be run with the changed functions emptied")
             return []
         useful = {test.function for test in {*doubted} - {*passing}}
         return list({test.function: test for test in reversed(passing) if test.function not in useful}.values())[::-1]
+
+    def _every_function_emptied(self) -> Iterator[list[Fault]]:
+        """One that was not tried alone may be why that does not compile. Such functions then crash instead."""
+        tried = {each: [f.outcome for f in it.faults if f.kind == "emptied"] for each, it in self._recorded.items()}
+        usable = {each: outcomes for each, outcomes in tried.items() if "undecided" not in outcomes}
+        yield list(filter(None, (faults.replaced(each.function, "nothing") for each in usable)))
+        if not all(usable.values()):
+            planted = (faults.replaced(each.function, "nothing" if seen else "crash") for each, seen in usable.items())
+            yield list(filter(None, planted))
 
     def _that_check_nothing_else(self, tests: Sequence[TestResult]) -> Iterator[IdleTest]:
         change, view = self._change, self._view
