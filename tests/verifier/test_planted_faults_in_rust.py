@@ -109,7 +109,7 @@ def test_a_library_with_a_dependency_and_no_lock_file_is_built_without_the_netwo
 def test_a_hollow_test_is_found_although_another_function_cannot_be_emptied(shop):
     shop.mark_base()
     shop.append(LIB, "pub fn swallowed(day: u64) -> u64 { day.rotate_left(day.count_ones()) }\n")
-    shop.append(LIB, "pub fn unused(day: u8) -> core::num::NonZeroU8 { core::num::NonZeroU8::new(day).unwrap() }\n")
+    shop.append(LIB, "pub fn unused(day: u8) -> core::net::Ipv4Addr { [day; 4].into() }\n")
     shop.write("tests/new.rs", NEW_TESTS[NEW_TESTS.rindex("    #[test]") :])
     shop.commit()
     assert shop.verify().outcome == ("review", "checking.idle_test")
