@@ -7,8 +7,9 @@
     undone      the function as the base has it        text       "overdue"  becomes  "?"
 
 A fault that nobody would write a test for is worse than none. So logging, error texts, time-outs and sizes of buffers
-are left alone, and so are notes of progress, and the numbers that only say when to print or how long a label is. So
-are the usual edits that change nothing, such as the boundary in `if x > top: top = x`, or `top = 0` before it.
+are left alone, and so are notes of progress, and the limits that only say when to print or how long a label is. No
+line of output is dropped: emptying the function shows whether any is checked. Also left out are the usual edits that
+change nothing, such as the boundary in `if x > top: top = x`, or `top = 0` before it.
 """
 
 import re
@@ -57,6 +58,7 @@ _TUNING = lazy_pattern(
     r"stacklevel|\b(make|reserve|grow|range_?check|StringBuilder|ArrayList|HashMap|indent|exist_ok|hash\w*)\b"
 )
 _PRINTS = lazy_pattern(r"(\w+\.)*(e?print(ln|f)?!?|Print(ln|f)?|s?echo|std(out|err)\.write)\(")
+_MAKES_SURE_OF_A_FOLDER = lazy_pattern(r"(?i).*\bm(k|ake)dir\w*\(.*(exist_ok|recursive)|os\.MkdirAll\(")
 _ELLIPSIS = lazy_pattern(r"""(\.\.\.|…)(\\n)?["'`]|["'`]\s*(\.\.\.|…)""")
 _TO_STANDARD_ERROR = lazy_pattern(r"^eprint|\bstderr\b|\berr=True")
 # What stands just before a number that is the length of a label or a rule, or where a search for the largest starts.
@@ -137,10 +139,12 @@ def rank(fault: Fault) -> int:
 
 def small(function: Function, statement: Statement) -> list[Fault]:
     """Those that are worth reporting if no test notices them. The most telling kinds come first."""
-    if _only_keeps_the_user_posted(text_of(statement.node)[:_LONGEST_LINE]):
+    if _only_keeps_the_user_posted(text := text_of(statement.node)[:_LONGEST_LINE]):
         return []
     found = [fault for fault in every_small(function, statement) if not _is_on_a_length_or_a_start(fault)]
-    if any(part.type in _INTEGERS for part in statement.parts) and _only_lays_out(function, statement):
+    if _PRINTS.match(text) or _MAKES_SURE_OF_A_FOLDER.match(text):
+        found = [fault for fault in found if fault.kind != "dropped"]
+    if any(fault.kind in ("boundary", "constant") for fault in found) and _only_lays_out(function, statement):
         return [fault for fault in found if fault.kind not in ("boundary", "constant")]
     return found
 
