@@ -28,6 +28,7 @@ class Conversation:
         self.folder, self._reply = folder, reply
         self.trials: list[Trial] = []
         self._asked: dict[str, tuple[Question, tuple[Group, ...]] | None] = {}
+        self._errors: list[Exception] = []
         self._is_over = threading.Event()
         self._listener = threading.Thread(target=self._listen, daemon=True)
 
@@ -38,6 +39,8 @@ class Conversation:
     def __exit__(self, *_: object) -> None:
         self._is_over.set()
         self._listener.join()
+        if self._errors:
+            raise self._errors[0]
         with contextlib.suppress(OSError), self._opened() as folder:
             for name, asked in sorted(self._asked.items()):
                 if asked:
@@ -54,10 +57,13 @@ class Conversation:
     def _answer(self, folder: int, name: str, line: bytes) -> None:
         self._asked[name], neighbours = None, tuple[Group, ...]()
         if len(self._asked) <= _MOST_QUESTIONS:
-            with contextlib.suppress(msgspec.DecodeError, RecursionError, UnicodeError):
-                question = msgspec.json.decode(line, type=Question)
-                neighbours = self._reply(question.input)
-                self._asked[name] = (question, neighbours)
+            try:
+                with contextlib.suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+                    question = msgspec.json.decode(line, type=Question)
+                    neighbours = self._reply(question.input)
+                    self._asked[name] = (question, neighbours)
+            except Exception as error:  # noqa: BLE001 - raised once the run is over, since the probe waits for a reply
+                self._errors.append(error)
         with open(os.open(f"{name}.reply", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=folder), "wb") as file:
             file.write(msgspec.json.encode(neighbours) + b"\n")
 
