@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import shlex
@@ -10,7 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -42,7 +43,7 @@ class Round:
         self._changed = git(project.root, "diff", "--name-only", "-z", self._parent, commit).split("\0")[:-1]
         self._bare = 0.0
 
-    def samples(self) -> Iterator[Sample]:
+    def samples(self) -> Generator[Sample, None, None]:
         with self._working_on(self._parent, self._commit, self._changed):
             self._bare = time_bare(self._project)
         with self._working_on(self._commit):
@@ -139,6 +140,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--commit", action="append", metavar="REV", help="one round for each; default: HEAD")
     parser.add_argument("--rounds", type=positive, default=1, metavar="N", help="for each commit; default: 1")
+    parser.add_argument("--cases", type=positive, metavar="N", help="only the first N of each round")
     parser.add_argument("--without-bubblewrap", action="store_true")
     project, options = parse(parser)
     if changes := git(project.root, "status", "--porcelain", "--untracked-files=normal"):
@@ -153,14 +155,16 @@ def main() -> int:
             hide_bubblewrap(Path(scratch))
         try:
             for number, commit in enumerate(commits * options.rounds):
-                for sample in Round(project, commit, Path(scratch, f"home-{number}")).samples():
-                    print(describe([sample]), file=sys.stderr, flush=True)
-                    samples.append(sample)
+                with contextlib.closing(Round(project, commit, Path(scratch, f"home-{number}")).samples()) as cases:
+                    for sample in itertools.islice(cases, options.cases):
+                        print(describe([sample]), file=sys.stderr, flush=True)
+                        samples.append(sample)
         finally:
             git(project.root, "checkout", "-q", "--force", start)
     print(f"{'':<45} {'bare':>7} {'ratio':>6} {'target':>6}  {'range':^9} {'faults':>6}  runs executed")
     for case in TARGETS:
-        print(describe([sample for sample in samples if sample.case == case]))
+        if measured := [sample for sample in samples if sample.case == case]:
+            print(describe(measured))
     if options.json:
         options.json.write_text(json.dumps([asdict(sample) for sample in samples], indent=1))
     return 0
