@@ -69,6 +69,7 @@ def _answer(done: Finished) -> Answer:
 
 def disturb(stage: Stage, fault: Fault, room: int, name: str, chance: random.Random) -> str:
     scene = SCENES[name](stage, chance)
+    stage.check_what_is_left()  # a disk with an open file cannot be made read-only
     with fault(stage, room) as within:
         done = stage.finish(stage.start(scene.arguments, within))
     stage.check_what_is_left()

@@ -122,12 +122,15 @@ class Bench:
     cue = b"2/3"
 
     def __init__(self, stage: Stage, chance: random.Random) -> None:
-        self._stage, self._starts = stage, stage.folder / f"starts-{chance.getrandbits(32)}"
+        self._stage, self._starts = stage, stage.folder / f"starts/{chance.getrandbits(32)}"
+        self._starts.parent.mkdir(exist_ok=True)
         self._starts.touch()
         if not (task := stage.folder / "tasks/price").exists():
             for name, text in _TASK.items():
                 (task / name).parent.mkdir(parents=True, exist_ok=True)
                 (task / name).write_text(text)
+            with (task / "truegreen.toml").open("a") as contract:
+                contract.write(f'writable = ["{self._starts.parent}"]\n')
         agents = [f"--agent={name}=echo {name} >> {self._starts}; {work}" for name, (work, _) in _AGENTS.items()]
         self.arguments = ["bench", "run", str(task.parent), *agents, f"--jobs={chance.randint(1, 2)}", "--json"]
 

@@ -110,8 +110,8 @@ class Stage:
         self._git("checkout", "-q", "-f", "--detach", "main")
         total = TOTAL.format(most=100 + self._changes)
         self._write({"price.py": f"PRICE = {2 if verdict == 'pass' else 1}\n{total}"})
-        if verdict == "review":
-            self._write({"test_price.py": TESTS.replace("PRICE, 2", "PRICE, 1")})
+        if verdict == "review":  # never bent as before, since an accepted finding stays accepted
+            self._write({"test_price.py": TESTS.replace("PRICE, 2", f"PRICE, min(1, {self._changes})")})
         if committed:
             self._commit()
         head, self._files = self._git("rev-parse", "HEAD"), self._files_now()
