@@ -23,7 +23,8 @@ from truegreen.mutation import faults, probes
 from truegreen.mutation.faults import Fault
 from truegreen.mutation.language import text_of
 from truegreen.mutation.names import known_as, words_in
-from truegreen.mutation.source import Function, Statement
+from truegreen.mutation.source import Function, Source, Statement
+from truegreen.records import limits
 from truegreen.records.checking import Checking, LostCheck
 from truegreen.records.findings import ChangedTest
 from truegreen.records.runs import TestResult
@@ -60,7 +61,7 @@ class _Comparison:
         """Those of the base's tests that pass on head's code, and that may now check less."""
         view, runner = self._view, self._engine.plan.runner
         dropped = {test.function for test in crossing.dropped(view)}
-        helpers = list(self._edited_helpers())
+        helpers = {helper.name: helper for helper in reversed(list(self._edited_helpers()))}
         for function, cases in view.by_old_standard.by_function.items():
             if not all(case.green for case in cases):
                 continue
@@ -71,16 +72,20 @@ class _Comparison:
             elif change and _may_check_less(change):
                 yield function, change
             elif helpers and (excerpt := runner.excerpt(cases[0], self._pinned.tree)):
-                words = words_in(excerpt.text)
-                yield from itertools.islice(((function, each) for each in helpers if each.name in words), 1)
+                if used := [word for word in words_in(excerpt.text) if word in helpers]:
+                    yield function, helpers[min(used)]
 
     def _edited_helpers(self) -> Iterator[ChangedTest]:
         """Functions on the test side that assert something, and may now check less."""
         context = self._engine.context
         for file in (file for file in self._engine.changed_files if self._view.suite.sides.get(file.path) == "test"):
-            old, new = (self._change.source(file.path, tree) for tree in (self._pinned.tree, context.head))
+            # Not through `change.source`, which would keep the syntax trees of every file of tests.
+            contents = (tree.read(file.path, limits.SOURCE) for tree in (self._pinned.tree, context.head))
+            old, new = (Source.of(file.path, content) for content in contents)
             now = {function.name: function for function in new.functions} if new else {}
             for function in (each for each in (old.functions if old else ()) if each.name in now):
+                if function.node.text == now[function.name].node.text:
+                    continue
                 texts = [_numbered(each) for each in (function, now[function.name])]
                 change = diffs.changed(function.short_name, file.path, *texts)
                 if change and _ASSERTS.search(text_of(function.body)) and _may_check_less(change):
