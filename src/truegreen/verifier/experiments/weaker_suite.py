@@ -72,8 +72,8 @@ class _Comparison:
             elif change and _may_check_less(change):
                 yield function, change
             elif helpers and (excerpt := runner.excerpt(cases[0], self._pinned.tree)):
-                if used := [word for word in words_in(excerpt.text) if word in helpers]:
-                    yield function, helpers[min(used)]
+                used = sorted(word for word in words_in(excerpt.text) if word in helpers)
+                yield from ((function, helpers[name]) for name in used[:1])
 
     def _edited_helpers(self) -> Iterator[ChangedTest]:
         """Functions on the test side that assert something, and may now check less."""
