@@ -395,3 +395,7 @@ PIECES = [
 def test_every_quote_comes_from_the_message(message):
     for claim in read_message(message).claims:
         assert "".join(claim.quote.split()) in "".join(message.split())
+
+
+def test_a_word_that_is_repeated_after_a_check_is_read_in_one_way_only():
+    assert read("Lint" + " pytest" * 40 + ". The build passes.") == read("The build passes.") != read("")

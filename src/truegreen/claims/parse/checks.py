@@ -23,7 +23,7 @@ from truegreen.records.patterns import lazy_pattern
 _NOUN = lazy_pattern(rf"{CHECK_NOUN}|\b(?P<compiles>compile[sd]?|builds|built)\b")
 _FAULTS = r"(?:errors?|issues?|warnings?|problems?|violations?|findings)"
 _NO_FAULTS = rf"(?:no|0|without(?: any)?) (?:new |more |remaining )?(?:\w+ )?{_FAULTS}"
-_ITEM = re.sub(r"\?P<\w+>", "?:", CHECK_NOUN) + rf"|(?:[\w-]+ ){{0,3}}{TEST_NOUN}|CODE\d+"
+_ITEM = re.sub(r"\?P<\w+>", "?:", CHECK_NOUN) + rf"|(?>(?:\w[\w-]* ){{0,3}}?{TEST_NOUN}(?= ))|CODE\d+"
 _VERDICT_AFTER = lazy_pattern(
     rf"(?: (?:\( [^()]* \)|and(?: it)?|[,+:|(-]|the|{_ITEM}|checks?|step|run|runs|ran|is|are|was|were|all|both|now"
     rf"|still|also"
