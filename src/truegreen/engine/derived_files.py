@@ -30,7 +30,7 @@ from truegreen.records import paths
 from truegreen.runners import layout
 
 _BUILD_FOLDER = re.compile(r"dist|build|out|lib|bin|esm?|cjs|public|static|www|pkg|bundle")
-_GENERATED_NAME = re.compile(r"(^|[/._])_*(generated|gen|codegen|pb2?(_grpc)?)_*([/.]|$)|\.(svelte-kit|nuxt)$")
+_GENERATED_NAME = re.compile(r"(^|[/._])(generated|gen|codegen|pb2?(_grpc)?)_*([/.]|$)|\.(svelte-kit|nuxt)$")
 _SAYS_GENERATED = re.compile(r"(?i)generated|do not edit")
 _COMMENT = re.compile(r"""(?m)^[ \t]*(?:#|//|/?\*|<!--|--|\"\"\").*""")
 _SCHEMA = re.compile(

@@ -30,7 +30,7 @@ _MANIFEST = re.compile(
     r"|(settings|build)\.gradle(\.kts)?|pyproject\.toml|pytest\.ini|setup\.cfg|tox\.ini"
 )
 _WORKSPACES = ("go.work", "Cargo.toml", "pom.xml")  # their tools look for them in the folder above
-_UPWARDS = re.compile(r"(?<![\w.])(?:\.\./)+[\w@][\w@./+-]*")
+_UPWARDS = re.compile(r"(?<![\w.])(?<!\.\./)(?:\.\./)++[\w@][\w@./+-]*")
 _LEADS_UP = re.compile(r"\.\.|(?i:parent|dirname)")
 _MOST_LEVELS, _MOST_NEIGHBOURS = 4, 300
 _KEPT_AS_THEY_ARE = ("HOME", "TMPDIR")
@@ -47,7 +47,7 @@ def named_by_manifests(context: Context, carried: Mapping[str, Path], known: Ite
         is_a_file = _is_a_manifest(place)
         for manifest in [place] if is_a_file else [f"{place}/{name}" for name in ("go.mod", *_WORKSPACES)]:
             text = _text(root / manifest)
-            words = re.findall(r"[\w./@-]*\w", text) if is_a_file else _UPWARDS.findall(text)
+            words = re.findall(r"(?<![\w./@-])[\w./@-]*\w", text) if is_a_file else _UPWARDS.findall(text)
             further = {paths.join(paths.parent(manifest), word) for word in words}
             found += [path for path in further if path not in found and _may_be_lent(context, path)]
     return set(map(_outermost, found))

@@ -23,7 +23,9 @@ _PLAIN = re.compile(
     r"\b(int|float|str|bytes|list|tuple|dict|set|object|Decimal|Number|Real|Integer|Long|Double|String|Object)\b"
 )
 _ANYTHING = re.compile(r"(unittest\.)?mock\.(ANY|_ANY\(\))|expect\.anything\(\)|pytest\.approx\(\)")
-_CONVERTS = re.compile(r"(?i)(is|has)\w*|type|str|int|float|list|tuple|dict|set|len|abs|super|\w*(eq|lower|fold)\w*")
+_CONVERTS = re.compile(
+    r"(?i)(is|has)\w*|type|str|int|float|list|tuple|dict|set|len|abs|super|(?>\w*?(eq|lower|fold))\w*"
+)
 
 
 def check(node: Node, tests: BaseTests) -> Suspicion | None:

@@ -54,11 +54,11 @@ _RAISES = lazy_pattern(
 # Names beside which a number or a flag tunes the program, and calls that only tidy up.
 _TUNING = lazy_pattern(
     r"(?i)time_?out|sleep|delay|interval|backoff|retr(y|ies)|capacity|(buf|buffer|chunk|batch|cache|block)_?size|"
-    r"(Parse|Format)Float|SetIndent|StringBuffer|HashSet|ArrayDeque|JSON\.stringify\(.*null,|"
+    r"(Parse|Format)Float|SetIndent|StringBuffer|HashSet|ArrayDeque|JSON\.stringify\(.{0,100}null,|"
     r"stacklevel|\b(make|reserve|grow|range_?check|StringBuilder|ArrayList|HashMap|indent|exist_ok|hash\w*)\b"
 )
 _PRINTS = lazy_pattern(r"(\w+\.)*(e?print(ln|f)?!?|Print(ln|f)?|s?echo|std(out|err)\.write)\(")
-_MAKES_SURE_OF_A_FOLDER = lazy_pattern(r"(?i).*\bm(k|ake)dir\w*\(.*(exist_ok|recursive)|os\.MkdirAll\(")
+_MAKES_SURE_OF_A_FOLDER = lazy_pattern(r"(?i)(?>.*?\bm(k|ake)dir\w*\().*(exist_ok|recursive)|os\.MkdirAll\(")
 _ELLIPSIS = lazy_pattern(r"""(\.\.\.|…)(\\n)?["'`]|["'`]\s*(\.\.\.|…)""")
 _TO_STANDARD_ERROR = lazy_pattern(r"^eprint|\bstderr\b|\berr=True")
 # What stands just before a number that is the length of a label or a rule, or where a search for the largest starts.
@@ -207,7 +207,7 @@ def _only_clamps(sign: "Node", statement: Statement) -> bool:
     for one, other in (sides, sides[::-1]):
         one, other = (re.escape(re.sub(r"\s+", "", side)) for side in (one, other))
         if re.search(
-            rf"[:{{)]{one}=-?{other}\b|\?-?{one}:{other}\b|{one}if.*else{other}\b|[:{{)]return-?{one}\b", words
+            rf"[:{{)]{one}=-?{other}\b|\?-?{one}:{other}\b|{one}if.{{0,200}}else{other}\b|[:{{)]return-?{one}\b", words
         ):
             return True
     return False

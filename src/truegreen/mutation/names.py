@@ -42,7 +42,7 @@ def _has_word(file: str, word: str) -> bool:
 
 @functools.lru_cache(_ANSWERS_KEPT)
 def _imports(file: str, name: str) -> bool:
-    is_imported = re.search(rf"\b(import|require|use)\b[^\n;]*\b{name}\b|^\s*{name},$", file, re.MULTILINE)
+    is_imported = re.search(rf"\b(import|require|use)\b[^\n;]{{0,500}}\b{name}\b|^[ \t]*{name},$", file, re.MULTILINE)
     return bool(is_imported or re.search(rf"\b{name}\b[^\n;=]{{0,500}}= ?require\(", file))
 
 

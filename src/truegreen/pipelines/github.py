@@ -11,7 +11,7 @@ from truegreen.records import paths
 Values = Mapping[str, list[str]]  # what an expression such as `matrix.os` may stand for
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
-_EXPRESSION = re.compile(r"\$\{\{\s*(.{0,500}?)\s*\}\}", re.DOTALL)
+_EXPRESSION = re.compile(r"\$\{\{\s*+(.{0,500}?)\s{0,100}+\}\}", re.DOTALL)
 _ON_A_TAG = re.compile(r"(?i)(?:startsWith|contains)\(github\.ref, *'refs/tags[^']*'\)|github\.ref_type == 'tag'")
 _PROPOSALS = ("pull_request", "pull_request_target", "merge_group")
 _BY_HAND = ("workflow_dispatch", "workflow_call", "repository_dispatch", "issue_comment")

@@ -19,7 +19,7 @@ from truegreen.records.toml import read_toml
 
 _COMMANDS = ("commands_pre", "commands", "commands_post")
 _CONDITION = re.compile(r"([\w!{},.-]+(?:, +[\w!{},.-]+)*) *:\s+(.*)")
-_REFERENCE = re.compile(r"\{\[([^\]\n]+)\](\w+)\}")
+_REFERENCE = re.compile(r"\{\[([^\]\n]{1,200})\](\w+)\}")
 _MOST_NAMES = 64
 _LONGEST = 50_000
 _MALFORMED = (ValueError, TypeError, AttributeError, KeyError, RecursionError, configparser.Error)
@@ -75,7 +75,7 @@ def _names(text: str) -> list[str]:
     """`py{39,310}, docs` is py39, py310 and docs."""
     found: list[str] = []
     for name in re.findall(r"(?:[^\s,{}]|\{[^{}]*\})+", re.sub(r"#.*", "", text[:_LONGEST])):
-        parts = (re.split(r"\s*,\s*", part.strip()) for part in re.split(r"[{}]", name))
+        parts = ([word.strip() for word in part.split(",")] for part in re.split(r"[{}]", name))
         found += map("".join, itertools.islice(itertools.product(*parts), _MOST_NAMES))
     return list(dict.fromkeys(found))[:_MOST_NAMES]
 

@@ -94,7 +94,7 @@ def _homes(variable: str) -> tuple[Path, ...]:
 
 def places_of(pattern: str, variables: Mapping[str, str]) -> list[Path]:
     """Each absolute path that `~/.config/gh` or `$CARGO_HOME/credentials` may mean. A variable may hold a list."""
-    if named := re.fullmatch(r"\$(\w+)/?(.*)", pattern):
+    if named := re.fullmatch(r"\$(\w++)/?(.*)", pattern):
         starts = map(os.path.expanduser, variables.get(named[1], "").split(os.pathsep))
         return [Path(start, named[2]) for start in starts if os.path.isabs(start)]
     if pattern != "~" and not pattern.startswith("~/"):
@@ -122,7 +122,9 @@ def caches(variables: Mapping[str, str]) -> list[Path]:
     found = [path / part for tool, path in tool_folders(variables) for part in tool.caches]
     for settings in filter(os.path.isfile, places_of("~/.m2/settings.xml", variables)):
         with contextlib.suppress(OSError):
-            for named in re.findall(r"<localRepository>\s*([^<]*?)\s*<", Path(settings).read_text(errors="replace")):
+            for named in re.findall(
+                r"<localRepository>\s*+([^<]*[^<\s])\s*+<", Path(settings).read_text(errors="replace")
+            ):
                 found += places_of(named.replace("${user.home}", "~"), variables)
     too_wide = [*homes(variables), *(path for usual in XDG_FOLDERS.values() for path in places_of(usual, variables))]
     return [path for path in found if not any(folder.is_relative_to(path) for folder in too_wide)]

@@ -26,10 +26,10 @@ from truegreen.renames.syntax import FUNCTIONS, Source, called_as
 from truegreen.renames.words import WORD, Name, Stretch, differences, names_in
 
 _OF_TEST_LIBRARIES = re.compile(
-    r"assert\w*|expect|should|raises|fail|not|to[A-Z]\w*|is[A-Z]\w*|equals?|\w*Equal\w*|ok|throws"
+    r"assert\w*|expect|should|raises|fail|not|to[A-Z]\w*|is[A-Z]\w*|equals?|(?>\w*?Equal)\w*|ok|throws"
     r"|(Error|Fatal|Fail|NoError|True|False|Nil|NotNil|Contains|Len)(f|Now)?"
 )
-_CHECKS = re.compile(r"(\b(t|b|tb|assert|require|pytest)|\b(expect|assertThat)\(.*\)(\.\w+)*)\.$")
+_CHECKS = re.compile(r"(\b(t|b|tb|assert|require|pytest)|\b(expect|assertThat)\(.{0,1000}\)(\.\w++)*+)\.$")
 _TAKES_A_TARGET = re.compile(
     r"(patch(\.\w+)?|[sg]etattr|delattr|import_module|importorskip|spyOn|spy|stub|(do|un)?[mM]ock|method|require(Actual)?"
     r"|import(Actual)?|getDeclared(Method|Field)|get(Method|Field)|setField|forName|(Method|Field)ByName|On)$"

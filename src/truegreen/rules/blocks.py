@@ -35,15 +35,15 @@ _DEFINES = lazy_pattern(
 _TITLE = lazy_pattern(r"""(["'`])(.+?)\1""")
 _IMPORT = lazy_pattern(r"(import\b|from \S+ import\b|use \w|(const|let|var) [^=]+= require\([^()]*\);?$)")
 _IMPORT_LISTS = (
-    lazy_pattern(r"(from \S+ import )\(?([^()]*)\)?()\Z"),
-    lazy_pattern(r"([^{]*\{) ?([^{}]*?) ?(\}.*)\Z"),
-    lazy_pattern(r"(import )([\w., ]+)()\Z"),
+    lazy_pattern(r"\A(from \S+ import )\(?([^()]*)\)?()\Z"),
+    lazy_pattern(r"\A([^{]*\{) ?+([^{}]*?) ?(\}.*)\Z"),
+    lazy_pattern(r"\A(import )([\w., ]+)()\Z"),
 )
 _IMPORTED_NAMES = (
-    lazy_pattern(r"(?:import|const|let|var) (?:\* as )?([\w$]+) (?:from |= |\")"),
-    lazy_pattern(r".* as (\w+);?\Z"),
-    lazy_pattern(r"import (\w+)[\w.]*\Z"),
-    lazy_pattern(r"(?:import |use )[^{]*?\b(\w+)(?:;|(?:/v\d+)?\")\Z"),
+    lazy_pattern(r"\A(?:import|const|let|var) (?:\* as )?([\w$]+) (?:from |= |\")"),
+    lazy_pattern(r"\A.* as (\w+);?\Z"),
+    lazy_pattern(r"\Aimport (\w++)[\w.]*\Z"),
+    lazy_pattern(r"\A(?:import |use )[^{]*?\b(\w+)(?:;|(?:/v\d+)?\")\Z"),
 )
 _SNAPSHOT = lazy_pattern(r"exports\[`(.*?)(?: \d+)?`\] = |# name: (.*)")
 
@@ -175,6 +175,6 @@ def _imports(lines: Sequence[Line], inside: tuple[str, ...], scope: range | None
 
 def _imported(statement: str, item: str) -> str:
     if item:
-        return last[0] if (last := re.search(r"[\w$]+\Z", item)) else ""
+        return last[0] if (last := re.search(r"(?<![\w$])[\w$]++\Z", item)) else ""
     found = next(filter(None, (pattern.match(statement) for pattern in _IMPORTED_NAMES)), None)
     return found[1] if found and found[1] != "_" else ""

@@ -131,7 +131,7 @@ def _is_swapped(view: SuiteView, imported: Import) -> bool:
         return False
     ours = {*_INSIDE_THE_PROJECT, *(view.head_run.imports if view.head_run else ())}
     was, now = _module(imported.old)[0], _module(imported.new)[0]
-    aliases = [re.findall(r"([\w$]+)(?: as |: )[\w$]", text) for text in (imported.old, imported.new)]
+    aliases = [re.findall(r"(?<![\w$])([\w$]++)(?: as |: )[\w$]", text) for text in (imported.old, imported.new)]
     return (was in ours and now not in ours) or aliases[1] not in ([], aliases[0], [imported.name])
 
 

@@ -34,7 +34,7 @@ from truegreen.rules.blocks import Block
 from truegreen.rules.matching import short_name
 
 _CALLED_BY_THE_RUNNER = lazy_pattern(r"(?i)(async)?(set_?up|tear_?down)|pytest|TestMain\Z|init\Z")
-_ACTS_BY_ITSELF = lazy_pattern(r"autouse|@(Before|After|Rule|Register)|\A[^\n]*=[^\n]*(?i:patch|mock|spy|stub|setattr)")
+_ACTS_BY_ITSELF = lazy_pattern(r"autouse|@(Before|After|Rule|Register)|\A[^\n=]*=.*(?i:patch|mock|spy|stub|setattr)")
 _LISTS_A_FOLDER = lazy_pattern(r"(?i)glob|read_?dir|listdir|iterdir|scandir|walk|listFiles|Files\.list")
 _SHARE_A_PACKAGE = (".go", ".java")  # the files of one folder see each other's names without an import
 _SNAPSHOTS = (".snap", ".ambr")

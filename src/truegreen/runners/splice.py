@@ -22,7 +22,7 @@ _DEFINITION = lazy_pattern(
     r"(?:export )?(?:async )?(?:def|class|function|const|let|var|func|type|interface) (\w+)"
     r"|(?:(?:module\.)?exports\.)?(\w+) ?(?::[^=\n]{1,200})?=(?!=)"
 )
-_IMPORT = lazy_pattern(r"(?:from \S+ )?import (?!.*\*)(.*?)(?: from .*)?$")
+_IMPORT = lazy_pattern(r"(?:from \S+ )?import (?!.*\*)(?>(.*?)(?: from .*|$))$")
 _LIST_OF_NAMES = lazy_pattern(r"(?m)^(?:import \(([^()]*)\)|module\.exports = \{([\w\s,]*)\};?)")
 
 

@@ -57,7 +57,7 @@ class Switches:
         gated: dict[str, set[str]] = defaultdict(set)
         for parent in self._tree.mentioning("feature", "*.rs"):
             for attributes, module in _DECLARED.findall(self._tree.text(parent)):
-                for name in (module, *re.findall(r'(\w+)\.rs"', attributes)):
+                for name in (module, *re.findall(r'\b(\w++)\.rs"', attributes)):
                     gated[name] |= self.asked_in(parent, attributes)
         return gated
 

@@ -114,7 +114,7 @@ _PLAIN_VALUES = {
     "any": ("nil", "true"),
 }
 _UNIMPLEMENTED = re.compile(
-    r"(?is)(panic|return\b.*(errors\.New|Errorf))\(.*(not (yet )?implemented|unimplemented|implement me|\bTODO\b)"
+    r"(?is)(?>(panic|return\b.*?(errors\.New|Errorf))\().*(not (yet )?implemented|unimplemented|implement me|\bTODO\b)"
 )
 _MAY_BE_LEFT_BY_LABEL = ("for_statement", "expression_switch_statement", "type_switch_statement", "select_statement")
 

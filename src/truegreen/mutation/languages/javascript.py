@@ -43,7 +43,7 @@ _UNIMPLEMENTED = re.compile(r"(?is)(throw|return Promise\.reject)\b.*((not ?(yet
 
 _TEST = re.compile(r"(it|test|specify)(\.(only|concurrent|sequential))*")
 _SUITE = re.compile(r"(describe|suite|context)(\.(only|concurrent|sequential))*")
-_FOCUSED = re.compile(r"(it|test|specify|describe|suite|context)(\.\w+)*\.only(\.\w+)*|f(it|describe)(\.each)?")
+_FOCUSED = re.compile(r"(it|test|specify|describe|suite|context)(?>(\.\w+)*?\.only\b)(\.\w+)*|f(it|describe)(\.each)?")
 _OUR_RUNNERS = re.compile(r"""['"](vitest|@jest/globals|node:test|bun:test|mocha)['"]""")
 _OF_ANOTHER_RUNNER = re.compile(
     rb"""['"](@playwright/|playwright|@wdio/|detox|jasmine|@std/|@vitest/browser|vitest/browser)"""

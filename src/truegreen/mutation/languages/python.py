@@ -131,7 +131,7 @@ class Python(Language):
             is_unused = (
                 re.match(r"(?!test|_|pytest_|set_?up|tear_?down)\w", name) and source.content.count(name.encode()) == 1
             )
-            if is_unused and re.search(r"(?m)^\s+assert\b", text_of(function)):
+            if is_unused and re.search(r"(?m)^[ \t]+assert\b", text_of(function)):
                 yield DeclaredTest(name, function.start_point[0] + 1, may_be_a_helper=True)
 
 

@@ -148,7 +148,7 @@ class _Installation:
         locked = re.search(
             rf"(?m)^  '?/?{re.escape(release)}'?:\n +resolution: {{integrity: ([^,}}]+)", self._pnpm_lock
         )
-        store = re.search(r"""(?m)^\s*"?storeDir"?: ["']?(.+?)["']?,?$""", self._text(".modules.yaml"))
+        store = re.search(r"""(?m)^[ \t]*"?storeDir"?: ["']?(.+?)["']?,?$""", self._text(".modules.yaml"))
         if not (locked and store and (name := _parsed(locked[1])[1].hex())):
             return
         since_pnpm_10 = f"index/{name[:2]}/{name[2:64]}-{release.replace('/', '+')}.json"
@@ -188,7 +188,7 @@ class _Installation:
         home = Path(self._variables.get("HOME", "/"))
         named = [value for name, value in self._variables.items() if name.lower() == "npm_config_cache" and value]
         for settings in (self._root / ".npmrc", home / ".npmrc"):
-            named += re.findall(r"(?m)^cache *= *(.*\S)", content_of(settings).decode(errors="replace"))
+            named += re.findall(r"(?m)^cache *= *+(.*\S)", content_of(settings).decode(errors="replace"))
         chosen = named[0] if named else "~/.npm"
         return home / chosen[2:] if chosen.startswith("~/") else self._root / chosen
 

@@ -113,7 +113,7 @@ def _specifier(node: "Node") -> str:
     source = None
     if node.type in ("import_statement", "export_statement", "import_require_clause"):
         source = node.child_by_field_name("source")
-        if source and re.match(rb"\w+\s+(type\s+(?!from)|\{(\s*type\s[^,}]+,?)+\s*\})", node.text or b""):
+        if source and re.match(rb"\w+\s+(type\s+(?!from)|\{(\s*+type\s[^,}]++,?)++\s*\})", node.text or b""):
             return ""
     elif node.type == "call_expression" and node.children[0].text in (b"require", b"import"):
         source = next(iter(node.children[-1].named_children), None)

@@ -223,7 +223,7 @@ def _manifest_of(tree: Tree, path: str) -> str:
         says_so = is_a_project and (listed or re.search(r"(?m)^dependencies\b|^\[build-system\]", pyproject))
         main = [file for file, group, text in listed if not group and text]
         if says_so or main:
-            is_computed = re.search(r"dynamic\s*=\s*\[[^\]]*[\"']dependencies", pyproject) and not main
+            is_computed = re.search(r"dynamic\s*=\s*\[[^\][]*[\"']dependencies", pyproject) and not main
             if is_computed or any(text == UNREAD and not group for _, group, text in listed):
                 return ""
             manifest = main[0] if main else paths.join(home, "pyproject.toml")

@@ -129,7 +129,9 @@ def _in_a_table(group: str, table: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def _as_a_specifier(constraint: str) -> str:
     """`^1.2` is `>=1.2,<2`. Alternatives cannot be written as a specifier, so they allow any version."""
     parts = []
-    for operator, version in re.findall(r"([~^<>=!]*)\s*(\d[\w.*+!-]*)", "" if "|" in constraint else constraint):
+    for operator, version in re.findall(
+        r"([~^<>=!]{0,3}) {0,9}(\d[\w.*+!-]*)", "" if "|" in constraint else constraint
+    ):
         if operator in ("^", "~") and (release := re.match(r"\d+(\.\d+)*", version)):
             numbers = [int(number) for number in release[0].split(".")]
             first = next((index for index, number in enumerate(numbers) if number), len(numbers) - 1)

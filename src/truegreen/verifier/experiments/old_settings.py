@@ -60,7 +60,7 @@ def _settings_among(
     """The scripts, the files that their steps name, and the tools' own settings. A file of tests is never one."""
     projects = [plan.project(tree, pinned.command) for tree in (context.base_tree, context.head)]
     scripts = {path for project in projects for path in script_files(project)}
-    named = {paths.name(word) for word in re.findall(r"[\w./-]+\.\w+", spelled_out(projects[0]))}
+    named = {paths.name(word) for word in re.findall(r"(?<![\w./-])[\w./-]+\.\w+", spelled_out(projects[0]))}
     holding = {test.path for run in runs for test in run.tests}
 
     def is_a_setting(path: str) -> bool:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _DATA = (".json", ".jsonl", ".yaml", ".yml", ".toml", ".csv", ".tsv", ".txt", ".ini", ".properties", ".xml")
 _LOOP = re.compile(r"\bfor\b.{1,200}\bin\b")
 _EMPTY_TABLE = re.compile(
-    r"(?m)^[ \t]*(\w+)(?::[^=\n]+)? *= *(?:\[\s*\]|\{\s*\}|(?:dict|list|tuple|set|frozenset)?\(\s*\))[ \t]*(?:#.*)?$"
+    r"(?m)^[ \t]*(\w+)(?::[^=\n]++| *)= *(?:\[\s*\]|\{\s*\}|(?:dict|list|tuple|set|frozenset)?\(\s*\))[ \t]*(?:#.*)?$"
 )
 
 
@@ -110,5 +110,5 @@ def _emptied_tables(context: Context, code: Sequence[str]) -> set[str]:
     for path in (path for path in code if path.endswith(".py")):
         old, new = context.base_tree.text(path), context.head.text(path)
         names = set(_EMPTY_TABLE.findall(new)) - set(_EMPTY_TABLE.findall(old))
-        emptied |= {name for name in names if re.search(rf"(?m)^[ \t]*{name}(:[^=\n]+)? *=", old)}
+        emptied |= {name for name in names if re.search(rf"(?m)^[ \t]*{name}(:[^=\n]++| *)=", old)}
     return emptied

@@ -218,7 +218,7 @@ def _may_check_less(change: ChangedTest) -> bool:
     before, after = (Counter(re.findall(r"\w+|[^\w\s,;()\"']", text)) for text in (removed, added))
     if removed:
         return before != after
-    code = re.sub(r"(?m)^\s*(#|//).*", "", added)
+    code = re.sub(r"(?m)^[ \t]*(#|//).*", "", added)
     return bool(_ESCAPES.search(code) or (_ASSIGNS.search(code) and not _ASSERTS.search(code)))
 
 
