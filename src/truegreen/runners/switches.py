@@ -21,7 +21,7 @@ _FEATURE = re.compile(r'\bfeature\s*=\s*"([\w+.-]+)"')
 _CONSTRAINT = re.compile(r"(?m)^//(go:build| \+build) .*")
 _TAG = re.compile(r"[\w.]+")
 _VALUE = r"""(?:=|\s+)("[^"\n]*"|'[^'\n]*'|\S+)"""
-_DECLARED = re.compile(r"((?:#\[.{1,300}\]\s*){1,9})(?:pub\S{0,30} )?mod (\w+);")
+_DECLARED = re.compile(r"((?:#\[(?>.{1,300}?\]\s*+(?=#\[|pub|mod ))){1,9}+)(?:pub\S{0,30} )?mod (\w+);")
 _OTHERWISE = re.compile(r"\bnot\(|\bcfg!|^//.*!")
 _FOR_TESTS = re.compile(r"(?i)test|fixture|mock|fake|stub|support|integration|e2e|^(dev|ci|unit)$")
 _NEVER_SET = "truegreen_never_set"
