@@ -64,7 +64,8 @@ class ChangeUnderTest:
         if not (owner := change.is_stub and change.function.owner):
             return False
         inherits = re.compile(
-            rf"(class \w+\([^):]{{0,300}}|extends\s+[\w.]*)\b{owner}\b|\bimpl\b[^{{;]{{0,300}}\b{owner}(<[^{{;]{{0,300}}>)?\s+for\b"
+            rf"(class \w+\([^):]{{0,300}}|extends\s+[\w.]*)\b{owner}\b"
+            rf"|\bimpl\b[^{{;]{{0,300}}\b{owner}(<[^{{;]{{0,300}}>)?\s+for\b"
         )
         tree = self.head.tree
         return any(inherits.search(tree.text(path)) for path in tree.mentioning(owner))
