@@ -65,14 +65,17 @@ def closest(scored: dict[TestResult, float], suite_size: int) -> list[TestResult
 def likely_to_fail(engine: Engine, tests: Sequence[TestResult], red: Collection[str]) -> Iterator[list[TestResult]]:
     """The tests for a first run and for a second, out of those that an earlier run had. `red` holds ids."""
     clues = [Clue(_WAS_RED, [test for test in tests if test.id in red]), *_clues(engine, tests)]
-    if first := closest(scores(clues), len(tests)):
+    near = closest(scores(clues), len(tests))
+    # Loading a file often costs more than its chosen tests, so the others wait for the second run.
+    if first := [test for test in near if test.path == near[0].path]:
         yield first
     plan, taken = engine.plan, set(first)
     if changed := [file.path for file in engine.changed_files]:
         clues.append(
             Clue(_MAY_LOAD_IT, plan.runner.tests_that_may_load(changed, plan.project(engine.context.head), tests))
         )
-    if second := [test for test in scores(clues) if test not in taken][: int(len(tests) * _SECOND_SHARE)]:
+    most = max(int(len(tests) * _SECOND_SHARE), len(near) - len(first))
+    if second := [test for test in scores(clues) if test not in taken][:most]:
         yield second
 
 
