@@ -19,6 +19,7 @@ from truegreen.runners.node.splices import vite_config
 
 
 def calls(work):
+    work()  # only the first time imports modules and compiles patterns
     with cProfile.Profile() as profile:
         work()
     return sum(entry.callcount for entry in profile.getstats())
