@@ -12,6 +12,7 @@ from truegreen.files import bounded
 from truegreen.records import limits
 from truegreen.records.progress import Progress
 
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _NAME = "What the probe sent"
 
 _GAP = " […] "

@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 
 from truegreen.records import limits
 from truegreen.records.runs import Outcome, TestResult
-from truegreen.runners.output import Ends
+from truegreen.runners.output import COLOUR, Ends
 from truegreen.runners.results import LONGEST_OUTPUT, tidied
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _POINT = re.compile(r"(not )?ok(?: +(\d{1,9}))?(?: ++(?:- *+)?+(.*))?")
 _PLAN = re.compile(r"1\.\.(\d{1,9})\s*(?:#\s*(.*))?")
 _DIRECTIVE = re.compile(r"(?i)(?:^|\s)#\s*(skip|todo)\S*\s*(.*)")
@@ -60,7 +59,7 @@ def read_tap(text: str | Iterable[str]) -> Tap:
     """The whole text, or pieces that end where lines do."""
     reader = _Reader()
     for piece in [text] if isinstance(text, str) else text:
-        for line in _COLOUR.sub("", piece.removeprefix("\ufeff")).splitlines():
+        for line in COLOUR.sub("", piece.removeprefix("\ufeff")).splitlines():
             reader.read(line.rstrip())
     reader.end_stream()
     seen: Counter[str] = Counter()

@@ -11,9 +11,9 @@ from pathlib import Path
 from truegreen.records.runs import TestResult
 from truegreen.runners import junit_xml
 from truegreen.runners.maven.modules import Module
+from truegreen.runners.output import COLOUR
 from truegreen.runners.results import whole
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _COMPILE_ERROR = re.compile(r"(?m)^\[ERROR\] (/.+?\.(?:java|kt)): ?[\[(]\d+, ?\d+[\])] (.*(?:\n +\S.*){0,3})")
 _DIED = re.compile(
     r"(?m)^\[(ERROR|WARNING)\].*(forked VM terminated without|error in the forked process"
@@ -47,7 +47,7 @@ def _identify(module: Module, case: junit_xml.XmlTestCase) -> TestResult:
 
 
 def plain(log: str) -> str:
-    return _COLOUR.sub("", log).replace("\r\n", "\n")
+    return COLOUR.sub("", log).replace("\r\n", "\n")
 
 
 def compile_failure(log: str, checkout: Path, folder: str) -> TestResult | None:

@@ -20,10 +20,9 @@ from truegreen.runners import junit_xml
 from truegreen.runners.compiled import read_record
 from truegreen.runners.node.events import Declared, Events, Finish, Start, Support, Test
 from truegreen.runners.node.source import SEPARATOR, declarations, pattern_for
-from truegreen.runners.output import lines_in
+from truegreen.runners.output import COLOUR, lines_in
 from truegreen.runners.protocol import Job
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _RESULT = re.compile(r"(\((?:pass|fail|skip|todo)\)|[✓✗»✎]) (.*)")
 _TIME = re.compile(r" \[[\d.]{1,20}m?s\]$")
 _ATTEMPT = re.compile(r" \(attempt (\d{1,6})\)$")
@@ -54,7 +53,7 @@ class Printed:
         self._file, self._rules_to_come = "", 0
         self._block: list[str] = []
         self._last: deque[str] = deque()
-        for line in (_COLOUR.sub("", line).rstrip() for line in lines):
+        for line in (COLOUR.sub("", line).rstrip() for line in lines):
             if line.endswith(":") and is_a_file(file := line[:-1].removeprefix("::group::")):
                 self._file, self._block = file, []
             else:

@@ -17,10 +17,10 @@ from truegreen.runners.node import events as sent
 from truegreen.runners.node.events import Events, Finish, Loaded, Read, Script, Start, Started, Support, Test
 from truegreen.runners.node.packages import SOURCE_SUFFIXES, is_a_package_name, packages_in
 from truegreen.runners.node.source import SEPARATOR, declarations
+from truegreen.runners.output import COLOUR
 from truegreen.runners.protocol import Job
 from truegreen.runners.results import after_an_early_stop, tidied, worst_of_each
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _FRAME = re.compile(r"(?m)^[ \t]+at ")
 _RUNNERS_FRAME = re.compile(r"\n[ \t]+at .*(\bnode:|/probe/\w+\.cjs|/node_modules/(@?jest|@?vitest|tinypool|mocha/)).*")
 _MISSING = re.compile(
@@ -189,7 +189,7 @@ class Observer:
 
 def with_error(test: TestResult, error: str, checkout: Path, folder: str) -> TestResult:
     """Read a JavaScript error: what it says in one line, where it was raised, and which module it misses."""
-    text = _COLOUR.sub("", error).replace(checkout.as_uri(), str(checkout))
+    text = COLOUR.sub("", error).replace(checkout.as_uri(), str(checkout))
     head, *frames = _FRAME.split(text)
     inside = (re.search(re.escape(f"{checkout}/") + r"(.{1,1000}?):\d+", frame) for frame in frames)
     raised_in = next((unquote(found[1]) for found in inside if found and "node_modules/" not in found[1]), "")
