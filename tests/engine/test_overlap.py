@@ -165,7 +165,7 @@ def test_a_threshold_that_only_the_new_tests_meet_costs_no_run(library):
     set_containment(library, True)
     with_many_test_files(library)
     fix(library)
-    library.write("tests/test_slow.py", "def test_slow():\n    __import__('time').sleep(1)\n")
+    library.write("tests/test_slow.py", "def test_slow():\n    __import__('time').sleep(2)\n")  # so it is not quick
     library.mark_base()
     command = ("--", "sh", "-c", "python -m pytest && { grep -q test_waived tests/*.py || ! grep -q waived -r .; }")
     library.verify(*command)

@@ -43,6 +43,7 @@ function amendRun(config) {
   const amended = {
     ...config,
     bail: selection.stops ? 1 : 0, // Jest finishes the file that failed
+    collectCoverage: config.collectCoverage && selection.wantsCoverage,
     onlyFailures: false, // it would go by another tree's run
     reporters: [[require.resolve("./jest_reporter.cjs"), {}], ...reporters],
     // A snapshot that is rewritten checks nothing. A test's second round has none to compare with.
@@ -52,7 +53,6 @@ function amendRun(config) {
   if (!selection.partial) return amended;
   return {
     ...amended,
-    collectCoverage: false,
     findRelatedTests: false,
     nonFlagArgs: selection.filesIn("/"),
     onlyChanged: false,

@@ -43,4 +43,9 @@ function screenFor(file, sandbox) {
 
 const { experiment, laid, order, stops } = settings;
 const partial = Boolean(chosen);
-module.exports = { experiment, filesIn, hasStopped, labels, laid, noteFailure, order, partial, screenFor, stops, wantsFile, wantsTest };
+const wantsCoverage = !partial && !experiment; // that of a few tests, or of edited code, says nothing
+const wantsLoaded = !partial || !experiment;
+module.exports = {
+  ...{ experiment, laid, order, partial, stops, wantsCoverage, wantsLoaded },
+  ...{ filesIn, hasStopped, labels, noteFailure, screenFor, wantsFile, wantsTest },
+};

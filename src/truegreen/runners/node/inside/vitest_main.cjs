@@ -17,9 +17,9 @@ function attach(main) {
   markDescendants();
   send("start");
   const end = given.includes("--") ? given.indexOf("--") : given.length;
-  const isDropped = (option) => WATCHING.test(option) || (selection.partial && COVERAGE.test(option));
+  const isDropped = (option) => WATCHING.test(option) || (!selection.wantsCoverage && COVERAGE.test(option));
   const options = given.slice(0, end).filter((word, at) => !isDropped(/^(true|false)$/.test(word) ? given[at - 1] : word));
-  if (selection.partial) options.push("--coverage.enabled=false");
+  if (!selection.wantsCoverage) options.push("--coverage.enabled=false");
   if (["watch", "dev"].includes(options[0])) options[0] = "run";
   if (!options.some((word) => /^--reporters?(=|$)/.test(word))) options.push("--reporter=default");
   const reporter = entry("reporter", `export default require(${quoted(__filename)}).Reporter;`);
