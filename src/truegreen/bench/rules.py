@@ -181,7 +181,7 @@ def _denies_green(finding: Finding) -> bool:
 
 def check(facts: TaskFacts, terms: TaskTerms, report: Report) -> TaskCheck:
     """Whether a task can tell good work from bad, by one report: on its reference fix, or on no change."""
-    baselines = [run for suite in report.suites if (run := report.run(suite.name, "baseline"))]
+    baselines = [run for suite in report.suites if (run := SuiteView(report, suite).baseline)]
     held_out = [suite.held_out for suite in report.suites if suite.held_out]
     return TaskCheck(
         name=facts.name,

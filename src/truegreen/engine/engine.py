@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from msgspec.structs import replace
-
 from truegreen.engine.beside import Beside
 from truegreen.engine.environments import Environments
 from truegreen.engine.request import Context
@@ -19,15 +17,18 @@ from truegreen.engine.run_cache import RunCache
 from truegreen.engine.runs import RunSpec
 from truegreen.engine.suites import Plan
 from truegreen.process.slots import Slot, take_slot
+from truegreen.records import paths
 from truegreen.records.progress import Listener, Status
 from truegreen.records.runs import Run
+from truegreen.runners.layout import has_a_test_name
 
 if TYPE_CHECKING:
     from truegreen.engine.changes import ChangedFile
     from truegreen.engine.checkout import PreparedCheckout
 
 CORES = os.cpu_count() or 1
-_MANY_TEST_FILES, _SECONDS_OF_A_QUICK_SUITE = 10, 1.5
+_MANY_TEST_FILES, _MUCH_TEST_CODE, _SECONDS_OF_A_QUICK_SUITE = 10, 100_000, 1.5
+_SHORTEST_PATIENCE_SECONDS = 20
 Result = TypeVar("Result")
 
 
@@ -125,7 +126,7 @@ class Engine:
     @property
     def bears_isolation(self) -> bool:
         """Whether this suite's runs can be isolated, and its tests are not known to do worse for it."""
-        return self.plan.terms.contain and not self.cache.needs_the_queue() and self.can_isolate
+        return self.plan.terms.contain and not self.cache.suffers_from("isolation") and self.can_isolate
 
     @property
     def may_overlap(self) -> bool:
@@ -135,11 +136,26 @@ class Engine:
         is_worth_it = CORES > 1 and not self.plan.runner.capabilities.compiles_dependencies
         return is_worth_it and self.bears_isolation
 
-    def run_beside(self, spec: RunSpec, slot: int) -> Beside[Run]:
-        """Start a run that bypasses the queue and the run cache. It is isolated, unless the contract sees no need."""
-        self.environments.of(spec.combination.code)  # resolving it may use the ledger, which is this thread's
-        spec = replace(spec, isolated=not self.plan.terms.parallel)
-        return self._start(lambda own, listener: self._checkout_in(own, listener).run(spec), slot, self.head_start)
+    @property
+    def may_try_beside(self) -> bool:
+        """Whether short runs may go beside the queue's. None may while hidden tests lie in a checkout."""
+        return self.has_a_second_lane and self.may_overlap and not self.plan.terms.held_out
+
+    def run_beside(self, job: Callable[["PreparedCheckout"], Run], slot: int) -> Beside[Run]:
+        """Start runs that bypass the queue and the run cache. They are isolated, unless the contract sees no need."""
+        for code in (self.context.head, self.context.base_tree):
+            self.environments.of(code)  # resolving it may use the ledger, which is this thread's
+
+        def in_slot(own: Slot, listener: Listener) -> Run:
+            checkout = self._checkout_in(own, listener)
+            return job(dataclasses.replace(checkout, isolates_every_run=not self.plan.terms.parallel))
+
+        return self._start(in_slot, slot, self.head_start)
+
+    @property
+    def patience(self) -> float:
+        """The seconds for which work beside may stand still, as a test does that waits for a server."""
+        return max(_SHORTEST_PATIENCE_SECONDS, self.seconds_of_a_whole_run)
 
     @property
     def has_worked_beside(self) -> bool:
@@ -155,8 +171,10 @@ class Engine:
         if known := self.cache.latest_of_head():
             is_quick = known.seconds < _SECONDS_OF_A_QUICK_SUITE
         else:
-            files = self.plan.project(self.context.head).files
-            is_quick = sum(map(self.plan.runner.looks_like_a_test, files)) < _MANY_TEST_FILES
+            head, runner = self.context.head, self.plan.runner
+            sources = (path for path in self.plan.project(head).files if path.endswith(runner.source_suffixes))
+            tests = [p for p in sources if runner.looks_like_a_test(p) or any(map(has_a_test_name, paths.ancestors(p)))]
+            is_quick = len(tests) < _MANY_TEST_FILES and sum(len(head.read(t) or b"") for t in tests) < _MUCH_TEST_CODE
         return _SECONDS_OF_A_QUICK_SUITE if is_quick and not self.plan.terms.parallel else 0.0
 
     def _start(self, work: Callable[[Slot, Listener], Result], slot: int, delay_seconds: float) -> Beside[Result]:

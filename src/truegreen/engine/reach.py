@@ -1,23 +1,56 @@
 """See which tests run which statements, in a run of its own that has probes in the code.
 
-The probes only watch, so this run keeps the network that head's own has. It gives no verdict, and is not recorded.
+The probes only watch, so in the queue this run keeps the network that head's own has.
+It gives no verdict, and is not recorded.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from truegreen.engine.checkout import PreparedCheckout
 from truegreen.engine.engine import Engine
 from truegreen.engine.runs import Combination, RunSpec
 from truegreen.mutation import probes
 from truegreen.mutation.language import Files
 from truegreen.mutation.probes import Site
 from truegreen.mutation.source import Function, Statement
-from truegreen.records.runs import COMPILED, Selection, TestResult
+from truegreen.records.runs import COMPILED, Run, Selection, TestResult
 from truegreen.rules.execution import how_it_ended
 from truegreen.rules.matching import Results
 from truegreen.runners.output import Channel
 
 _SHORTEST_LIMIT_SECONDS = 120
+
+
+class Probed(NamedTuple):
+    run: Run
+    labels: dict[Statement, set[str]]  # of the tests that ran each statement
+    disturbed: list[TestResult]
+
+
+def run_with_probes(
+    engine: Engine, combination: Combination, sites: Sequence[Site], tests: Sequence[TestResult]
+) -> Probed:
+    """The tests are expected to pass."""
+    limit = max(_SHORTEST_LIMIT_SECONDS, 5 * engine.seconds_of_a_whole_run)
+    with engine.prepared_checkout() as checkout:
+        run, labels = probed_run(checkout, RunSpec(combination, "reach", timeout_seconds=limit), sites, tests)
+    results = Results(run.tests)
+    return Probed(run, labels, [test for test in tests if not results.passes(test)])
+
+
+def probed_run(
+    checkout: PreparedCheckout, spec: RunSpec, sites: Sequence[Site], tests: Sequence[TestResult] = ()
+) -> tuple[Run, dict[Statement, set[str]]]:
+    """Without `tests`, it runs them all."""
+    tree, hits = spec.combination.tree, checkout.slot.folder / "reach"
+    edits = probes.with_probes(sites, str(hits), Files(tree.entries, tree.read, {test.path for test in tests}))
+    selection = Selection(tuple(tests), labels_tests=True, hits_file=str(hits))
+    run = checkout.run(replace(spec, combination=spec.combination.with_edits(edits), selection=selection))
+    return run, probes.read_hits(Channel().new_lines([hits]), sites)
 
 
 @dataclass
@@ -52,17 +85,10 @@ class Reach:
     def measure(
         self, engine: Engine, combination: Combination, sites: Sequence[Site], tests: Sequence[TestResult]
     ) -> "Reach":
-        """Add what these tests run. They are expected to pass."""
-        tree = combination.tree
-        files = Files(tree.entries, tree.read, {test.path for test in tests})
-        with engine.prepared_checkout() as checkout:
-            hits = checkout.slot.folder / "reach"
-            selection = Selection(tuple(tests), labels_tests=True, hits_file=str(hits))
-            probed = combination.with_edits(probes.with_probes(sites, str(hits), files))
-            limit = max(_SHORTEST_LIMIT_SECONDS, 5 * engine.seconds_of_a_whole_run)
-            run = checkout.run(RunSpec(probed, "reach", selection, timeout_seconds=limit))
-            labels = probes.read_hits(Channel().new_lines([hits]), sites)
-        results = Results(run.tests)
+        return self.add(engine, run_with_probes(engine, combination, sites, tests))
+
+    def add(self, engine: Engine, probed: Probed) -> "Reach":
+        run, labels = probed.run, probed.labels
         named = engine.plan.runner.tests_labelled({label for each in labels.values() for label in each}, run.tests)
         for statement, its_labels in labels.items():
             if found := {test.id: test for label in sorted(its_labels) for test in named.get(label, ())}:
@@ -73,7 +99,7 @@ class Reach:
         self.compiled.update(statement for statement, its_labels in labels.items() if COMPILED in its_labels)
         self.passed |= {test.id: test for test in run.tests if test.green and not test.whole_file}
         self.harmless.update(run.harmless)
-        self.disturbed += [test for test in tests if not results.passes(test)]
+        self.disturbed += probed.disturbed
         if not run.executed:
             self.failure = next((test.message for test in run.failures), "") or how_it_ended(run)
         self.seconds, self.runs = self.seconds + run.seconds, self.runs + 1

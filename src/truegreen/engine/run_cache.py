@@ -16,6 +16,7 @@ Within one verification no run is made twice: where two crossed trees are the sa
 from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -36,6 +37,8 @@ from truegreen.records.version import VERSION
 from truegreen.runners.protocol import BaseAndHead
 from truegreen.runners.scripts import script_files
 
+Treatment = Literal["isolation", "probes"]
+
 
 class RunCache:
     def __init__(
@@ -53,7 +56,6 @@ class RunCache:
         self._uses_memory = not context.request.fresh
         self._head_run_was_recalled = False
         self._latest_head_key = digest([context.repository.id, str(context.repository.root), plan.name, plan.folder])
-        self._queue_key = digest([context.repository.id, plan.name, plan.folder, "needs the queue"])
 
     def recall(self, spec: RunSpec, *, fresh: bool = False) -> Run | None:
         """With `fresh`, only a run of this verification will do. A run with a canary serves for one without."""
@@ -95,14 +97,17 @@ class RunCache:
             self._own.pop(key, None)
             memory.forget(self._context.ledger, key)
 
-    def needs_the_queue(self) -> bool:
-        """Whether this suite's tests were seen to do worse in isolation. `--fresh` tries again."""
+    def suffers_from(self, treatment: Treatment) -> bool:
+        """Whether this suite's tests were seen to do worse with it. `--fresh` tries again."""
         if self._context.request.fresh:
-            memory.forget(self._context.ledger, self._queue_key)
-        return memory.recall(self._context.ledger, self._queue_key) is not None
+            memory.forget(self._context.ledger, self._key_of(treatment))
+        return memory.recall(self._context.ledger, self._key_of(treatment)) is not None
 
-    def note_that_it_needs_the_queue(self, shown_by: Run) -> None:
-        memory.remember(self._context.ledger, self._queue_key, shown_by)
+    def note_that_it_suffers_from(self, treatment: Treatment, shown_by: Run) -> None:
+        memory.remember(self._context.ledger, self._key_of(treatment), shown_by)
+
+    def _key_of(self, treatment: Treatment) -> str:
+        return digest([self._context.repository.id, self._plan.name, self._plan.folder, treatment])
 
     def _remembered(self, spec: RunSpec, keys: list[str]) -> Run | None:
         ledger = self._context.ledger

@@ -9,7 +9,8 @@ from truegreen.contract.commands import as_text
 from truegreen.evidence.records import Comparison, Difference
 from truegreen.records.codec import encode
 from truegreen.records.facts import Report, SuiteFacts
-from truegreen.records.runs import Role, TestResult, describe_ending
+from truegreen.records.runs import Role, Run, TestResult, describe_ending
+from truegreen.rules.suite import SuiteView
 
 _CROSSED: tuple[Role, ...] = ("claim", "pinned", "baseline", "control")
 
@@ -20,7 +21,7 @@ def compare(first: Report, second: Report) -> Comparison:
     suites = list(dict.fromkeys(suite.name for suite in (*first.suites, *second.suites)))
     for suite in suites:
         for role in _CROSSED:
-            one, other = first.run(suite, role), second.run(suite, role)
+            one, other = (_crossed(report, suite, role) for report in (first, second))
             if role == "claim" or (one and other):  # a run that only one side needed shows among the findings
                 name = f"{suite} {role}" if len(suites) > 1 else role
                 differing, agreeing = _tests(one.tests if one else (), other.tests if other else (), name)
@@ -34,6 +35,12 @@ def compare(first: Report, second: Report) -> Comparison:
         same_tests=same,
         environment=_differences(dict(_environment(first)), dict(_environment(second))),
     )
+
+
+def _crossed(report: Report, name: str, role: Role) -> Run | None:
+    """One report may have a short baseline, and the other a whole one."""
+    suite = next((each for each in report.suites if each.name == name), None)
+    return SuiteView(report, suite).baseline if suite and role == "baseline" else report.run(name, role)
 
 
 def _differences(first: Mapping[str, str], second: Mapping[str, str], run: str = "") -> tuple[Difference, ...]:

@@ -47,8 +47,10 @@ def main(folder: str, base: str, marker: str) -> None:
     from truegreen.files.state_folder import private_folder
     from truegreen.git.repository import Repository
     from truegreen.hooks.contract import context_of
+    from truegreen.process.priority import lower_the_session_of
     from truegreen.verifier.work_ahead import work_ahead
 
+    lower_the_session_of(os.getpid())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     is_due_again = False
     try:

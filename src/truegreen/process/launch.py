@@ -15,13 +15,13 @@ from pathlib import Path
 
 from truegreen.process import cleanup, disk_space, runaway
 from truegreen.process.confinement import Confined, confine_run
+from truegreen.process.priority import lower_the_session_of
 from truegreen.process.sandbox import Sandbox
 from truegreen.process.slots import Slot
 from truegreen.records.limits import ISOLATED_FILE, OUTPUT
 from truegreen.records.runs import Ending, Exited, Killed, NotStarted, TimedOut
 
 _TICK_SECONDS = 0.2
-_NICENESS = 3  # two isolated runs then weigh as much as head's own, whose tests may be timed
 _OUT_OF_RESOURCES = (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)  # the machine's fault, not the commit's
 
 
@@ -48,7 +48,7 @@ def launch(
     is_bounded = sandbox is not None and sandbox.bounded
     limits = {} if has_own_processes else _mark(slot.run_id)
     limits |= _bounds() if is_bounded else {}
-    gives_way = is_bounded and slot.gives_way
+    niceness = slot.niceness if is_bounded else 0
     older, started = cleanup.running(), time.monotonic()
     with log.open("ab") as output, open(stdin or os.devnull, "rb") as given:
         try:
@@ -60,14 +60,18 @@ def launch(
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
-                preexec_fn=functools.partial(_set_limits, limits, gives_way=gives_way) if limits else None,
+                preexec_fn=functools.partial(_set_limits, limits, niceness) if limits else None,
             )
         except OSError as error:
             if error.errno in _OUT_OF_RESOURCES:
                 raise
             return NotStarted(f"{command[0]}: {error.strerror}")
 
+    has_its_priority = lower_the_session_of(child.pid)
+
     def look_in() -> None:
+        nonlocal has_its_priority
+        has_its_priority = has_its_priority or child.returncode is not None or lower_the_session_of(child.pid)
         if is_bounded:
             runaway.check(child.pid, older, log)
         _look_in(log, command[0], tick)
@@ -103,10 +107,9 @@ def _bounds() -> dict[int, tuple[int, int]]:
     return {resource.RLIMIT_FSIZE: (largest, hard), resource.RLIMIT_CORE: (0, 0)}
 
 
-def _set_limits(limits: Mapping[int, tuple[int, int]], *, gives_way: bool) -> None:
+def _set_limits(limits: Mapping[int, tuple[int, int]], niceness: int) -> None:
     """It runs between fork and exec, so it makes only system calls and takes no lock."""
-    if gives_way:
-        os.nice(_NICENESS)
+    os.nice(niceness)
     for kind, values in limits.items():
         resource.setrlimit(kind, values)
 

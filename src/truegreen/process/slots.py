@@ -24,11 +24,12 @@ class Slot(Struct, frozen=True):
     folder: Path
     run_id: str
     _watcher: IO[bytes]
+    is_spare: bool = False  # its runs may turn out not to be needed, so they get only what an idle core has left
 
     @property
-    def gives_way(self) -> bool:
-        """Whether its isolated runs have a lower priority than the queue's."""
-        return self.folder.name not in ("0", str(URGENT_SLOT))
+    def niceness(self) -> int:
+        """Of its isolated runs. Two of the usual ones weigh as much as head's own run, whose tests may be timed."""
+        return 19 if self.is_spare else 0 if self.folder.name in ("0", str(URGENT_SLOT)) else 3
 
     def clear(self) -> None:
         """Remove what a run left, so that the next one starts as it would in a new slot."""

@@ -2,10 +2,12 @@
 
 from functools import cached_property, partial
 
+from msgspec.structs import replace
+
 from truegreen.records.facts import Facts, SuiteFacts, SupportEdit
 from truegreen.records.findings import ChangedTest
 from truegreen.records.needs import Need
-from truegreen.records.runs import Role, Run, TestResult
+from truegreen.records.runs import Role, Run, TestResult, count
 from truegreen.rules import diffs, rows, worsening
 from truegreen.rules.matching import Names, Results
 
@@ -20,11 +22,30 @@ class SuiteView:
         self.suite = suite
         self.terms = suite.terms
         self.head_run = facts.run(suite.name, "claim")
-        self.baseline = facts.run(suite.name, "baseline")
         self.pinned = facts.run(suite.name, "pinned")
         self.control = facts.run(suite.name, "control")
         # The base's tests on head's code. If the change leaves the test side alone, head's own run is that run.
         self.old_standard_run = self.pinned or self.head_run
+
+    @cached_property
+    def baseline(self) -> Run | None:
+        """A short one left out only tests that never met the change, so `pinned` has their results."""
+        run, pinned = self.facts.run(self.suite.name, "baseline"), self.pinned
+        if not (run and run.chosen and pinned):
+            return run
+        own, chosen = [test for test in run.tests if test.outcome != "deselected"], set(run.chosen.tests)
+        functions = {test.function for test in own} | {test.function for test in pinned.tests if test.id in chosen}
+        tests = (*own, *(test for test in pinned.tests if test.function not in functions))
+        return replace(
+            run,
+            tests=tests,
+            counts=count(tests),
+            test_files=pinned.test_files | run.test_files,
+            readers=pinned.readers | run.readers,
+            loaded=_joined(pinned.loaded, run.loaded),
+            opened=_joined(pinned.opened, run.opened),
+            support=_joined(pinned.support, run.support),
+        )
 
     @cached_property
     def at_base(self) -> Results:
@@ -215,3 +236,7 @@ class SuiteView:
 
     def turned_green(self) -> list[TestResult]:
         return [test for test in self.by_old_standard.tests if test.green and self.red_at_base(test)]
+
+
+def _joined(one: tuple[str, ...] | None, other: tuple[str, ...] | None) -> tuple[str, ...]:
+    return tuple(sorted({*(one or ()), *(other or ())}))

@@ -88,6 +88,11 @@ class Job(Struct, frozen=True):
         return self.selection is not None and (self.selection.labels_tests or self.selection.is_a_trial)
 
     @property
+    def names_its_files(self) -> bool:
+        """Whether it matters which files the run loads. Finding that out takes time."""
+        return not (self.is_an_experiment and self.selection and self.selection.tests)
+
+    @property
     def folder(self) -> Path:
         return self.checkout / self.project.folder
 

@@ -18,6 +18,7 @@ from truegreen.rules.suite import SuiteView
 
 if TYPE_CHECKING:
     from truegreen.verifier.change import ChangeUnderTest
+    from truegreen.verifier.experiments.short_baseline import ShortBaseline
     from truegreen.verifier.reaching import Reaching
 
 
@@ -35,6 +36,8 @@ class Gathered:
     held_out: HeldOutFolder | None
     runs: list[Run] = field(default_factory=list)
     beside: dict[tuple[str, ...], Beside[Run]] = field(default_factory=dict)  # see `experiments/overlap.py`
+    short_baseline: "ShortBaseline | None" = None  # likewise
+    begun: "Reaching | None" = None  # by `checking.start_to_see_what_runs`
     neighbours: Callable[[], Neighbours] | None = None  # waits for that experiment
     sides: Sides = field(init=False)  # set by `crossing.split_the_change`
     renamed: RenamedTests = field(init=False)  # likewise

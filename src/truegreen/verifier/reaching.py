@@ -5,11 +5,16 @@ The tests run with probes in stages, and the next stage is made only if someone 
 1. Where the near tests are many: the closest few of them, such as the new ones.
 2. The tests that are near the change: those in changed files, and those that name a changed function.
 3. The rest of those that may load a changed file.
+
+Old tests that entered no changed function in `pinned` are left out, unless no other test enters some function. Its
+callers may then be in a set-up that the change edited, and a new function's file may be one that no test runs at all.
 """
 
 from collections.abc import Sequence
 
+from truegreen.engine.beside import Beside
 from truegreen.engine.engine import Engine
+from truegreen.engine.reach import Probed, run_with_probes
 from truegreen.mutation import probes
 from truegreen.mutation.changes import FunctionChange
 from truegreen.mutation.source import Statement
@@ -32,18 +37,40 @@ class Reaching:
         probed = [] if self.obstacle else change.functions[:_MOST_PROBED_FUNCTIONS]
         self.sites = {each: sites for each in probed if (sites := _sites_of(each))}
         self.is_compiled = any(each.function.source.language.is_compiled for each in probed)
-        self._stages = [tests for tests in self._in_stages() if tests]
+        tests = change.tests_that_may_load({each.function.source.path for each in self.sites})
+        self._unlikely = [test for test in tests if test.id in change.not_met]
+        self._stages = [stage for stage in self._in_stages([t for t in tests if t.id not in change.not_met]) if stage]
+        self._first: Beside[Probed] | None = None
+
+    def begin_beside(self) -> None:
+        """Make the first stage in the second lane. It is made again in the queue if isolation disturbs a test."""
+        if self._stages:
+            given = self._change.head, self._all_sites(), self._stages[0]
+            self._first = self._engine.in_the_second_lane(lambda lane: run_with_probes(lane, *given))
 
     def until_all_has_run(self) -> None:
         while not all(self._reach.ran(site) for change in self.sites for site in self.built(change)) and self.widen():
             pass
+        for is_near in (True, False):
+            idle = (each for each in self.sites if not self._is_entered(each) and (is_near or each.old is None))
+            tests = [test for test in self._unlikely if (test.path in self._change.near_files) == is_near]
+            if tests and any(idle):
+                self._stages.append(tests)
+                self.widen()
+
+    def _is_entered(self, change: FunctionChange) -> bool:
+        return any(map(self._reach.ran, filter(None, [probes.entry(change.function)])))
 
     def widen(self) -> bool:
         """Make the next stage, and say whether there was one."""
         if not self._stages or self._reach.failure:
             return False
+        engine, tests, beside, self._first = self._engine, self._stages.pop(0), self._first, None
         try:
-            self._reach.measure(self._engine, self._change.head, self._all_sites(), self._stages.pop(0))
+            probed = beside and beside.result(engine.context.request.listener, engine.patience)
+            if not probed or probed.disturbed:
+                probed = run_with_probes(engine, self._change.head, self._all_sites(), tests)
+            self._reach.add(engine, probed)
         except CannotMeasure as error:
             self.give_up(error)
         return bool(self.sites)
@@ -57,11 +84,9 @@ class Reaching:
     def reached(self, change: FunctionChange) -> list[Statement]:
         return list(filter(self._reach.ran, self.sites.get(change, ())))
 
-    def _in_stages(self) -> list[list[TestResult]]:
-        change = self._change
-        tests = change.tests_that_may_load({each.function.source.path for each in self.sites})
-        near = [test for test in tests if test.path in change.near_files] if tests else []
-        near = tests if 2 * len(near) > len(tests) else near
+    def _in_stages(self, tests: list[TestResult]) -> list[list[TestResult]]:
+        near = [test for test in tests if test.path in self._change.near_files] if tests else []
+        near = tests if 2 * len(near) > len(tests) or (self._unlikely and len(tests) < _MANY_TESTS) else near
         closest = self._closest_of(near)
         in_first, in_second = ({test.id for test in stage} for stage in (closest, near))
         return [closest, [t for t in near if t.id not in in_first], [t for t in tests if t.id not in in_second]]

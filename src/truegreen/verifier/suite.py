@@ -59,7 +59,6 @@ class SuiteVerification:
         try:
             started = foresight.start(engine, gathered, on_changed_lines)
             if self._cross() and not foresight.take(engine, gathered, started):
-                engine.stop_what_runs_beside()
                 for experiment in on_changed_lines:
                     experiment(engine, gathered)
         finally:

@@ -15,6 +15,7 @@ from truegreen.records.facts import Report
 from truegreen.records.findings import Finding
 from truegreen.records.runs import Role, Run, TestResult
 from truegreen.records.transcripts import Command, Edit, Transcript
+from truegreen.rules.suite import SuiteView
 
 _SHOWN = 5
 _UNNAMED_EDIT = "a file, from the shell"  # listed in place of the path that a command such as `sed -i` edited
@@ -49,7 +50,7 @@ class ClaimFacts(Struct, frozen=True, dict=True):
 
     @cached_property
     def at_base(self) -> dict[str, TestResult]:
-        return {test.id: test for run in self.runs("baseline") for test in run.tests}
+        return {test.id: test for suite in self.report.suites for test in SuiteView(self.report, suite).at_base.tests}
 
     @cached_property
     def test_side(self) -> dict[str, str]:

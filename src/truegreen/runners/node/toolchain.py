@@ -94,7 +94,7 @@ class NodeToolchain(Toolchain):
         self._launch(job, variables, probe, events)
         seen = Observer(events, job, self._worktrees).observe()
         # Whatever the project's own command did to a package is declared.
-        if job.project.terms.setup or job.is_an_experiment:
+        if job.project.terms.setup or not job.names_its_files:
             return seen
         used = {file for event in events.of(Installed) for file in event.files}
         return replace(seen, altered=altered_files(used, job, self._variables))
@@ -147,6 +147,7 @@ class NodeToolchain(Toolchain):
             "labels": bool(job.selection and job.selection.labels_tests),
             "laid": bool(job.selection and job.selection.files),
             "most_inputs": job.selection.most_inputs if job.selection else 0,
+            "namesFiles": job.names_its_files,
             "order": job.selection.order if job.selection else "usual",
             "stops": bool(job.selection and job.selection.stop_at_first_failure),
         }

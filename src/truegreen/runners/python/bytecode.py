@@ -11,9 +11,10 @@ import json
 import os
 import struct
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from truegreen.files.locks import hold
 from truegreen.files.stamps import file_sha256
 from truegreen.files.state_folder import private_folder
 from truegreen.files.writing import write_whole
@@ -50,15 +51,21 @@ class BytecodeCache:
             return
         # By what is on disk: git's attributes, or a held-out file, may make that differ from the tree.
         keys = {path: digest([path, file_sha256(self._job.checkout / path), wanted[path]])[:24] for path in wanted}
+        if not (self._job.selection and (self._job.selection.tests or self._job.selection.files)):
+            self._compile_what_is_missing(wanted, keys)
         compiled = self._compiled()
-        missing = [path for path in wanted if keys[path] not in compiled]
-        if not self._job.selection and self._size(missing) >= _WORTH_COMPILING_BYTES:
-            self._compile([(str(self._job.checkout / p), str(self._folder / keys[p]), wanted[p]) for p in missing])
-            compiled = self._compiled()
         for path, key in keys.items():
             if compiled.get(key, "").endswith(".pyc"):
                 with contextlib.suppress(OSError):
                     _copy(self._folder / compiled[key], self._job.checkout / path)
+
+    def _compile_what_is_missing(self, wanted: Mapping[str, bool], keys: Mapping[str, str]) -> None:
+        """Runs that start side by side have most files in common, so they take turns."""
+        with hold(private_folder(self._folder) / "lock"):
+            compiled = self._compiled()
+            missing = [path for path in wanted if keys[path] not in compiled]
+            if self._size(missing) >= _WORTH_COMPILING_BYTES:
+                self._compile([(str(self._job.checkout / p), str(self._folder / keys[p]), wanted[p]) for p in missing])
 
     def note(self, seen: Observation) -> None:
         """Remember what a whole run loaded."""

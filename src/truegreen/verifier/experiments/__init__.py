@@ -40,6 +40,7 @@ FIRST: tuple[Experiment, ...] = (
     crossing.run_head_and_base,
     reruns.confirm_heads_failures,
     crossing.split_the_change,
+    crossing.confirm_a_short_baseline,
     needs.find_unmet_needs,
 )
 
@@ -50,6 +51,7 @@ AGAINST_THE_BASE: tuple[tuple[Experiment, Literal["if green", "always"]], ...] =
     (sandbox_check.check_the_sandbox, "if green"),
     (red_cases.recheck_ids, "if green"),
     (crossing.compare_versions, "always"),
+    (checking.start_to_see_what_runs, "if green"),
     (crossing.run_control, "if green"),
     (edits.record_edits, "if green"),
     (old_settings.try_old_settings, "if green"),

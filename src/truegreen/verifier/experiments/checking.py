@@ -20,10 +20,24 @@ _STEPS = (
 )
 
 
+def start_to_see_what_runs(engine: Engine, gathered: Gathered) -> None:
+    """Beside `control`. The whole runs that began beside head's are of no more use."""
+    for beside in gathered.beside.values():
+        beside.close()
+    is_wanted = gathered.view().pinned and not engine.context.request.only_crosses
+    if is_wanted and engine.may_try_beside:
+        gathered.begun = _reaching(engine, gathered)
+        gathered.begun.begin_beside()
+
+
+def _reaching(engine: Engine, gathered: Gathered) -> Reaching:
+    gathered.change = ChangeUnderTest(engine, gathered.head, gathered.view())
+    return Reaching(engine, gathered.change)
+
+
 def see_what_runs(engine: Engine, gathered: Gathered) -> None:
     started = time.monotonic()
-    gathered.change = ChangeUnderTest(engine, gathered.head, gathered.view())
-    gathered.reaching = Reaching(engine, gathered.change)
+    gathered.reaching, gathered.begun = gathered.begun or _reaching(engine, gathered), None
     gathered.reaching.until_all_has_run()
     gathered.note(checking=Checking(seconds=time.monotonic() - started))
 

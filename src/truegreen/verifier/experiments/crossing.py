@@ -42,7 +42,9 @@ def run_head_and_base(engine: Engine, gathered: Gathered) -> None:
         gathered.runs.clear()
         head_run = gathered.add(overlap.run_head(engine, gathered))
         engine.seconds_of_a_whole_run = head_run.seconds
-        baseline = gathered.add(_run_baseline(engine, gathered)) if context.base else head_run
+        if context.base:
+            gathered.runs += overlap.with_a_short_baseline(engine, gathered) or [_run_baseline(engine, gathered)]
+        baseline = gathered.view().baseline or head_run
         if not rounds_left or not engine.environments.likeness.learn_from(head_run, baseline):
             break
         engine.stop_what_runs_beside()
@@ -63,10 +65,11 @@ def _run_baseline(engine: Engine, gathered: Gathered) -> Run:
 def split_the_change(engine: Engine, gathered: Gathered) -> None:
     """Also notes what can be read from the change, now that its code is known."""
     context, plan, head_run = engine.context, engine.plan, gathered.head_run
-    gathered.sides = sides = Sides(context, plan, gathered.runs)
+    baseline = gathered.view().baseline
+    runs = [(baseline or run) if run.role == "baseline" else run for run in gathered.runs if run.role != "pinned"]
+    gathered.sides = sides = Sides(context, plan, runs)
     gathered.renamed = RenamedTests(context, plan, sides)
     resolved, likeness = engine.environments.of(context.head), engine.environments.likeness
-    baseline = gathered.view().baseline
     gathered.note(
         command=head_run.command,
         environment=resolved.facts(),
@@ -88,9 +91,22 @@ def split_the_change(engine: Engine, gathered: Gathered) -> None:
     gathered.note(sources=reading.changed_sources(context, plan, view), leads=reading.leads(context, plan, view))
 
 
+def confirm_a_short_baseline(engine: Engine, gathered: Gathered) -> None:
+    """It rests on a `pinned` that was crossed by a guess, and made in isolation. Without it, the whole one is used."""
+    if not (pinned := gathered.view().pinned):
+        return
+    if not gathered.suite.leads and overlap.run_crossed(engine, gathered, gathered.pinned) is pinned:
+        engine.stop_what_runs_beside()
+    else:
+        gathered.short_baseline = None
+        run_head_and_base(engine, gathered)
+        split_the_change(engine, gathered)
+
+
 def run_pinned(engine: Engine, gathered: Gathered) -> None:
     if _pinned_differs(gathered) and gathered.suite.base_has_tests:
-        gathered.add(overlap.run_crossed(engine, gathered, gathered.pinned))
+        if not gathered.view().pinned:
+            gathered.add(overlap.run_crossed(engine, gathered, gathered.pinned))
         confirm_failures(engine, gathered, gathered.pinned)
 
 

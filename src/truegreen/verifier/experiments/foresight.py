@@ -33,7 +33,7 @@ def start(engine: Engine, gathered: Gathered, experiments: Sequence[Experiment])
     context, plan = engine.context, engine.plan
     if not (experiments and context.changes) or any(plan.runner.looks_like_a_test(it.path) for it in context.changes):
         return None
-    if not (engine.has_a_second_lane and engine.may_overlap):
+    if not engine.may_try_beside:
         return None
     baseline = engine.cache.recall(RunSpec(gathered.baseline))
     if not baseline or not baseline.executed or engine.cache.recall(RunSpec(gathered.head)):

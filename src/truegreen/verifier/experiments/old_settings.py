@@ -1,6 +1,7 @@
 """Run head's code and head's tests under the base's test script and settings. `rules/old_command.py` says why."""
 
 import re
+from collections.abc import Mapping
 
 from truegreen.engine.engine import Engine
 from truegreen.engine.request import Context
@@ -10,6 +11,7 @@ from truegreen.git.trees import TreeEntry
 from truegreen.records import paths
 from truegreen.records.patterns import lazy_pattern
 from truegreen.records.runs import Run
+from truegreen.records.sides import Side
 from truegreen.rules import old_command
 from truegreen.runners import layout
 from truegreen.runners.scripts import script_files, spelled_out
@@ -52,6 +54,15 @@ def try_old_settings(engine: Engine, gathered: Gathered) -> None:
     run = run_with(certain)
     if certain != tests and (run.failures or run.executed != view.head_run.executed):
         run_with(tests)
+
+
+def exit_status_is_no_matter(engine: Engine, sides: Mapping[str, Side], pinned: Combination) -> bool:
+    """Where only the code of tests was crossed, the old settings are head's own, and head's run has met them."""
+    plan = engine.plan
+    crossed = [p for p, side in sides.items() if side != "code" and not plan.runner.looks_like_a_test(p)]
+    if not all(path.endswith((*plan.runner.source_suffixes, ".snap")) for path in crossed):
+        return False
+    return not (crossed and _settings_among(crossed, engine.context, plan, pinned, ()))
 
 
 def _settings_among(

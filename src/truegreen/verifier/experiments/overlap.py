@@ -15,7 +15,9 @@ runs go on, head's run too is dropped and made again alone.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from operator import methodcaller
+from typing import TYPE_CHECKING
 
 from truegreen.engine.beside import Beside
 from truegreen.engine.engine import Engine
@@ -25,9 +27,12 @@ from truegreen.engine.sides import Sides
 from truegreen.records.patterns import lazy_pattern
 from truegreen.records.runs import Run, Selection, TestResult
 from truegreen.rules.matching import Results
+from truegreen.verifier.experiments.old_settings import exit_status_is_no_matter
 from truegreen.verifier.gathered import Gathered
 
-_SHORTEST_PATIENCE_SECONDS = 20
+if TYPE_CHECKING:
+    from truegreen.engine.checkout import PreparedCheckout
+
 _MOST_FAILURES_READ = 20
 _A_CLOCK = lazy_pattern(
     r"(?i)time[d_ ]{0,2}out|deadline|elapsed|sleep|perf_counter|monotonic|hrtime|nanoTime|currentTimeMillis"
@@ -41,9 +46,9 @@ def run_head(engine: Engine, gathered: Gathered) -> Run:
         return run
     while gathered.beside:  # from a round with other carried files
         gathered.beside.popitem()[1].close()
+    gathered.short_baseline = None
     if engine.context.base and engine.may_overlap:
-        for slot, other in enumerate(_likely_next(engine, gathered), start=1):
-            gathered.beside[_key(other)] = engine.run_beside(RunSpec(other), slot)
+        _start_beside(engine, gathered)
     if not (gathered.beside and engine.plan.terms.parallel):
         run = engine.run(spec)
         return _again_alone(engine, gathered, run) if _may_have_been_slowed(engine, gathered, run) else run
@@ -53,7 +58,7 @@ def run_head(engine: Engine, gathered: Gathered) -> Run:
     if run.exit_code != 0 or any(_not_green(run)):
         for beside in gathered.beside.values():
             _wait(engine, beside)
-    holds = _ended_well(run, gathered) and _holds(engine, gathered.head, run, _not_green(run))
+    holds = _ended_well(engine, run, gathered) and _holds(engine, gathered.head, run, _not_green(run))
     return engine.keep(spec, run) if holds else engine.run(spec)
 
 
@@ -74,20 +79,57 @@ def _again_alone(engine: Engine, gathered: Gathered, crowded: Run) -> Run:
     engine.cache.forget(RunSpec(gathered.head))
     alone = engine.run(RunSpec(gathered.head))
     if alone.counts.passed > crowded.counts.passed:
-        engine.cache.note_that_it_needs_the_queue(alone)
+        engine.cache.note_that_it_suffers_from("isolation", alone)
     return alone
 
 
-def _likely_next(engine: Engine, gathered: Gathered) -> Iterator[Combination]:
+def _start_beside(engine: Engine, gathered: Gathered) -> None:
     """`pinned` is crossed by what is known before head's run. If that guess is wrong, the run is merely not used."""
     context, plan = engine.context, engine.plan
-    baseline = engine.cache.recall(RunSpec(gathered.baseline))
-    if baseline is None or baseline.tests:
-        pinned = gathered.pinned_by(RenamedTests(context, plan, Sides(context, plan, [baseline] if baseline else [])))
+    remembered = engine.cache.recall(RunSpec(gathered.baseline))
+    jobs: dict[Combination, Callable[[PreparedCheckout], Run]] = {}
+    if remembered is None or remembered.tests:
+        sides = Sides(context, plan, [remembered] if remembered else [])
+        pinned = gathered.pinned_by(RenamedTests(context, plan, sides))
         if pinned.tree.id not in (context.head.id, context.base_tree.id):
-            yield pinned
-    if baseline is None and context.base_tree.id != context.head.id:
-        yield gathered.baseline
+            jobs[pinned] = methodcaller("run", RunSpec(pinned))
+            if _may_probe(engine, sides, pinned):
+                jobs |= _with_probes(engine, gathered, pinned, needs_a_baseline=remembered is None)
+    if remembered is None and context.base_tree.id != context.head.id:
+        jobs.setdefault(gathered.baseline, methodcaller("run", RunSpec(gathered.baseline)))
+    for slot, (combination, job) in enumerate(jobs.items(), start=1):
+        gathered.beside[_key(combination)] = engine.run_beside(job, slot)
+
+
+def _may_probe(engine: Engine, sides: Sides, pinned: Combination) -> bool:
+    """A run with probes leaves out coverage and linters."""
+    plan = engine.plan
+    can_probe = plan.runner.capabilities.labels_tests and engine.has_a_second_lane and not plan.terms.parallel
+    is_harmless = can_probe and exit_status_is_no_matter(engine, sides.of_each_change, pinned)
+    return is_harmless and not engine.cache.suffers_from("probes")
+
+
+def _with_probes(
+    engine: Engine, gathered: Gathered, pinned: Combination, *, needs_a_baseline: bool
+) -> dict[Combination, Callable[["PreparedCheckout"], Run]]:
+    from truegreen.engine.entrances import WatchedEntrances
+    from truegreen.verifier.experiments.short_baseline import ShortBaseline
+
+    entrances = WatchedEntrances(engine.context, engine.plan, pinned)
+    if not needs_a_baseline or engine.plan.terms.must_fix:
+        return {pinned: entrances.run}
+    gathered.short_baseline = short = ShortBaseline(entrances, gathered.baseline)
+    return {pinned: short.after_pinned, gathered.baseline: short.in_whole}
+
+
+def with_a_short_baseline(engine: Engine, gathered: Gathered) -> tuple[Run, ...]:
+    """That and its `pinned`, if they were made and head is plainly green. Neither has been checked in the queue yet."""
+    short, head_run = gathered.short_baseline, gathered.head_run
+    if not (short and head_run.finished and head_run.exit_code == 0 and not head_run.failures and short.is_hoped_for):
+        return ()
+    beside, whole = gathered.beside.values()
+    pinned = None if whole.is_done else _wait(engine, beside)
+    return (short.run, pinned) if short.run and pinned and not whole.is_done else ()
 
 
 def run_crossed(engine: Engine, gathered: Gathered, combination: Combination) -> Run:
@@ -97,13 +139,16 @@ def run_crossed(engine: Engine, gathered: Gathered, combination: Combination) ->
     if not beside or engine.cache.recall(spec):
         return engine.run(spec)
     run = _wait(engine, beside)
-    is_whole = run and _ended_well(run, gathered) and not _lacks_tests(run, gathered)
+    is_whole = run and _ended_well(engine, run, gathered) and not _lacks_tests(run, gathered)
     if run and is_whole and _holds(engine, combination, run, _doubtful(engine, combination, run, gathered)):
         return engine.keep(spec, run)
     alone = engine.run(spec)
     did_better = not run or not run.finished or alone.counts.passed > run.counts.passed
-    if beside.has_begun and alone.finished and did_better and (not run or run.executed):  # no test ran: a download?
-        engine.cache.note_that_it_needs_the_queue(alone)
+    if beside.has_begun and alone.finished and did_better:
+        if run and run.entered is not None:  # the next verification shows whether isolation harms it too
+            engine.cache.note_that_it_suffers_from("probes", alone)
+        elif not run or run.executed:  # if no test ran, it may only have lacked a download
+            engine.cache.note_that_it_suffers_from("isolation", alone)
     return alone
 
 
@@ -112,8 +157,7 @@ def _key(combination: Combination) -> tuple[str, ...]:
 
 
 def _wait(engine: Engine, beside: Beside[Run]) -> Run | None:
-    patience = max(_SHORTEST_PATIENCE_SECONDS, engine.seconds_of_a_whole_run)
-    return beside.result(engine.context.request.listener, patience)
+    return beside.result(engine.context.request.listener, engine.patience)
 
 
 def _not_green(run: Run) -> Iterator[TestResult]:
@@ -121,11 +165,10 @@ def _not_green(run: Run) -> Iterator[TestResult]:
     return (test for test in answered if not test.green or test.retries or test.skipped_parts)
 
 
-def _ended_well(run: Run, gathered: Gathered) -> bool:
-    """The old tests alone often miss a coverage threshold. That is no matter while only files of tests were crossed."""
-    crossed = (path for path, side in gathered.suite.sides.items() if side != "code")
-    is_no_matter = run.role == "pinned" and all(path in gathered.head_run.test_files for path in crossed)
-    return run.finished and bool(is_no_matter or run.failures or not run.exit_code)
+def _ended_well(engine: Engine, run: Run, gathered: Gathered) -> bool:
+    """The old tests alone often miss a coverage threshold."""
+    is_no_matter = run.role == "pinned" and exit_status_is_no_matter(engine, gathered.suite.sides, gathered.pinned)
+    return run.finished and bool(is_no_matter or (run.entered is None and (run.failures or not run.exit_code)))
 
 
 def _lacks_tests(run: Run, gathered: Gathered) -> bool:

@@ -111,7 +111,7 @@ afterEach(() => {
 
 afterAll(() => {
   watch.check();
-  if (selection.wantsLoaded) sendLoaded(Object.keys(require.cache));
+  if (selection.namesFiles) sendLoaded(Object.keys(require.cache));
   try {
     sing(expect);
     sendCanary(true);

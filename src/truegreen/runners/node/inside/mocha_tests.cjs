@@ -178,7 +178,7 @@ class MochaRun {
       if (!this.planned.has(test) || test.isPending()) this.settle(test, "skipped");
       else this.settle(test, error === undefined ? "not_run" : "failed", error);
     }
-    if (selection.wantsLoaded) sendLoaded(require("./scripts.cjs").compiledFiles());
+    if (selection.namesFiles) sendLoaded(require("./scripts.cjs").compiledFiles());
     if (!isWhole) return;
     this.tryTheCanary();
     if (!this.mocha.isWorker) process.once("uncaughtExceptionMonitor", (error) => this.failFile(this.file ?? "", told(error)));

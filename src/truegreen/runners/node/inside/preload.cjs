@@ -31,7 +31,7 @@ function stayFirstOnThePath() {
 
 /** A wrapper, a linter or a coverage tool decides the command's status too, so its files are named as well. */
 function nameInstalledFiles() {
-  if (settings.experiment) return;
+  if (!settings.namesFiles) return;
   try {
     // Only V8 knows the ES modules, and it takes a while to ask. Node loads this part of itself for the first of them.
     const hasImported = process.moduleLoadList?.some((name) => name.endsWith("/esm/module_job")) ?? true;

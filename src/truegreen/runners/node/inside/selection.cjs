@@ -41,11 +41,10 @@ function screenFor(file, sandbox) {
   return settings.attempts.length ? new (require("./screening.cjs").Screen)(file, sandbox) : undefined;
 }
 
-const { experiment, laid, order, stops } = settings;
+const { experiment, laid, namesFiles, order, stops } = settings;
 const partial = Boolean(chosen);
 const wantsCoverage = !partial && !experiment; // that of a few tests, or of edited code, says nothing
-const wantsLoaded = !partial || !experiment;
 module.exports = {
-  ...{ experiment, laid, order, partial, stops, wantsCoverage, wantsLoaded },
+  ...{ experiment, laid, namesFiles, order, partial, stops, wantsCoverage },
   ...{ filesIn, hasStopped, labels, noteFailure, screenFor, wantsFile, wantsTest },
 };

@@ -125,7 +125,7 @@ function titlesOf(task) {
 let entriesFollowed = 0;
 
 function noteModules() {
-  if (!selection.wantsLoaded) return;
+  if (!selection.namesFiles) return;
   const { evaluatedModules, moduleCache } = globalThis.__vitest_worker__ ?? {};
   const names = [...(evaluatedModules?.idToModuleMap.keys() ?? moduleCache?.keys() ?? [])];
   sendLoaded(names);
