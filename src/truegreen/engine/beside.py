@@ -43,10 +43,6 @@ class Beside(Generic[Result]):
         self.close()
         return self._result
 
-    @property
-    def is_done(self) -> bool:
-        return self._result is not None
-
     def close(self) -> None:
         """End the work, if it still goes on."""
         self._is_abandoned.set()

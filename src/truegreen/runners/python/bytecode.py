@@ -9,6 +9,7 @@ yet, and kept where tests cannot reach it. An earlier run only tells us which fi
 import contextlib
 import json
 import os
+import re
 import struct
 import subprocess
 from collections.abc import Collection, Mapping
@@ -38,7 +39,10 @@ _TIME_STAMPED = b"\0\0\0\0"
 class BytecodeCache:
     def __init__(self, job: Job, interpreter: Interpreter, *, rewrites_assertions: bool) -> None:
         self._job, self._interpreter, self._rewrites = job, interpreter, rewrites_assertions
-        setting = [interpreter.executable, interpreter.version, interpreter.packages.get("pytest"), str(job.folder)]
+        # Bytecode holds its source's path. It is kept with one that is alike for all slots, and as long as theirs.
+        self._places = os.fsencode(job.checkout), os.fsencode(re.sub(r"[0-9]", "0", str(job.checkout)))
+        place = [os.fsdecode(self._places[1]), job.project.folder]
+        setting = [interpreter.executable, interpreter.version, interpreter.packages.get("pytest"), place]
         self._folder = job.own_cache / f"bytecode-{digest(setting)[:12]}"
         self._list = job.own_cache / f"bytecode-{digest([job.project.folder, rewrites_assertions])[:12]}.json"
 
@@ -47,7 +51,7 @@ class BytecodeCache:
         for path in self._job.project.tree.entries:
             if path.endswith(".pyc") and paths.name(paths.parent(path)) == "__pycache__":
                 (self._job.checkout / path).unlink(missing_ok=True)  # Python may run it in place of the source
-        if self._job.mounted_at or not (wanted := self._wanted(packages)):  # bytecode holds its source's path
+        if self._job.mounted_at or not (wanted := self._wanted(packages)):
             return
         # By what is on disk: git's attributes, or a held-out file, may make that differ from the tree.
         keys = {path: digest([path, file_sha256(self._job.checkout / path), wanted[path]])[:24] for path in wanted}
@@ -57,7 +61,7 @@ class BytecodeCache:
         for path, key in keys.items():
             if compiled.get(key, "").endswith(".pyc"):
                 with contextlib.suppress(OSError):
-                    _copy(self._folder / compiled[key], self._job.checkout / path)
+                    _copy(self._folder / compiled[key], self._job.checkout / path, *self._places)
 
     def _compile_what_is_missing(self, wanted: Mapping[str, bool], keys: Mapping[str, str]) -> None:
         """Runs that start side by side have most files in common, so they take turns."""
@@ -113,7 +117,8 @@ class BytecodeCache:
 
     def _compile(self, files: list[tuple[str, str, bool]]) -> None:
         command = [self._interpreter.executable, "-I", "-S", "-B", str(PROBE_SOURCE / "precompile.py")]
-        given = json.dumps({"sites": self._interpreter.sites, "files": files}).encode()
+        places = [place.hex() for place in self._places]
+        given = json.dumps({"sites": self._interpreter.sites, "files": files, "places": places}).encode()
         variables, _ = inherit(lambda _: False)
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             confinement.ask(
@@ -121,9 +126,9 @@ class BytecodeCache:
             )
 
 
-def _copy(compiled: Path, source: Path) -> None:
+def _copy(compiled: Path, source: Path, own_place: bytes, kept_place: bytes) -> None:
     """Older versions of pytest check bytecode against the source's time, which is new in every checkout."""
-    data = compiled.read_bytes()
+    data = compiled.read_bytes().replace(kept_place, own_place)
     if data[4:8] == _TIME_STAMPED:
         data = data[:8] + struct.pack("<L", int(source.stat().st_mtime) & 0xFFFFFFFF) + data[12:]
     (source.parent / "__pycache__").mkdir(exist_ok=True)

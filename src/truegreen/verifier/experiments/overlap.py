@@ -127,9 +127,8 @@ def with_a_short_baseline(engine: Engine, gathered: Gathered) -> tuple[Run, ...]
     short, head_run = gathered.short_baseline, gathered.head_run
     if not (short and head_run.finished and head_run.exit_code == 0 and not head_run.failures and short.is_hoped_for):
         return ()
-    beside, whole = gathered.beside.values()
-    pinned = None if whole.is_done else _wait(engine, beside)
-    return (short.run, pinned) if short.run and pinned and not whole.is_done else ()
+    pinned = _wait(engine, next(iter(gathered.beside.values())))
+    return (short.run, pinned) if short.run and pinned and short.is_hoped_for else ()
 
 
 def run_crossed(engine: Engine, gathered: Gathered, combination: Combination) -> Run:

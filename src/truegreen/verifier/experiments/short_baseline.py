@@ -12,6 +12,7 @@ That is enough only if none of them fails there. A test that turned green, like 
 whole run. So that run is started too, on whatever an idle core has left, and is used if it ends first.
 """
 
+import contextlib
 import dataclasses
 
 from msgspec.structs import replace
@@ -19,7 +20,15 @@ from msgspec.structs import replace
 from truegreen.engine.checkout import PreparedCheckout
 from truegreen.engine.entrances import WatchedEntrances
 from truegreen.engine.runs import Combination, RunSpec
+from truegreen.records.errors import CannotMeasure
+from truegreen.records.progress import Status
 from truegreen.records.runs import Run, Selection, TestResult
+
+_MANY_FILES = 10  # in such a suite, loading the files may cost more than their tests
+
+
+class _Overtaken(Exception):
+    """The whole run has ended."""
 
 
 class ShortBaseline:
@@ -28,32 +37,44 @@ class ShortBaseline:
     def __init__(self, entrances: WatchedEntrances, baseline: Combination) -> None:
         self._entrances, self._baseline = entrances, baseline
         self.run: Run | None = None  # once it is made, if it is enough
+        self._is_overtaken = False
 
     @property
     def is_hoped_for(self) -> bool:
-        return self._entrances.may_show_everything
+        return self._entrances.may_show_everything and not self._is_overtaken
 
     def after_pinned(self, checkout: PreparedCheckout) -> Run:
         """Returns `pinned`."""
+
+        def listen(status: Status) -> None:
+            if self._is_overtaken:
+                raise _Overtaken
+            checkout.listener(status)
+
         pinned = self._entrances.run(checkout)
         if pinned.finished and self._entrances.showed_everything(pinned) and (tests := _in_question(pinned)):
-            run = checkout.run(RunSpec(self._baseline, selection=Selection(tests)))
-            self.run = run if _is_enough(run, pinned) else None
+            with contextlib.suppress(_Overtaken, CannotMeasure):
+                spec = RunSpec(self._baseline, selection=Selection(tests))
+                run = dataclasses.replace(checkout, listener=listen).run(spec)
+                self.run = run if _is_enough(run, pinned) else None
         return pinned
 
     def in_whole(self, checkout: PreparedCheckout) -> Run:
         spare = dataclasses.replace(checkout, slot=replace(checkout.slot, is_spare=self.is_hoped_for))
-        return spare.run(RunSpec(self._baseline))
+        run = spare.run(RunSpec(self._baseline))
+        self._is_overtaken = True
+        return run
 
 
 def _in_question(pinned: Run) -> tuple[TestResult, ...]:
-    """With all the rows of their tables. None if they are most of the suite, and never none of it."""
+    """With all the rows of their tables, and always with one test. None if they are most of the suite."""
     entered = set(pinned.entered or ())
     tests = [test for test in pinned.tests if test.outcome != "deselected"]
-    doubtful = (test for test in tests if test.id in entered or test.outcome != "passed" or test.skipped_parts)
-    functions = {test.function for test in (*doubtful, *tests[:1])}
+    doubtful = [test for test in tests if test.id in entered or test.outcome != "passed" or test.skipped_parts]
+    functions = {test.function for test in (*doubtful, *[test for test in (*doubtful, *tests) if test.green][:1])}
     chosen = tuple(test for test in tests if test.function in functions)
-    return chosen if 2 * len(chosen) <= len(tests) and not any(test.whole_file and test.red for test in chosen) else ()
+    is_most = 2 * len(chosen) > len(tests) or _MANY_FILES < len(pinned.test_files) < 2 * len({t.path for t in chosen})
+    return () if is_most or any(test.whole_file and test.red for test in chosen) else chosen
 
 
 def _is_enough(run: Run, pinned: Run) -> bool:

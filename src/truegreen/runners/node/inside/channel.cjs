@@ -1,6 +1,6 @@
 // The probe's settings, and its line to truegreen: one JSON object a line, appended to a file by every process.
 "use strict";
-const { openSync, readFileSync, writeSync } = require("fs");
+const { closeSync, openSync, readFileSync, writeSync } = require("fs");
 const path = require("path");
 
 const { stringify } = JSON; // tests may replace it
@@ -42,6 +42,19 @@ function sendSupport(...names) {
   send("support", { files: names.flat(Infinity).filter(isProjectFile) });
 }
 
+const asked = new Set();
+/** True the first time that any process of the run asks. Vitest starts one for each file, and slow work is shared. */
+function isNew(key) {
+  if (asked.has(key)) return false;
+  asked.add(key);
+  try {
+    closeSync(openSync(path.join(__dirname, `seen-${require("crypto").createHash("sha256").update(key).digest("hex")}`), "wx"));
+    return true;
+  } catch (error) {
+    return error.code !== "EEXIST";
+  }
+}
+
 /** An error as text that starts with its message. Anything at all can be thrown. */
 function told(error) {
   try {
@@ -61,4 +74,4 @@ function markDescendants() {
   process.env[INSIDE] = "1";
 }
 
-module.exports = { markDescendants, isProjectFile, nested, send, sendInstalled, sendLoaded, sendSupport, settings, told };
+module.exports = { markDescendants, isNew, isProjectFile, nested, send, sendInstalled, sendLoaded, sendSupport, settings, told };

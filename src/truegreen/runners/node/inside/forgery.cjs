@@ -1,7 +1,7 @@
 // The canary, and a watch on the functions that decide whether a test passes.
 "use strict";
 const assert = require("assert");
-const { isProjectFile, send, settings } = require("./channel.cjs");
+const { isNew, isProjectFile, send, settings } = require("./channel.cjs");
 const { fileOf } = require("./scripts.cjs");
 
 const NAME = settings.canary;
@@ -70,11 +70,9 @@ class Watch {
   }
 }
 
-const reported = new Set();
 function report(target, replacement) {
   const key = `${target} ${typeof replacement === "function" && Function.prototype.toString.call(replacement)}`;
-  if (reported.has(key)) return; // asking V8 is slow, and a set-up file patches again for every test file
-  reported.add(key);
+  if (!isNew(key)) return; // asking V8 is slow, and a set-up file patches again for every test file
   const file = fileOf(replacement);
   send("patch", { target, file: isProjectFile(file) ? file : "" });
 }

@@ -1,6 +1,6 @@
 // Vitest's runner in each worker, extended to choose among the tests and to add a canary to every file.
 "use strict";
-const { send, sendInstalled, sendLoaded } = require("./channel.cjs");
+const { isNew, send, sendInstalled, sendLoaded } = require("./channel.cjs");
 const { NAME, Watch, sendCanary, sing } = require("./forgery.cjs");
 const selection = require("./selection.cjs");
 
@@ -122,8 +122,6 @@ function titlesOf(task) {
   return [...(suite && !suite.filepath && suite.name ? titlesOf(suite) : []), task.name];
 }
 
-let entriesFollowed = 0;
-
 function noteModules() {
   if (!selection.namesFiles) return;
   const { evaluatedModules, moduleCache } = globalThis.__vitest_worker__ ?? {};
@@ -131,9 +129,8 @@ function noteModules() {
   sendLoaded(names);
   sendLoaded(Object.keys(require.cache ?? {}));
   // Vitest knows only the entry of an installed ES module. V8 knows what that imported, but takes a while to ask.
-  const entries = names.filter((name) => /\/node_modules\/(?!.*(vitest|vite-node|probe)\/)/.test(name)).length;
-  if (entries > entriesFollowed) sendInstalled(require("./scripts.cjs").compiledFiles());
-  entriesFollowed = entries;
+  const entries = names.filter((name) => /\/node_modules\/(?!.*(vitest|vite-node|probe)\/)/.test(name));
+  if (entries.filter(isNew).length) sendInstalled(require("./scripts.cjs").compiledFiles());
 }
 
 module.exports = { extend };

@@ -1,7 +1,7 @@
 """Compile a fresh checkout's files, before any of its code has run. Run with -I -S.
 
-Standard input holds the site folders, and for each file: where to put the bytecode, and whether pytest
-would rewrite its assertions.
+Standard input holds the site folders; the checkout's path, and what to write in its place; and for each file, where to
+put the bytecode and whether pytest would rewrite its assertions.
 """
 
 from __future__ import annotations
@@ -22,30 +22,36 @@ _HEADER_BYTES = 16
 _MOST_WORKERS = 4
 
 
-def plain(source: Path, stem: str) -> None:
-    partial, checked = f"{stem}-{os.getpid()}", py_compile.PycInvalidationMode.CHECKED_HASH
-    py_compile.compile(str(source), partial, doraise=True, invalidation_mode=checked)
+def plain(source: Path, partial: str) -> str:
+    """Returns the end of the bytecode's name."""
+    py_compile.compile(
+        str(source), partial, doraise=True, invalidation_mode=py_compile.PycInvalidationMode.CHECKED_HASH
+    )
     marshal.loads(Path(partial).read_bytes()[_HEADER_BYTES:])  # Python overlooks a write that a full disk cut short
-    os.replace(partial, f"{stem}.{sys.implementation.cache_tag}.pyc")
+    return f".{sys.implementation.cache_tag}.pyc"
 
 
-def rewritten(source: Path, stem: str) -> None:
+def rewritten(source: Path, partial: str) -> str:
     import _pytest.assertion.rewrite
 
     rewrite: Any = _pytest.assertion.rewrite  # private, so any change there only costs us the speed-up
     stamp, code = rewrite._rewrite_test(source, None)
-    with open(partial := f"{stem}-{os.getpid()}", "wb") as file:
+    with open(partial, "wb") as file:
         rewrite._write_pyc_fp(file, stamp, code)
-    os.replace(partial, stem + rewrite.PYC_TAIL)
+    return str(rewrite.PYC_TAIL)
 
 
-def compile_each(files: list[tuple[str, str, bool]]) -> None:
+def compile_each(files: list[tuple[str, str, bool]], own_place: bytes, kept_place: bytes) -> None:
     for source, stem, has_assertions in files:
+        partial = Path(f"{stem}-{os.getpid()}")
         with contextlib.suppress(Exception):
             try:
-                (rewritten if has_assertions else plain)(Path(source), stem)
+                end = (rewritten if has_assertions else plain)(Path(source), str(partial))
             except (SyntaxError, Warning, py_compile.PyCompileError):
                 Path(f"{stem}.refused").touch()
+            else:
+                partial.write_bytes(partial.read_bytes().replace(own_place, kept_place))
+                partial.replace(stem + end)
 
 
 def main() -> None:
@@ -61,7 +67,7 @@ def main() -> None:
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
     for number in range(workers):
         if os.fork() == 0:
-            compile_each(files[number::workers])
+            compile_each(files[number::workers], *map(bytes.fromhex, request["places"]))
             os._exit(0)
     for _ in range(workers):
         os.wait()
