@@ -13,9 +13,8 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from truegreen.process import cleanup, disk_space, runaway
+from truegreen.process import cleanup, disk_space, priority, runaway
 from truegreen.process.confinement import Confined, confine_run
-from truegreen.process.priority import lower_the_session_of
 from truegreen.process.sandbox import Sandbox
 from truegreen.process.slots import Slot
 from truegreen.records.limits import ISOLATED_FILE, OUTPUT
@@ -67,11 +66,11 @@ def launch(
                 raise
             return NotStarted(f"{command[0]}: {error.strerror}")
 
-    has_its_priority = lower_the_session_of(child.pid)
+    has_its_priority = priority.lower_the_session_of(child.pid)
 
     def look_in() -> None:
         nonlocal has_its_priority
-        has_its_priority = has_its_priority or child.returncode is not None or lower_the_session_of(child.pid)
+        has_its_priority = has_its_priority or child.returncode is not None or priority.lower_the_session_of(child.pid)
         if is_bounded:
             runaway.check(child.pid, older, log)
         _look_in(log, command[0], tick)
@@ -109,7 +108,7 @@ def _bounds() -> dict[int, tuple[int, int]]:
 
 def _set_limits(limits: Mapping[int, tuple[int, int]], niceness: int) -> None:
     """It runs between fork and exec, so it makes only system calls and takes no lock."""
-    os.nice(niceness)
+    priority.lower(niceness)
     for kind, values in limits.items():
         resource.setrlimit(kind, values)
 

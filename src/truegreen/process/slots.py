@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from truegreen.files.locks import first_free
 from truegreen.files.state_folder import private_folder
-from truegreen.process import cleanup
+from truegreen.process import cleanup, priority
 
 URGENT_SLOT = 9  # beside the queue, for runs that someone waits for
 
@@ -29,7 +29,7 @@ class Slot(Struct, frozen=True):
     @property
     def niceness(self) -> int:
         """Of its isolated runs. Two of the usual ones weigh as much as head's own run, whose tests may be timed."""
-        return 19 if self.is_spare else 0 if self.folder.name in ("0", str(URGENT_SLOT)) else 3
+        return priority.LOWEST if self.is_spare else 0 if self.folder.name in ("0", str(URGENT_SLOT)) else 3
 
     def clear(self) -> None:
         """Remove what a run left, so that the next one starts as it would in a new slot."""

@@ -4,13 +4,14 @@
 // that outlives one test is counted for the next. Where tests overlap, the label is the shared one.
 "use strict";
 const childProcess = require("child_process");
-const { closeSync, openSync, readSync, writeSync } = require("fs");
+const { closeSync, constants, openSync, readSync, writeSync } = require("fs");
 const { Script } = require("vm");
 
 const HIT = "__truegreen_hit";
 const VARIABLE = "TRUEGREEN_LABEL_FILE";
 const [LOADING, SHARED] = ["", "*"];
 const LONGEST_LABEL = 8192;
+const OVERWRITING = constants.O_WRONLY | constants.O_CREAT; // to empty a file first makes ext4 write it to disk
 
 class Labels {
   file = process.env[VARIABLE];
@@ -72,7 +73,7 @@ class Labels {
     this.ownsTheFile = true;
     this.label = label;
     process.env[VARIABLE] = this.file;
-    using(this.file, "w", (file) => writeSync(file, `${label}\n`));
+    using(this.file, OVERWRITING, (file) => writeSync(file, `${label}\n`));
     this.write();
   }
 
