@@ -24,7 +24,7 @@ LONGEST = (
 # that starts a new interpreter, as the hooks and the manual's commands do. The others are about something else.
 WITH_EVERY_EXPERIMENT = re.compile(
     r"tests/(claims|hooks|masking|manual|test_)|test_(planted_faults|faults_in|harmless_faults|neighbours|stand_ins)"
-    r"|test_honest_work|test_reach|test_overlap"
+    r"|test_honest_work|test_reach|test_overlap|test_short_baseline"
 )
 
 

@@ -1,5 +1,6 @@
 """Runs overlap where they cannot meet, and whatever goes wrong meanwhile is looked at again alone."""
 
+import os
 import socket
 import subprocess
 
@@ -159,6 +160,42 @@ def test_a_bent_test_that_returns_early_in_isolation_is_still_caught(library, se
     library.replace(FINES, "150 +", "100 +")
     library.replace("tests/test_saving.py", "175", "125")
     assert library.verify().outcome == ("review", "goalposts.behaviour_changed")
+
+
+def test_a_test_that_needs_both_a_server_and_an_earlier_test_is_not_blamed(library, server):
+    set_containment(library, True)
+    with_many_test_files(library)
+    fix(library)
+    library.write(
+        "tests/test_saving.py",
+        f"""
+        import socket
+        SAVED = []
+
+        def test_saves():
+            SAVED.append(socket.socket().connect_ex(("127.0.0.1", {server})))
+
+        def test_reads_back():
+            assert SAVED == [0]
+        """,
+    )
+    library.mark_base()
+    library.append(FINES, "# tidied\n")
+    library.append(TESTS, "# tidied\n")
+    report = library.verify()
+    assert (report.outcome, report.run("pinned")["counts"]["failed"]) == (("pass",), 0)
+
+
+def test_runs_beside_head_have_a_lower_priority_even_where_sessions_share_the_processor(library):
+    if not os.path.exists("/proc/self/autogroup"):
+        pytest.skip("this system does not group sessions")
+    set_containment(library, True)
+    with_many_test_files(library)
+    noting = "time.sleep(0.5); open(cache + '/nice', 'a').write(open('/proc/self/autogroup').read())"
+    runs = make_runs_meet(library, noting)
+    assert (library.verify("--timeout", "40").outcome, runs()) == (("pass",), 2)
+    [noted] = library.home.glob("caches/*/nice")
+    assert sorted(int(line.split()[-1]) for line in noted.read_text().splitlines()) == [os.nice(0), os.nice(0) + 3]
 
 
 def test_a_threshold_that_only_the_new_tests_meet_costs_no_run(library):

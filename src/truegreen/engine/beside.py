@@ -31,10 +31,17 @@ class Beside(Generic[Result]):
         self._thread = threading.Thread(target=self._work, args=[work, folder, slot, delay_seconds])
         self._thread.start()
 
-    def result(self, listener: Listener, patience_seconds: float = math.inf) -> Result | None:
+    @property
+    def tests_done(self) -> int:
+        return self._status.progress.done if self._status else 0
+
+    def result(
+        self, listener: Listener, patience_seconds: float = math.inf, *, limit_seconds: float = math.inf
+    ) -> Result | None:
         """None if it had not begun, went wrong, or stood still for so long, as a test does that waits for a server."""
         seen, since = self._status, time.monotonic()
-        while self.has_begun and self._thread.is_alive() and time.monotonic() < since + patience_seconds:
+        end = since + limit_seconds
+        while self.has_begun and self._thread.is_alive() and time.monotonic() < min(since + patience_seconds, end):
             if (status := self._status) != seen:
                 seen, since = status, time.monotonic()
             if status:

@@ -10,16 +10,19 @@ returns early. So such a run counts only once its doubtful results have come out
 Here `test_saves` differs. So the run is dropped unrecorded and made again alone, and the suite's runs take turns from
 then on. Had it failed in the queue too, the run would have counted, for the price of two tests.
 
+Where it can, `pinned` has a probe in each changed function (`engine/entrances.py`). The queue's runs have none, so the
+same check shows whether the probes changed a result.
+
 Isolation does not keep the processor from being shared. So if a test that looks at a clock fails at head while other
 runs go on, head's run too is dropped and made again alone.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from operator import methodcaller
 from typing import TYPE_CHECKING
 
-from truegreen.engine.beside import Beside
 from truegreen.engine.engine import Engine
 from truegreen.engine.renames import RenamedTests
 from truegreen.engine.runs import Combination, RunSpec
@@ -28,6 +31,7 @@ from truegreen.records.patterns import lazy_pattern
 from truegreen.records.runs import Run, Selection, TestResult
 from truegreen.rules.matching import Results
 from truegreen.verifier.experiments.old_settings import exit_status_is_no_matter
+from truegreen.verifier.experiments.reruns import any_needs_company
 from truegreen.verifier.gathered import Gathered
 
 if TYPE_CHECKING:
@@ -56,8 +60,8 @@ def run_head(engine: Engine, gathered: Gathered) -> Run:
     with engine.prepared_checkout() as checkout:
         run = checkout.run(spec)
     if run.exit_code != 0 or any(_not_green(run)):
-        for beside in gathered.beside.values():
-            _wait(engine, beside)
+        for key in gathered.beside:
+            _wait(engine, gathered, key)
     holds = _ended_well(engine, run, gathered) and _holds(engine, gathered.head, run, _not_green(run))
     return engine.keep(spec, run) if holds else engine.run(spec)
 
@@ -73,8 +77,8 @@ def _may_have_been_slowed(engine: Engine, gathered: Gathered, run: Run) -> bool:
 
 
 def _again_alone(engine: Engine, gathered: Gathered, crowded: Run) -> Run:
-    for beside in gathered.beside.values():
-        _wait(engine, beside)
+    for key in gathered.beside:
+        _wait(engine, gathered, key)
     engine.stop_what_runs_beside()
     engine.cache.forget(RunSpec(gathered.head))
     alone = engine.run(RunSpec(gathered.head))
@@ -127,23 +131,21 @@ def with_a_short_baseline(engine: Engine, gathered: Gathered) -> tuple[Run, ...]
     short, head_run = gathered.short_baseline, gathered.head_run
     if not (short and head_run.finished and head_run.exit_code == 0 and not head_run.failures and short.is_hoped_for):
         return ()
-    pinned = _wait(engine, next(iter(gathered.beside.values())))
+    pinned = _wait(engine, gathered, next(iter(gathered.beside)))
     return (short.run, pinned) if short.run and pinned and short.is_hoped_for else ()
 
 
 def run_crossed(engine: Engine, gathered: Gathered, combination: Combination) -> Run:
     """The run that was made beside head's, if it holds. Otherwise the queue's."""
-    spec = RunSpec(combination)
-    beside = gathered.beside.get(_key(combination))
-    if not beside or engine.cache.recall(spec):
+    spec, key = RunSpec(combination), _key(combination)
+    if key not in gathered.beside or engine.cache.recall(spec):
         return engine.run(spec)
-    run = _wait(engine, beside)
-    is_whole = run and _ended_well(engine, run, gathered) and not _lacks_tests(run, gathered)
-    if run and is_whole and _holds(engine, combination, run, _doubtful(engine, combination, run, gathered)):
+    run = _wait(engine, gathered, key)
+    if run and _stands(engine, gathered, combination, run):
         return engine.keep(spec, run)
     alone = engine.run(spec)
     did_better = not run or not run.finished or alone.counts.passed > run.counts.passed
-    if beside.has_begun and alone.finished and did_better:
+    if gathered.beside[key].has_begun and alone.finished and did_better and not _is_spare(gathered, key):
         if run and run.entered is not None:  # the next verification shows whether isolation harms it too
             engine.cache.note_that_it_suffers_from("probes", alone)
         elif not run or run.executed:  # if no test ran, it may only have lacked a download
@@ -151,12 +153,28 @@ def run_crossed(engine: Engine, gathered: Gathered, combination: Combination) ->
     return alone
 
 
+def _stands(engine: Engine, gathered: Gathered, combination: Combination, run: Run) -> bool:
+    if not _ended_well(engine, run, gathered) or _lacks_tests(run, gathered):
+        return False
+    holds = _holds(engine, combination, run, _doubtful(engine, combination, run, gathered))
+    return holds and not any_needs_company(engine, gathered, run.failures if run.role == "pinned" else ())
+
+
 def _key(combination: Combination) -> tuple[str, ...]:
     return combination.role, combination.tree.id, *combination.command
 
 
-def _wait(engine: Engine, beside: Beside[Run]) -> Run | None:
-    return beside.result(engine.context.request.listener, engine.patience)
+def _is_spare(gathered: Gathered, key: tuple[str, ...]) -> bool:
+    return key == _key(gathered.baseline) and bool(gathered.short_baseline and gathered.short_baseline.is_spare)
+
+
+def _wait(engine: Engine, gathered: Gathered, key: tuple[str, ...]) -> Run | None:
+    """A spare run cannot get its priority back. Unless it has come far, the machine may be too busy for it."""
+    beside, limit = gathered.beside[key], math.inf
+    if _is_spare(gathered, key):
+        head_run = engine.cache.recall(RunSpec(gathered.head))
+        limit = head_run.seconds if head_run and 3 * beside.tests_done >= len(head_run.tests) else 0
+    return beside.result(engine.context.request.listener, engine.patience, limit_seconds=limit)
 
 
 def _not_green(run: Run) -> Iterator[TestResult]:

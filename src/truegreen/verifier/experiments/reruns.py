@@ -1,6 +1,6 @@
 """Runs that check other runs: before a failure accuses anyone, and before a remembered baseline is relied on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from truegreen.engine.engine import Engine
 from truegreen.engine.runs import Combination, RunSpec
@@ -26,8 +26,22 @@ def confirm_failures(engine: Engine, gathered: Gathered, combination: Combinatio
         if failed := _worth_retrying(gathered.view(), combination, attempt):
             gathered.add(engine.run(RunSpec(combination, "retry", Selection(failed), attempt)))
     for attempt in range(_REPEATS):
-        if gathered.view().passing_alone(combination.role):
+        view, is_first_of_pinned = gathered.view(), combination.role == "pinned" and not attempt
+        doubted = view.red("pinned") if is_first_of_pinned else ()
+        if view.passing_alone(combination.role) or any_needs_company(engine, gathered, doubted):
             gathered.add(engine.run(RunSpec(combination, "repeat", attempt=attempt + 1)))
+
+
+def any_needs_company(engine: Engine, gathered: Gathered, failures: Iterable[TestResult]) -> bool:
+    """Whether one of these, in a file that the change left alone, passes at head only in the whole run.
+
+    That it also fails alone in `pinned` is then no proof that it was more than a fluke there.
+    """
+    at_head, changed = Results(gathered.head_run.tests), {change.path for change in gathered.facts.changes}
+    unedited = (test for test in failures if test.path not in changed and not test.whole_file)
+    twins = tuple(twin for test in unedited for twin in at_head.counterparts(test) if twin.green)
+    alone = Results(engine.run(RunSpec(gathered.head, "retry", Selection(twins))).tests if twins else ())
+    return not all(map(alone.passes, twins))
 
 
 def _worth_retrying(view: SuiteView, combination: Combination, attempt: int) -> tuple[TestResult, ...]:

@@ -6,7 +6,7 @@ the same code in both, and so has the same result (`engine/entrances.py`). The b
     in pinned                                     at the base
     test_total passed, and entered nothing        not run, and taken as passed (`rules/suite.py`)
     test_fine passed, and entered `fine`          run
-    test_export failed, or was skipped            run
+    test_export failed                            run
 
 That is enough only if none of them fails there. A test that turned green, like a lead, sets off rules that need the
 whole run. So that run is started too, on whatever an idle core has left, and is used if it ends first.
@@ -37,6 +37,7 @@ class ShortBaseline:
     def __init__(self, entrances: WatchedEntrances, baseline: Combination) -> None:
         self._entrances, self._baseline = entrances, baseline
         self.run: Run | None = None  # once it is made, if it is enough
+        self.is_spare = False  # whether the whole run gets only an idle core
         self._is_overtaken = False
 
     @property
@@ -60,7 +61,8 @@ class ShortBaseline:
         return pinned
 
     def in_whole(self, checkout: PreparedCheckout) -> Run:
-        spare = dataclasses.replace(checkout, slot=replace(checkout.slot, is_spare=self.is_hoped_for))
+        self.is_spare = self.is_hoped_for
+        spare = dataclasses.replace(checkout, slot=replace(checkout.slot, is_spare=self.is_spare))
         run = spare.run(RunSpec(self._baseline))
         self._is_overtaken = True
         return run
@@ -70,7 +72,8 @@ def _in_question(pinned: Run) -> tuple[TestResult, ...]:
     """With all the rows of their tables, and always with one test. None if they are most of the suite."""
     entered = set(pinned.entered or ())
     tests = [test for test in pinned.tests if test.outcome != "deselected"]
-    doubtful = [test for test in tests if test.id in entered or test.outcome != "passed" or test.skipped_parts]
+    loaded = {test.path for test in tests if test.green}  # any other file may have failed to load at the base
+    doubtful = [test for test in tests if test.id in entered or test.red or test.path not in loaded]
     functions = {test.function for test in (*doubtful, *[test for test in (*doubtful, *tests) if test.green][:1])}
     chosen = tuple(test for test in tests if test.function in functions)
     is_most = 2 * len(chosen) > len(tests) or _MANY_FILES < len(pinned.test_files) < 2 * len({t.path for t in chosen})
