@@ -10,12 +10,12 @@ from kit.library import FINES, TESTS, fix
 
 pytestmark = pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="nothing runs side by side on one core")
 
-# So a short baseline is never overtaken: the whole one, in slot 2, takes far longer.
+# Long enough for a short baseline, which is never overtaken: the whole one, in slot 2, takes far longer.
 SLOW = """
     import os, time
 
     def test_slow():
-        time.sleep(20 if "/2/" in os.getcwd() else 0)
+        time.sleep(20 if "/2/" in os.getcwd() else 3)
 """
 NOT_QUICK = "def test_slow():\n    __import__('time').sleep(2)\n"
 NEW_TEST = "\n\ndef test_cap():\n    assert fine(500, 21) == 5000\n"
@@ -47,9 +47,8 @@ def test_only_the_tests_that_enter_a_changed_function_run_at_the_base(project):
     assert (report.outcome, report.roles) == (("pass",), ["claim", "baseline", "pinned", "control"])
     assert files_at_the_base(report) == {TESTS}
     assert report.run("pinned")["entered"] == report.run("baseline")["chosen"]["tests"]
-    assert (
-        report["findings"] == project.verify("--contract", project.contract("[tests]\nparallel = true\n"))["findings"]
-    )
+    whole = project.verify(*project.contract("[tests]\nparallel = true\n"))
+    assert (whole.run("baseline")["chosen"], whole["findings"]) == (None, report["findings"])
 
 
 def test_tests_that_were_left_out_are_not_taken_for_new_ones(project):
@@ -144,7 +143,7 @@ def test_javascript_runs_only_those_tests_too(repo, runner):
     set_containment(repo, True)
     javascript.library(repo, runner)
     javascript.fix(repo)
-    waits = 'const end = Date.now() + (process.cwd().includes("/2/") ? 20000 : 0); while (Date.now() < end);'
+    waits = 'const end = Date.now() + (process.cwd().includes("/2/") ? 20000 : 3000); while (Date.now() < end);'
     others = "".join(f'test("other {number}", () => {{}});\n' for number in range(5))
     repo.write("test/other.test.js", f"{javascript.HEADERS[runner]}{others}{waits}\n// {'x' * 100_000}\n")
     repo.mark_base()

@@ -24,6 +24,7 @@ from truegreen.records.errors import CannotMeasure
 from truegreen.records.progress import Status
 from truegreen.records.runs import Run, Selection, TestResult
 
+_SHORTEST_SUITE_SECONDS = 3
 _MANY_FILES = 10  # in such a suite, loading the files may cost more than their tests
 
 
@@ -53,7 +54,8 @@ class ShortBaseline:
             checkout.listener(status)
 
         pinned = self._entrances.run(checkout)
-        if pinned.finished and self._entrances.showed_everything(pinned) and (tests := _in_question(pinned)):
+        is_worth_it = pinned.finished and pinned.seconds >= _SHORTEST_SUITE_SECONDS
+        if is_worth_it and self._entrances.showed_everything(pinned) and (tests := _in_question(pinned)):
             with contextlib.suppress(_Overtaken, CannotMeasure):
                 spec = RunSpec(self._baseline, selection=Selection(tests))
                 run = dataclasses.replace(checkout, listener=listen).run(spec)
