@@ -155,7 +155,9 @@ def test_focus_marks():
         ({"b.test.js": "import './dist/bundle.js';"}, True),
         ({"b.test.js": "require('child_process');"}, True),
         ({"b.test.js": "await import(name);"}, True),
-        ({"b.test.js": "fetch(url);"}, True),
+        ({"b.test.js": "proxyquire('./src/a', {});"}, True),
+        ({"b.test.js": "fetch(url);"}, None),
+        ({"b.test.js": "/**\n * import { a } from 'library';\n */\nBuffer.from('text');"}, False),
         ({"b.test.js": "f();", "jest.setup.js": "require('./src/a');"}, True),
     ],
 )
@@ -163,5 +165,7 @@ def test_a_test_file_is_ruled_out_only_if_all_that_it_loads_is_known(repo, other
     repo.write("package.json", '{"dependencies": {"lodash": "4"}}')
     repo.write_all({"src/a.ts": "a();", "src/b.js": "b();", "a.test.js": "import './src/a.js';", **other})
     with Repository(repo.path, repo.root / "state") as repository:
-        found = that_may_load(["src/a.ts"], ["a.test.js", "b.test.js"], Tree(repository, repo.commit()))
-    assert found == ({"a.test.js", "b.test.js"} if may_load else {"a.test.js"})
+        given = ["src/a.ts"], ["a.test.js", "b.test.js"], Tree(repository, repo.commit())
+        found = [sorted(that_may_load(*given, shares_servers=shares)) for shares in (False, True)]
+    expected = [False, True] if may_load is None else [may_load] * 2  # None: only through a server that others start
+    assert found == [["a.test.js", "b.test.js"][: 1 + each] for each in expected]

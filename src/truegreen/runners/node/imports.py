@@ -1,7 +1,7 @@
 """Which test files may load a source file, by following their imports.
 
 A test file is ruled out only if every import on its way is known, and nothing on that way could run the project's code
-by other means: a child process, a computed path, or a request to a server.
+by other means: a child process, a computed path, or a request to a server that the test file did not start itself.
 """
 
 import re
@@ -25,14 +25,18 @@ _RUNS_CODE = re.compile(
 )
 _OTHER_MEANS = re.compile(
     r"""\b(require|import|requireActual|importActual)\s*\(\s*(?!['"][^'"]*['"]\s*\))|\b(requireActual|importActual)\b"""
-    r"|\b(__dirname|__filename|process\.cwd|import\.meta\.(?!env|vitest)|require\.(context|resolve)|eval\(|localhost)"
-    r"|\b(new (Function|Worker)|fetch)\(|127\.0\.0\.1|\bBun\.(spawn|\$)"
+    r"|\b(__dirname|__filename|process\.cwd|import\.meta\.(?!env|vitest)|require\.(context|resolve)|eval\()"
+    r"|\bnew (Function|Worker)\(|\bBun\.(spawn|\$)"
 )
-_LOADED_BY_THE_RUNNER = re.compile(r"(?i)set-?up|(jest|vitest)\.|preset|environment|register|preload|__mocks__")
+_IMPORTED = re.compile(r"""\b(?:from|import|(?:require|import|mock|doMock) ?\()\s{0,99}['"]([^'"\n]{1,500})['"]""")
+_A_PATH = re.compile(r"""['"](\.\.?/[^'"\n]{0,500})['"]""")  # as given to `proxyquire`
+_LINE_OF_COMMENT = re.compile(r"(?m)^[ \t]{0,99}(//|\* ).*")  # examples in comments import things too
+_A_REQUEST = re.compile(r"\b(localhost|fetch\()|127\.0\.0\.1")
+_LOADED_BY_THE_RUNNER = re.compile(r"(?i)set-?up|(jest|vitest)[.-]|environment|register|preload|__mocks__")
 
 
-def that_may_load(files: Collection[str], test_files: Collection[str], tree: Tree) -> set[str]:
-    graph = _Graph(tree)
+def that_may_load(files: Collection[str], test_files: Collection[str], tree: Tree, *, shares_servers: bool) -> set[str]:
+    graph = _Graph(tree, shares_servers=shares_servers)
     sources = (path for path in tree.entries if path.endswith(SOURCE_SUFFIXES) and path not in test_files)
     set_up = [path for path in sources if _LOADED_BY_THE_RUNNER.search(path) and ".config." not in path]
     if not graph.follow([*test_files, *set_up]):
@@ -43,8 +47,8 @@ def that_may_load(files: Collection[str], test_files: Collection[str], tree: Tre
 
 
 class _Graph:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+    def __init__(self, tree: Tree, *, shares_servers: bool) -> None:
+        self._tree, self._shares_servers = tree, shares_servers
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         for path in tree.entries:
@@ -73,9 +77,11 @@ class _Graph:
         return found
 
     def _imported_by(self, user: str) -> set[str]:
-        text = self._tree.text(user)
-        found = {target for name in packages.specifiers(text) for target in self._resolved(user, name)}
-        return found | {_ANYTHING} if not text or _OTHER_MEANS.search(text) else found
+        text = _LINE_OF_COMMENT.sub(" ", self._tree.text(user))
+        found = {target for name in _IMPORTED.findall(text) for target in self._resolved(user, name)}
+        found |= {target for name in _A_PATH.findall(text) for target in self._resolved(user, name)} - {_ANYTHING}
+        has_other_means = not text or _OTHER_MEANS.search(text) or (self._shares_servers and _A_REQUEST.search(text))
+        return found | {_ANYTHING} if has_other_means else found
 
     def _resolved(self, user: str, name: str) -> list[str]:
         if name.startswith("."):

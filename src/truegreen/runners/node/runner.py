@@ -23,8 +23,12 @@ from truegreen.runners.layout import JAVASCRIPT
 from truegreen.runners.node import packages
 from truegreen.runners.node.packages import SOURCE_GLOBS, SOURCE_SUFFIXES
 from truegreen.runners.protocol import Capabilities, Project, Runner, Toolchain
+from truegreen.runners.scripts import spelled_out
 from truegreen.runners.survey import Survey
 
+_STARTS_A_SERVER = re.compile(
+    r"(?<![&>])&(?![&>])|concurrently|parallel|\brun-p\b|serve|start|wait-|pm2|forever|no-isolate"
+)
 _STEERING = re.compile(
     r"NODE_(OPTIONS|TEST_\w+|V8_COVERAGE|PRESERVE_SYMLINKS)|JEST_\w+|VITEST\w*|UPDATE_SNAPSHOT|INIT_CWD"
     r"|MOCHA_(OPTIONS|WORKER_ID)|BUN_OPTIONS"
@@ -138,7 +142,9 @@ class NodeRunner(Runner):
     ) -> list[TestResult]:
         from truegreen.runners.node.imports import that_may_load
 
-        loading = that_may_load(files, {test.path for test in tests}, project.tree)
+        # Mocha and Bun run all files in one process.
+        shares_servers = self in (MOCHA, BUN_TEST) or bool(_STARTS_A_SERVER.search(spelled_out(project)))
+        loading = that_may_load(files, {test.path for test in tests}, project.tree, shares_servers=shares_servers)
         return [test for test in tests if test.path in loading]
 
     def leaves_out(self, path: str, project: Project, tests: Sequence[TestResult]) -> bool:
