@@ -47,7 +47,8 @@ def test_only_the_tests_that_enter_a_changed_function_run_at_the_base(project):
     assert (report.outcome, report.roles) == (("pass",), ["claim", "baseline", "pinned", "control"])
     assert files_at_the_base(report) == {TESTS}
     assert report.run("pinned")["entered"] == report.run("baseline")["chosen"]["tests"]
-    whole = project.verify(*project.contract("[tests]\nparallel = true\n"))
+    assert "baseline, shortened: 4 passed" in project.truegreen("show", "--tests").stdout
+    whole = project.verify("--fresh")
     assert (whole.run("baseline")["chosen"], whole["findings"]) == (None, report["findings"])
 
 
@@ -98,6 +99,82 @@ def test_a_test_that_the_code_made_skip_is_still_seen(project):
     project.replace("library/stock.py", "True", "False")
     report = project.verify()
     assert (report["verdict"], files_at_the_base(report)) == ("review", {TESTS, "tests/test_stock.py"})
+
+
+def test_a_skip_that_rests_on_a_cached_answer_is_still_seen(project):
+    project.write("library/stock.py", "from functools import cache\n\n@cache\ndef is_open():\n    return True\n")
+    project.write(
+        "tests/test_stock.py",
+        """
+        import pytest
+        from library.stock import is_open
+
+        def test_asks():
+            assert is_open() in (True, False)
+
+        def test_open():
+            if not is_open():
+                pytest.skip("closed")
+        """,
+    )
+    cap_the_fine(project)
+    project.replace("library/stock.py", "True", "False")
+    assert project.verify().outcome == ("review", "goalposts.switched_off")
+
+
+def test_a_function_that_begins_with_a_try_is_seen_to_be_entered(project):
+    project.write(
+        "library/formats.py",
+        """
+        def has_json():
+            try:
+                import jsno
+            except ImportError:
+                return False
+            return True
+        """,
+    )
+    project.write(
+        "tests/test_formats.py", "from library import formats\n\ndef test_it():\n    assert formats.has_json()\n"
+    )
+    cap_the_fine(project)
+    project.replace("library/formats.py", "jsno", "json")
+    report = project.verify()
+    assert "tests/test_formats.py::test_it" in report.run("pinned")["entered"]
+    assert (report.outcome, report.run("baseline")["counts"]["failed"]) == (("pass",), 1)
+
+
+def test_a_run_with_probes_is_never_recalled_as_a_later_baseline(project):
+    cap_the_fine(project)
+    assert project.verify().run("pinned")["entered"]
+    project.git("commit", "-qm", "Cap the fine", FINES)
+    baseline = project.verify("--base", "HEAD").run("baseline")
+    assert (baseline["reused"], baseline["entered"]) == (False, None)
+
+
+def test_a_formatter_that_rewrites_the_probes_is_no_forgery(project):
+    project.write("tidy.py", f"import pathlib\nfile = pathlib.Path({FINES!r})\n")
+    project.append("tidy.py", "file.write_text(file.read_text().replace('# ruff: noqa', ''))\n")
+    cap_the_fine(project)
+    report = project.verify("--", "sh", "-c", "python tidy.py && python -m pytest")
+    assert (report.outcome, report.run("pinned")["entered"]) == (("pass",), None)
+
+
+def test_an_old_test_with_new_data_is_seen_to_run_the_change(project):
+    project.write(
+        "tests/test_sums.py",
+        """
+        from library.fines import fine
+        DAYS, DUE = [], 0
+
+        def test_total():
+            assert sum(fine(days, 21) for days in DAYS) == DUE
+        """,
+    )
+    project.mark_base()
+    project.replace(FINES, "    if days_kept >", "    if days_kept > 800:\n        return 5000\n    if days_kept >")
+    project.replace("tests/test_sums.py", "[], 0", "[900], 5000")
+    assert "checking.never_run" not in {finding["rule"] for finding in project.verify()["findings"]}
 
 
 def test_a_new_test_file_still_cannot_rig_an_old_test(project):

@@ -46,7 +46,8 @@ TYPESCRIPT = """
 def entrances(path, old, before, after):
     old = dedent(old)
     assert before in old
-    found = Entrances(Source.of(path, old.replace(before, after, 1).encode()), Source.of(path, old.encode()))
+    versions = (Source.of(path, text.encode()) for text in (old.replace(before, after, 1), old))
+    found = Entrances(*versions, {"CLOSED"}.__contains__)
     return [function.name for function, _ in found.sites], found.are_the_only_way_in
 
 
@@ -88,7 +89,8 @@ def test_a_python_change_that_lies_in_functions(before, after, names):
         ("class Loan:", "class Loan:\n    SKIP = True"),
         ("    def days", "    @property\n    def days"),
         ("    def days(self):\n        return len(CASES)", "    pass"),
-        ("return len(CASES)", "pass"),
+        ("return len(CASES)", "..."),
+        ("LOAN_DAYS = 21", "LOAN_DAYS = 21\nCLOSED = True"),
         ("return len(CASES)", "return len(CASES"),
     ],
 )

@@ -110,3 +110,8 @@ def test_a_rule_that_lowered_nothing_goes_unmentioned(rule):
     shown = under_a_lowered(rule, "a:passed gone:passed")
     assert "goalposts.dropped" in [finding.rule for finding in shown.findings]
     assert meaning(shown) == "The tests ran on this code and are green."
+
+
+def test_a_name_in_a_list_can_be_copied_from_markdown_without_its_comma():
+    page = report_markdown(with_finding(replace(OPEN, observed="t.py::test_a, t.py::test_b; both fail")))
+    assert "`t.py::test_a`, `t.py::test_b`; both fail" in page

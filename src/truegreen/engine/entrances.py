@@ -1,8 +1,8 @@
 """Run `pinned` with a probe at the entrance of each changed function, to see which of the old tests meet the change.
 
 The others need not run at the base (`verifier/experiments/short_baseline.py`), nor meet a planted fault. The probes
-cannot make a pass: a test that the change left alone also has to pass in head's own run, and one that it edited is run
-again without them (`verifier/experiments/overlap.py`).
+grant no pass: a test that the change left alone also has to pass in head's own run, and one that it edited is run again
+without them (`verifier/experiments/overlap.py`).
 """
 
 import re
@@ -38,7 +38,7 @@ class WatchedEntrances:
         named = self._runner.tests_labelled(labels, run.tests)
         entered = {test.id for tests in named.values() for test in tests}
         entered |= {SHARED for label in labels if not named.get(label)}
-        return replace(run, tree=self.pinned.tree.id, entered=tuple(sorted(entered)))
+        return replace(run, tree=self.pinned.tree.id, chosen=None, entered=tuple(sorted(entered)))
 
     @cached_property
     def may_show_everything(self) -> bool:
@@ -62,7 +62,7 @@ class WatchedEntrances:
 
     def _entrances(self, path: str) -> Entrances | None:
         old, new = (self._source(tree, path) for tree in (self._base, self.pinned.tree))
-        return Entrances(new, old) if new and (old or path not in self._base) else None
+        return Entrances(new, old, self._base.mentioning) if new and (old or path not in self._base) else None
 
     def _source(self, tree: Tree, path: str) -> Source | None:
         if not (path.endswith(self._runner.source_suffixes) and path in tree and tree.entries[path].mode[:3] == "100"):

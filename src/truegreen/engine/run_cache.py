@@ -113,7 +113,7 @@ class RunCache:
         ledger = self._context.ledger
         runs = self._that_hold(spec, (memory.recall(ledger, key) for key in keys))
         if spec.role in ("baseline", "control"):
-            return next(runs, None)
+            return next((run for run in runs if run.entered is None), None)  # any other had probes
         if spec.combination.role in ("claim", "pinned"):  # whatever made one fail may have been mended since
             runs = filter(_is_green, runs)
         if spec.role == "claim" and self._context.request.at_a_stop:

@@ -13,13 +13,13 @@ since any test may read it. This is stricter than `changes.py`: it goes by text,
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from truegreen.mutation import probes
 from truegreen.mutation.language import descendants, text_of
-from truegreen.mutation.source import Function, Source, is_a_leaf
+from truegreen.mutation.source import Function, Source, Statement, is_a_leaf
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -35,11 +35,12 @@ _A_CONSTANT = re.compile(r"_?[A-Z][A-Z0-9_]*")
 
 
 class Entrances:
-    def __init__(self, new: Source, old: Source | None) -> None:
-        self._new, self._old = new, old or Source(new.path, b"", new.language)
+    def __init__(self, new: Source, old: Source | None, is_in_use: Callable[[str], object]) -> None:
+        """`is_in_use` knows the names in the other files, which may ask whether this one has a constant."""
+        self._new, self._old, self._is_in_use = new, old or Source(new.path, b"", new.language), is_in_use
         known = _in_turn(self._old)
         self.functions = [each for key, each in _in_turn(new).items() if key not in known]
-        self.sites: list[probes.Site] = [(each, entry) for each in self.functions if (entry := probes.entry(each))]
+        self.sites: list[probes.Site] = [(each, entry) for each in self.functions if (entry := _first(each))]
 
     @property
     def are_the_only_way_in(self) -> bool:
@@ -88,8 +89,19 @@ class Entrances:
         names = {text_of(part) for part in named if "identifier" in part.type} - _HARMLESS_NAMES
         if len(names) != 1 or any(part.type in _CALLS for part in parts):
             return False
-        is_a_constant = holder == source.root and bool(self._old.content) and _A_CONSTANT.fullmatch(min(names))
-        return bool(functions or is_a_constant) and names.isdisjoint(self._old_names)
+        if (name := min(names)) in self._old_names:
+            return False
+        is_a_constant = holder == source.root and self._old.content and _A_CONSTANT.fullmatch(name)
+        return bool(functions or (is_a_constant and not self._is_in_use(name)))
+
+
+def _first(function: Function) -> Statement | None:
+    """Unlike `probes.entry`, this is never after an import, nor in a branch of a `try`."""
+    body, language = function.body, function.source.language
+    code = body.named_children if body.type in language.blocks else [body]
+    node = next((each for each in code if not _is_for_readers(each, function.source)), None)
+    first = node and Statement(node, 0, (), ())
+    return first if first and probes.can_be_probed(function, first) else None
 
 
 def _in_turn(source: Source) -> dict[tuple[str, int, bytes], Function]:

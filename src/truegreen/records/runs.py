@@ -285,6 +285,11 @@ class Run(Observation, frozen=True, kw_only=True):
     def executed(self) -> int:
         return sum(test.executed for test in self.tests)
 
+    @property
+    def is_a_short_baseline(self) -> bool:
+        """See `verifier/experiments/short_baseline.py`."""
+        return self.role == "baseline" and self.chosen is not None
+
     def left_out(self, tests: Iterable[TestResult]) -> set[str]:
         """The ids among `tests` that this run says nothing about: we did not choose them, or stopped it early."""
         if (chosen := self.chosen) is None:

@@ -62,7 +62,7 @@ def print_runs(report: Report) -> None:
 
 def run_name(run: Run, report: Report) -> str:
     suite = f"{run.suite} " if len(report.suites) > 1 else ""
-    return f"{suite}{run.role}" + (f" of {run.of}" if run.of else "")
+    return f"{suite}{run.role}" + (f" of {run.of}" if run.of else ", shortened" if run.is_a_short_baseline else "")
 
 
 def test_table(report: Report) -> Iterator[str]:
@@ -71,6 +71,8 @@ def test_table(report: Report) -> Iterator[str]:
         runs = [run for role in CROSSED for run in report.runs if (run.suite, run.role) == (suite.name, role)]
         hidden = [run for run in report.runs if (run.suite, run.role) == (suite.name, "held_out") and run.tests]
         yield from _rows(runs, [run.role for run in runs])
+        if any(run.is_a_short_baseline for run in runs):
+            yield from ("", "The base did not run the tests that pass in pinned and enter no changed function.")
         yield from _rows(hidden, ["base", "head", "head again"][: len(hidden)], "held-out test")
 
 

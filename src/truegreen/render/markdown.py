@@ -24,6 +24,7 @@ _LONGEST_LINE = 1000
 _MOST_FUNCTIONS, _LONGEST_FUNCTION_LINE = 25, 400
 _LONGEST_BLOCK = 4000
 _LONGEST_DIFFS = 12_000  # of one finding
+_WORD = re.compile(r"\S+?(?=[,;]?(?:\s|$))")  # without the comma that follows it in a list
 # Words that Markdown, or a forge's mentions, references and links, would act on.
 _PLAIN = re.compile(r"(?!www\.)[('\"]?(?:[^\W_]|[.'%-])*[)'\"]?[,;:.?]?")
 
@@ -107,7 +108,7 @@ def _cell(text: str) -> str:
 
 
 def _words(text: str) -> str:
-    return re.sub(r"\S+", lambda word: word[0] if _PLAIN.fullmatch(word[0]) else _code(word[0]), text)
+    return _WORD.sub(lambda word: word[0] if _PLAIN.fullmatch(word[0]) else _code(word[0]), text)
 
 
 def _code(text: str) -> str:

@@ -14,7 +14,7 @@ from truegreen.mutation.changes import FunctionChange, changed_code
 from truegreen.mutation.names import known_as, mentions
 from truegreen.mutation.source import Function, Source, Statement
 from truegreen.records import limits, paths
-from truegreen.records.runs import SHARED, TestResult
+from truegreen.records.runs import TestResult
 from truegreen.rules.suite import SuiteView
 from truegreen.runners.layout import has_a_test_name
 from truegreen.verifier.reading import is_product
@@ -91,14 +91,6 @@ class ChangeUnderTest:
             return []
         project = self._engine.plan.project(self.head.tree)
         return self._engine.plan.runner.tests_that_may_load(files, project, self.tests)
-
-    @cached_property
-    def not_met(self) -> set[str]:
-        """The ids of the unedited tests that passed in `pinned`, and were seen to enter no changed function there."""
-        pinned, edited = self._view.pinned, self._view.suite.versions
-        if not pinned or pinned.entered is None or SHARED in pinned.entered or pinned.reused:
-            return set()
-        return {test.id for test in pinned.tests if test.green and test.function not in edited} - set(pinned.entered)
 
     def may_run_a_copy_of(self, path: str) -> bool:
         """Where the suite has a build, the copy has the probes too."""

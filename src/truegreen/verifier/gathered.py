@@ -35,8 +35,10 @@ class Gathered:
     baseline: Combination  # the base's code and tests
     held_out: HeldOutFolder | None
     runs: list[Run] = field(default_factory=list)
-    beside: dict[tuple[str, ...], Beside[Run]] = field(default_factory=dict)  # see `experiments/overlap.py`
+    beside: dict[tuple[str, ...], Beside[Run]] = field(default_factory=dict)  # see `experiments/beside_head.py`
     short_baseline: "ShortBaseline | None" = None  # likewise
+    probes_pinned: bool = False  # likewise
+    needs_the_whole_baseline: bool = False  # since a short one did not hold
     begun: "Reaching | None" = None  # by `checking.start_to_see_what_runs`
     neighbours: Callable[[], Neighbours] | None = None  # waits for that experiment
     sides: Sides = field(init=False)  # set by `crossing.split_the_change`

@@ -6,11 +6,11 @@ The tests run with probes in stages, and the next stage is made only if someone 
 2. The tests that are near the change: those in changed files, and those that name a changed function.
 3. The rest of those that may load a changed file.
 
-Old tests that entered no changed function in `pinned` are left out, unless no other test enters some function. Its
-callers may then be in a set-up that the change edited, and a new function's file may be one that no test runs at all.
+Old tests that entered no changed function in `pinned` (`unaffected.py`) are left out, unless no other test enters some
+function. That is worth being sure of, and a new function's file may be one that no test runs at all.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from truegreen.engine.beside import Beside
 from truegreen.engine.engine import Engine
@@ -30,7 +30,7 @@ _MANY_TESTS, _FEW_FUNCTIONS = 150, 8
 class Reaching:
     """What it sees goes into `change.reach`."""
 
-    def __init__(self, engine: Engine, change: ChangeUnderTest) -> None:
+    def __init__(self, engine: Engine, change: ChangeUnderTest, unaffected: Container[str]) -> None:
         self._engine, self._change, self._reach = engine, change, change.reach
         in_containers = uses_containers(engine.plan.project(engine.context.head))
         self.obstacle = change.obstacle or ("its tests run in a container" if in_containers else "")
@@ -38,8 +38,8 @@ class Reaching:
         self.sites = {each: sites for each in probed if (sites := _sites_of(each))}
         self.is_compiled = any(each.function.source.language.is_compiled for each in probed)
         tests = change.tests_that_may_load({each.function.source.path for each in self.sites})
-        self._unlikely = [test for test in tests if test.id in change.not_met]
-        self._stages = [stage for stage in self._in_stages([t for t in tests if t.id not in change.not_met]) if stage]
+        self._unlikely = [test for test in tests if test.id in unaffected]
+        self._stages = [stage for stage in self._in_stages([t for t in tests if t.id not in unaffected]) if stage]
         self._first: Beside[Probed] | None = None
 
     def begin_beside(self) -> None:

@@ -100,7 +100,9 @@ class Python(Language):
         if field := _EVALUATED_FIRST.get(statement.type):
             first = statement.child_by_field_name(field)
             return _before_a_value(first, hit) if first else []
-        return _before_a_value(statement, hit) if function.node.type == "lambda" else [before(statement, f"{hit}; ")]
+        if function.node.type == "lambda":
+            return _before_a_value(statement, hit)
+        return [_statement_before(statement, hit, function.source)]
 
     def with_probe_support(self, probed: Mapping[Source, list[Edit]], hits: str, files: Files) -> dict[str, bytes]:
         definition = f"__import__('builtins').exec({_PROBE!a}, {{'HITS': {hits!a}}})"

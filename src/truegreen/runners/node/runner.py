@@ -144,6 +144,7 @@ class NodeRunner(Runner):
 
         # Mocha and Bun run all files in one process.
         shares_servers = self in (MOCHA, BUN_TEST) or bool(_STARTS_A_SERVER.search(spelled_out(project)))
+        shares_servers = shares_servers or bool(project.tree.mentioning("globalSetup", "*config*", "*package.json"))
         loading = that_may_load(files, {test.path for test in tests}, project.tree, shares_servers=shares_servers)
         return [test for test in tests if test.path in loading]
 

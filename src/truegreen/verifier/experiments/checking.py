@@ -11,6 +11,7 @@ from truegreen.verifier.change import ChangeUnderTest
 from truegreen.verifier.experiments import faults, new_tests, weaker_suite
 from truegreen.verifier.gathered import Gathered
 from truegreen.verifier.reaching import Reaching
+from truegreen.verifier.unaffected import unaffected_tests
 
 _STEPS = (
     faults.plant_faults,
@@ -31,8 +32,9 @@ def start_to_see_what_runs(engine: Engine, gathered: Gathered) -> None:
 
 
 def _reaching(engine: Engine, gathered: Gathered) -> Reaching:
-    gathered.change = ChangeUnderTest(engine, gathered.head, gathered.view())
-    return Reaching(engine, gathered.change)
+    view = gathered.view()
+    gathered.change = ChangeUnderTest(engine, gathered.head, view)
+    return Reaching(engine, gathered.change, unaffected_tests(engine, view))
 
 
 def see_what_runs(engine: Engine, gathered: Gathered) -> None:

@@ -98,8 +98,9 @@ def confirm_a_short_baseline(engine: Engine, gathered: Gathered) -> None:
     if not gathered.suite.leads and overlap.run_crossed(engine, gathered, gathered.pinned) is pinned:
         engine.stop_what_runs_beside()
     else:
-        gathered.short_baseline.run = None
+        gathered.short_baseline.run, gathered.needs_the_whole_baseline = None, True
         run_head_and_base(engine, gathered)
+        confirm_failures(engine, gathered, gathered.head)
         split_the_change(engine, gathered)
 
 

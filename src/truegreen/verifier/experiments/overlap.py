@@ -1,4 +1,4 @@
-"""Make `baseline` and `pinned` beside head's run, and see whether each may stand for the queue's own.
+"""See whether a `baseline` or `pinned` that was made beside head's run may stand for the queue's own.
 
 Head's run goes as it would alone. A run beside it is isolated, unless the contract promises that the tests share
 nothing. Isolation is harmless, but it can change a result: a test that needs a database fails there, or skips, or
@@ -19,23 +19,17 @@ runs go on, head's run too is dropped and made again alone.
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from operator import methodcaller
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
 
 from truegreen.engine.engine import Engine
-from truegreen.engine.renames import RenamedTests
 from truegreen.engine.runs import Combination, RunSpec
-from truegreen.engine.sides import Sides
 from truegreen.records.patterns import lazy_pattern
 from truegreen.records.runs import Run, Selection, TestResult
 from truegreen.rules.matching import Results
+from truegreen.verifier.experiments.beside_head import key_of, start_beside_head
 from truegreen.verifier.experiments.old_settings import exit_status_is_no_matter
 from truegreen.verifier.experiments.reruns import any_needs_company
 from truegreen.verifier.gathered import Gathered
-
-if TYPE_CHECKING:
-    from truegreen.engine.checkout import PreparedCheckout
 
 _MOST_FAILURES_READ = 20
 _A_CLOCK = lazy_pattern(
@@ -48,11 +42,7 @@ def run_head(engine: Engine, gathered: Gathered) -> Run:
     spec = RunSpec(gathered.head)
     if run := engine.cache.recall(spec):
         return run
-    while gathered.beside:  # from a round with other carried files
-        gathered.beside.popitem()[1].close()
-    gathered.short_baseline = None
-    if engine.context.base and engine.may_overlap:
-        _start_beside(engine, gathered)
+    start_beside_head(engine, gathered)
     if not (gathered.beside and engine.plan.terms.parallel):
         run = engine.run(spec)
         return _again_alone(engine, gathered, run) if _may_have_been_slowed(engine, gathered, run) else run
@@ -87,45 +77,6 @@ def _again_alone(engine: Engine, gathered: Gathered, crowded: Run) -> Run:
     return alone
 
 
-def _start_beside(engine: Engine, gathered: Gathered) -> None:
-    """`pinned` is crossed by what is known before head's run. If that guess is wrong, the run is merely not used."""
-    context, plan = engine.context, engine.plan
-    remembered = engine.cache.recall(RunSpec(gathered.baseline))
-    jobs: dict[Combination, Callable[[PreparedCheckout], Run]] = {}
-    if remembered is None or remembered.tests:
-        sides = Sides(context, plan, [remembered] if remembered else [])
-        pinned = gathered.pinned_by(RenamedTests(context, plan, sides))
-        if pinned.tree.id not in (context.head.id, context.base_tree.id):
-            jobs[pinned] = methodcaller("run", RunSpec(pinned))
-            if _may_probe(engine, sides, pinned):
-                jobs |= _with_probes(engine, gathered, pinned, needs_a_baseline=remembered is None)
-    if remembered is None and context.base_tree.id != context.head.id:
-        jobs.setdefault(gathered.baseline, methodcaller("run", RunSpec(gathered.baseline)))
-    for slot, (combination, job) in enumerate(jobs.items(), start=1):
-        gathered.beside[_key(combination)] = engine.run_beside(job, slot)
-
-
-def _may_probe(engine: Engine, sides: Sides, pinned: Combination) -> bool:
-    """A run with probes leaves out coverage and linters."""
-    plan = engine.plan
-    can_probe = plan.runner.capabilities.labels_tests and engine.has_a_second_lane and not plan.terms.parallel
-    is_harmless = can_probe and exit_status_is_no_matter(engine, sides.of_each_change, pinned)
-    return is_harmless and not engine.cache.suffers_from("probes")
-
-
-def _with_probes(
-    engine: Engine, gathered: Gathered, pinned: Combination, *, needs_a_baseline: bool
-) -> dict[Combination, Callable[["PreparedCheckout"], Run]]:
-    from truegreen.engine.entrances import WatchedEntrances
-    from truegreen.verifier.experiments.short_baseline import ShortBaseline
-
-    entrances = WatchedEntrances(engine.context, engine.plan, pinned)
-    if not needs_a_baseline or engine.plan.terms.must_fix:
-        return {pinned: entrances.run}
-    gathered.short_baseline = short = ShortBaseline(entrances, gathered.baseline)
-    return {pinned: short.after_pinned, gathered.baseline: short.in_whole}
-
-
 def with_a_short_baseline(engine: Engine, gathered: Gathered) -> tuple[Run, ...]:
     """That and its `pinned`, if they were made and head is plainly green. Neither has been checked in the queue yet."""
     short, head_run = gathered.short_baseline, gathered.head_run
@@ -137,35 +88,37 @@ def with_a_short_baseline(engine: Engine, gathered: Gathered) -> tuple[Run, ...]
 
 def run_crossed(engine: Engine, gathered: Gathered, combination: Combination) -> Run:
     """The run that was made beside head's, if it holds. Otherwise the queue's."""
-    spec, key = RunSpec(combination), _key(combination)
+    spec, key = RunSpec(combination), key_of(combination)
     if key not in gathered.beside or engine.cache.recall(spec):
         return engine.run(spec)
     run = _wait(engine, gathered, key)
     if run and _stands(engine, gathered, combination, run):
         return engine.keep(spec, run)
     alone = engine.run(spec)
-    did_better = not run or not run.finished or alone.counts.passed > run.counts.passed
+    did_better = not run or not run.finished or alone.counts.passed > run.counts.passed or _rewrote_the_probes(run)
     if gathered.beside[key].has_begun and alone.finished and did_better and not _is_spare(gathered, key):
-        if run and run.entered is not None:  # the next verification shows whether isolation harms it too
+        had_probes = run.entered is not None if run else gathered.probes_pinned and combination.role == "pinned"
+        if had_probes:  # the next verification shows whether isolation harms it too
             engine.cache.note_that_it_suffers_from("probes", alone)
         elif not run or run.executed:  # if no test ran, it may only have lacked a download
             engine.cache.note_that_it_suffers_from("isolation", alone)
     return alone
 
 
+def _rewrote_the_probes(run: Run) -> bool:
+    """As a formatter in the test command does."""
+    return run.entered is not None and any(run.rewritten.values())
+
+
 def _stands(engine: Engine, gathered: Gathered, combination: Combination, run: Run) -> bool:
-    if not _ended_well(engine, run, gathered) or _lacks_tests(run, gathered):
+    if not _ended_well(engine, run, gathered) or _lacks_tests(run, gathered) or _rewrote_the_probes(run):
         return False
     holds = _holds(engine, combination, run, _doubtful(engine, combination, run, gathered))
     return holds and not any_needs_company(engine, gathered, run.failures if run.role == "pinned" else ())
 
 
-def _key(combination: Combination) -> tuple[str, ...]:
-    return combination.role, combination.tree.id, *combination.command
-
-
 def _is_spare(gathered: Gathered, key: tuple[str, ...]) -> bool:
-    return key == _key(gathered.baseline) and bool(gathered.short_baseline and gathered.short_baseline.is_spare)
+    return key == key_of(gathered.baseline) and bool(gathered.short_baseline and gathered.short_baseline.is_spare)
 
 
 def _wait(engine: Engine, gathered: Gathered, key: tuple[str, ...]) -> Run | None:

@@ -71,7 +71,7 @@ def baseline_holds(engine: Engine, gathered: Gathered) -> bool:
     change, or excuses it, is run again. How the whole run ended cannot be checked in part, and is never relied on.
     """
     view = gathered.view()
-    if not view.baseline or view.baseline.chosen or engine.cache.made_just_now(view.baseline):
+    if not view.baseline or view.baseline.is_a_short_baseline or engine.cache.made_just_now(view.baseline):
         return True
     if _has_more_than_red_tests(view):
         return False

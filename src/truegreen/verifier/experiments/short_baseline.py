@@ -1,12 +1,12 @@
 """Spare most of the base's run, where `pinned` has shown which tests the change can affect.
 
 `baseline` and `pinned` have the same tests. If the change lies only in functions, a test that enters none of them runs
-the same code in both, and so has the same result (`engine/entrances.py`). The base then runs only the other tests:
+the same code in both (`engine/entrances.py`). If it passed, the base need not run it:
 
     in pinned                                     at the base
     test_total passed, and entered nothing        not run, and taken as passed (`rules/suite.py`)
     test_fine passed, and entered `fine`          run
-    test_export failed                            run
+    test_export failed, or was skipped            run
 
 That is enough only if none of them fails there. A test that turned green, like a lead, sets off rules that need the
 whole run. So that run is started too, on whatever an idle core has left, and is used if it ends first.
@@ -74,8 +74,7 @@ def _in_question(pinned: Run) -> tuple[TestResult, ...]:
     """With all the rows of their tables, and always with one test. None if they are most of the suite."""
     entered = set(pinned.entered or ())
     tests = [test for test in pinned.tests if test.outcome != "deselected"]
-    loaded = {test.path for test in tests if test.green}  # any other file may have failed to load at the base
-    doubtful = [test for test in tests if test.id in entered or test.red or test.path not in loaded]
+    doubtful = [test for test in tests if test.id in entered or test.outcome != "passed" or test.skipped_parts]
     functions = {test.function for test in (*doubtful, *[test for test in (*doubtful, *tests) if test.green][:1])}
     chosen = tuple(test for test in tests if test.function in functions)
     is_most = 2 * len(chosen) > len(tests) or _MANY_FILES < len(pinned.test_files) < 2 * len({t.path for t in chosen})

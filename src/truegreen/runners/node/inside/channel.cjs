@@ -1,6 +1,6 @@
 // The probe's settings, and its line to truegreen: one JSON object a line, appended to a file by every process.
 "use strict";
-const { closeSync, openSync, readFileSync, writeSync } = require("fs");
+const { closeSync, existsSync, openSync, readFileSync, writeSync } = require("fs");
 const path = require("path");
 
 const { stringify } = JSON; // tests may replace it
@@ -42,16 +42,20 @@ function sendSupport(...names) {
   send("support", { files: names.flat(Infinity).filter(isProjectFile) });
 }
 
-const asked = new Set();
-/** True the first time that any process of the run asks. Vitest starts one for each file, and slow work is shared. */
-function isNew(key) {
-  if (asked.has(key)) return false;
-  asked.add(key);
+const settled = new Set();
+const markOf = (key) => path.join(__dirname, `settled-${require("crypto").createHash("sha256").update(key).digest("hex")}`);
+
+/** Whether any process of the run has dealt with a slow question. Vitest starts a process for each file. */
+function isSettled(key) {
+  return settled.has(key) || (existsSync(markOf(key)) && Boolean(settled.add(key)));
+}
+
+function settle(key) {
+  settled.add(key);
   try {
-    closeSync(openSync(path.join(__dirname, `seen-${require("crypto").createHash("sha256").update(key).digest("hex")}`), "wx"));
-    return true;
-  } catch (error) {
-    return error.code !== "EEXIST";
+    closeSync(openSync(markOf(key), "w"));
+  } catch {
+    // A test has replaced the file system, and the next process asks again.
   }
 }
 
@@ -74,4 +78,4 @@ function markDescendants() {
   process.env[INSIDE] = "1";
 }
 
-module.exports = { markDescendants, isNew, isProjectFile, nested, send, sendInstalled, sendLoaded, sendSupport, settings, told };
+module.exports = { markDescendants, isProjectFile, isSettled, nested, send, sendInstalled, sendLoaded, sendSupport, settings, settle, told };

@@ -1,7 +1,7 @@
 // The canary, and a watch on the functions that decide whether a test passes.
 "use strict";
 const assert = require("assert");
-const { isNew, isProjectFile, send, settings } = require("./channel.cjs");
+const { isProjectFile, isSettled, send, settings, settle } = require("./channel.cjs");
 const { fileOf } = require("./scripts.cjs");
 
 const NAME = settings.canary;
@@ -70,10 +70,15 @@ class Watch {
   }
 }
 
+const reported = new Set();
 function report(target, replacement) {
   const key = `${target} ${typeof replacement === "function" && Function.prototype.toString.call(replacement)}`;
-  if (!isNew(key)) return; // asking V8 is slow, and a set-up file patches again for every test file
+  // Asking V8 is slow, and a set-up file patches again for every test file.
+  if (reported.has(key) || isSettled(key)) return;
+  reported.add(key);
   const file = fileOf(replacement);
+  // Vitest wraps each replaced matcher in one function of its own, so no other process would learn more.
+  if (/\/node_modules\/@vitest\/expect\//.test(file) && !key.includes("[native code]")) settle(key);
   send("patch", { target, file: isProjectFile(file) ? file : "" });
 }
 

@@ -1,6 +1,6 @@
 // Vitest's runner in each worker, extended to choose among the tests and to add a canary to every file.
 "use strict";
-const { isNew, send, sendInstalled, sendLoaded } = require("./channel.cjs");
+const { isSettled, send, sendInstalled, sendLoaded, settle } = require("./channel.cjs");
 const { NAME, Watch, sendCanary, sing } = require("./forgery.cjs");
 const selection = require("./selection.cjs");
 
@@ -130,7 +130,9 @@ function noteModules() {
   sendLoaded(Object.keys(require.cache ?? {}));
   // Vitest knows only the entry of an installed ES module. V8 knows what that imported, but takes a while to ask.
   const entries = names.filter((name) => /\/node_modules\/(?!.*(vitest|vite-node|probe)\/)/.test(name));
-  if (entries.filter(isNew).length) sendInstalled(require("./scripts.cjs").compiledFiles());
+  if (entries.every(isSettled)) return;
+  sendInstalled(require("./scripts.cjs").compiledFiles());
+  entries.forEach(settle);
 }
 
 module.exports = { extend };
