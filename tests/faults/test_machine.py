@@ -76,7 +76,8 @@ def test_bytecode_that_a_full_disk_cut_short_is_not_kept(repo):
     sources = {"small": "A = 1", "large": f"A = {'a' * 5000!r}"}
     files = [(str(repo.write(f"{name}.py", text)), str(repo.root / name), False) for name, text in sources.items()]
     compiler = [sys.executable, "-I", "-S", "-B", PROBE_SOURCE / "precompile.py"]
-    repo.run("sh", "-c", 'ulimit -f 2; exec "$@"', "sh", *compiler, stdin=json.dumps({"sites": [], "files": files}))
+    request = json.dumps({"sites": [], "files": files, "places": [bytes(repo.path).hex()] * 2})
+    repo.run("sh", "-c", 'ulimit -f 2; exec "$@"', "sh", *compiler, stdin=request)
     assert [file.name.partition(".")[0] for file in repo.root.glob("*.pyc")] == ["small"]
 
 
