@@ -36,7 +36,7 @@ class Sample:
 
 
 class Round:
-    """The four cases, with one home. The first fills it, so that the others find the base's run there."""
+    """The four cases, with one home. After the first, the others find the base's whole run there."""
 
     def __init__(self, project: Project, commit: str, home: Path) -> None:
         self._project, self._commit, self._parent, self._home = project, commit, f"{commit}^", home
@@ -53,6 +53,9 @@ class Round:
         source = [path for path in self._changed if sides.get(path) == "code"]
         if not source or "test" not in sides.values():
             raise CannotBenchmark("Choose a commit that changes source files and test files.")
+        if any(done["role"] == "baseline" and done.get("chosen") for done in report["runs"]):  # which is not remembered
+            with self._working_on(self._parent):
+                self._project.verify(self._home, "--base", "HEAD")
         for case, paths in ((SOURCE, source), (TESTS_TOO, self._changed)):
             with self._working_on(self._parent, self._commit, paths):
                 yield self._verify(case, "HEAD")[0]

@@ -10,12 +10,12 @@ from kit.library import FINES, TESTS, fix
 
 pytestmark = pytest.mark.skipif((os.cpu_count() or 1) < 2, reason="nothing runs side by side on one core")
 
-# Long enough for a short baseline, which is never overtaken: the whole one, in slot 2, takes far longer.
+# Long enough for a short baseline, which is never overtaken: a spare whole one takes far longer.
 SLOW = """
     import os, time
 
     def test_slow():
-        time.sleep(20 if "/2/" in os.getcwd() else 3)
+        time.sleep(20 if os.nice(0) == 19 else 3)
 """
 NOT_QUICK = "def test_slow():\n    __import__('time').sleep(2)\n"
 NEW_TEST = "\n\ndef test_cap():\n    assert fine(500, 21) == 5000\n"

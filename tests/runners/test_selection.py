@@ -88,6 +88,15 @@ def test_jest_and_vitest_start_no_other_file_after_a_failure(repo, runner):
     assert (seen.report, [test.outcome for test in seen.tests if test.executed]) == ("complete", ["failed"])
 
 
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_the_canary_is_not_the_first_failure(repo, runner):
+    javascript.start(repo, runner, script={"jest": "jest -i", "vitest": "vitest --no-file-parallelism"}[runner])
+    for name in "abc":
+        repo.write(f"{name}.test.js", javascript.HEADERS[runner] + 'test("1", () => assert.equal(1, 1));\n')
+    seen = observe(repo, runner, ("npm", "test"), Selection(stop_at_first_failure=True))
+    assert (seen.report, [test.outcome for test in seen.tests]) == ("complete", ["passed"] * 3)
+
+
 @pytest.mark.parametrize("failure", ["t.Fail()", "panic(1)"])
 def test_go_stops_at_a_packages_first_failure(repo, failure):
     with_go(repo)

@@ -171,11 +171,16 @@ class Engine:
         if known := self.cache.latest_of_head():
             is_quick = known.seconds < _SECONDS_OF_A_QUICK_SUITE
         else:
-            head, runner = self.context.head, self.plan.runner
-            sources = (path for path in self.plan.project(head).files if path.endswith(runner.source_suffixes))
-            tests = [p for p in sources if runner.looks_like_a_test(p) or any(map(has_a_test_name, paths.ancestors(p)))]
+            head, tests = self.context.head, self.likely_test_files
             is_quick = len(tests) < _MANY_TEST_FILES and sum(len(head.read(t) or b"") for t in tests) < _MUCH_TEST_CODE
         return _SECONDS_OF_A_QUICK_SUITE if is_quick and not self.plan.terms.parallel else 0.0
+
+    @cached_property
+    def likely_test_files(self) -> list[str]:
+        """By their names and folders, before any run has said."""
+        runner, files = self.plan.runner, self.plan.project(self.context.head).files
+        sources = (path for path in files if path.endswith(runner.source_suffixes))
+        return [p for p in sources if runner.looks_like_a_test(p) or any(map(has_a_test_name, paths.ancestors(p)))]
 
     def _start(self, work: Callable[[Slot, Listener], Result], slot: int, delay_seconds: float) -> Beside[Result]:
         self._beside.append(Beside(work, self.context.repository.work_folder, slot, delay_seconds=delay_seconds))

@@ -6,6 +6,7 @@ It gives no verdict, and is not recorded.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -42,11 +43,15 @@ def run_with_probes(
     return Probed(run, labels, [test for test in tests if not results.passes(test)])
 
 
+def hits_file(checkout: PreparedCheckout) -> Path:
+    return checkout.slot.folder / "reach"
+
+
 def probed_run(
     checkout: PreparedCheckout, spec: RunSpec, sites: Sequence[Site], tests: Sequence[TestResult] = ()
 ) -> tuple[Run, dict[Statement, set[str]]]:
     """Without `tests`, it runs them all."""
-    tree, hits = spec.combination.tree, checkout.slot.folder / "reach"
+    tree, hits = spec.combination.tree, hits_file(checkout)
     edits = probes.with_probes(sites, str(hits), Files(tree.entries, tree.read, {test.path for test in tests}))
     selection = Selection(tuple(tests), labels_tests=True, hits_file=str(hits))
     run = checkout.run(replace(spec, combination=spec.combination.with_edits(edits), selection=selection))

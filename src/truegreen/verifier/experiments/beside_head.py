@@ -60,7 +60,7 @@ def _with_probes(
     must_be_whole = engine.context.request.fresh or engine.plan.terms.must_fix or gathered.needs_the_whole_baseline
     if must_be_whole or not needs_a_baseline:
         return {pinned: entrances.run}
-    gathered.short_baseline = short = ShortBaseline(entrances, gathered.baseline)
+    gathered.short_baseline = short = ShortBaseline(entrances, gathered.baseline, len(engine.likely_test_files))
     return {pinned: short.after_pinned, gathered.baseline: short.in_whole}
 
 

@@ -37,7 +37,8 @@ function extend(Base, vitest) {
         if (selection.order === "reversed") reverse(file);
         const screen = selection.screenFor(file.filepath, globalThis);
         if (screen) listForEachTurn(file, screen, screens);
-        if (screen || !canary || file.mode !== "run" || !file.tasks.length) continue;
+        // Vitest would count the canary as the first failure.
+        if (screen || selection.stops || !canary || file.mode !== "run" || !file.tasks.length) continue;
         file.tasks.push(Object.assign(canary, { concurrent: false, mode: "run", repeats: 0, result: undefined, retry: 0 }));
       }
       return super.onBeforeRunFiles?.(files);
