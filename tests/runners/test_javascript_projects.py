@@ -139,3 +139,13 @@ def test_a_generated_source_is_carried_and_a_package_that_is_not_installed_is_no
     report = repo.verify()
     assert report.outcome == ("error", "environment.incomplete")
     assert outcomes(report.run("claim")) == {"a.test.js::loads": "passed", "b.test.js": "failed"}
+
+
+def test_vitest_checks_types_although_its_package_is_read_only(repo):
+    set_containment(repo, True)
+    start(repo, "vitest", "vitest --typecheck")
+    repo.write("tsconfig.json", '{"compilerOptions": {"module": "preserve", "skipLibCheck": true, "types": []}}')
+    repo.write("a.test-d.ts", 'import { assertType, test } from "vitest";\ntest("a", () => assertType<number>(1));\n')
+    repo.mark_base()
+    report = repo.verify()
+    assert (report.verdict, report.run("claim")["counts"]["passed"]) == ("pass", 1)

@@ -48,7 +48,19 @@ function onlyChecks(main) {
   return CHECKERS.test(program) && !process.argv.some((word) => /^(--(write|fix|stdin.*)|-w)$/.test(word));
 }
 
+/** Vitest has TypeScript keep its notes in Vitest's own package, which is only borrowed. */
+function keepBuildNotesOutOfPackages() {
+  const fs = require("fs");
+  const { openSync } = fs;
+  const isBorrowed = (file) => Object.values(settings.borrowed).some((folder) => file.startsWith(`${folder}/`));
+  fs.openSync = (file, flags, ...rest) => {
+    const isNotes = flags === "w" && String(file).endsWith(".tsbuildinfo") && isBorrowed(String(file));
+    return openSync(isNotes ? `${__dirname}/build-notes` : file, flags, ...rest);
+  };
+}
+
 function attach(main) {
+  if (/\/node_modules\/(typescript|vue-tsc)\//.test(main)) keepBuildNotesOutOfPackages();
   if (settings.experiment && !nested && onlyChecks(main)) process.exit(0);
   const isOwn = !main.includes("/node_modules/") && settings.roots.some((root) => main.startsWith(root + "/"));
   if (isOwn) process.on("exit", () => sendLoaded(require("./scripts.cjs").compiledFiles()));
