@@ -94,6 +94,7 @@ class Round:
 
     def _stop_after_undoing(self, source: list[str]) -> Sample:
         """An agent's session begins at the commit, and takes back the source that its new tests need."""
+        self._commit_the_given_command()
         self._event("SessionStart")
         self._event("PreToolUse", tool_name="Edit", tool_input={"file_path": str(self._project.root / source[0])})
         while any(not file.stat().st_size for file in self._home.glob("sessions/*/*.ahead")):
@@ -106,6 +107,15 @@ class Round:
                 f"The agent was not sent back: {answer}. Choose a commit whose tests need its source."
             )
         return Sample(BROKEN, self._bare, seconds)
+
+    def _commit_the_given_command(self) -> None:
+        """A hook takes its command from the contract. The commit is on no branch."""
+        project = self._project
+        if project.given_command and not (contract := project.folder / "truegreen.toml").exists():
+            contract.write_text(f"[tests]\ncommand = {json.dumps(project.given_command)}\n")
+            git(project.root, "add", "--force", str(contract))
+            author = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
+            git(project.root, *author, "commit", "-q", "--no-verify", "--no-gpg-sign", "-m", "Name the test command")
 
     def _event(self, name: str, **fields: object) -> tuple[float, str]:
         project = self._project
