@@ -79,21 +79,23 @@ def test_node_stops_at_the_first_failure_in_this_file_and_in_later_ones(repo):
     assert not (repo.root / "checkout/reached").exists()
 
 
+def up_to_a_failure(repo, runner, files, check):
+    """Each file has one test, and they run in turn."""
+    javascript.start(repo, runner, script={"jest": "jest -i", "vitest": "vitest --no-file-parallelism"}[runner])
+    for name in files:
+        repo.write(f"{name}.test.js", javascript.HEADERS[runner] + f'test("1", () => {check});\n')
+    return observe(repo, runner, ("npm", "test"), Selection(stop_at_first_failure=True))
+
+
 @pytest.mark.parametrize("runner", ["jest", "vitest"])
 def test_jest_and_vitest_start_no_other_file_after_a_failure(repo, runner):
-    javascript.start(repo, runner, script={"jest": "jest -i", "vitest": "vitest --no-file-parallelism"}[runner])
-    for name in "ab":
-        repo.write(f"{name}.test.js", javascript.HEADERS[runner] + 'test("1", () => assert.equal(1, 2));\n')
-    seen = observe(repo, runner, ("npm", "test"), Selection(stop_at_first_failure=True))
+    seen = up_to_a_failure(repo, runner, "ab", "assert.equal(1, 2)")
     assert (seen.report, [test.outcome for test in seen.tests if test.executed]) == ("complete", ["failed"])
 
 
 @pytest.mark.parametrize("runner", ["jest", "vitest"])
 def test_the_canary_is_not_the_first_failure(repo, runner):
-    javascript.start(repo, runner, script={"jest": "jest -i", "vitest": "vitest --no-file-parallelism"}[runner])
-    for name in "abc":
-        repo.write(f"{name}.test.js", javascript.HEADERS[runner] + 'test("1", () => assert.equal(1, 1));\n')
-    seen = observe(repo, runner, ("npm", "test"), Selection(stop_at_first_failure=True))
+    seen = up_to_a_failure(repo, runner, "abc", "assert.equal(1, 1)")
     assert (seen.report, [test.outcome for test in seen.tests]) == ("complete", ["passed"] * 3)
 
 
