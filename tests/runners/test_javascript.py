@@ -167,6 +167,21 @@ def test_a_pass_on_the_runners_own_retry_is_flaky_and_a_first_snapshot_is_no_pas
 
 
 @pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_a_test_that_makes_fewer_assertions_than_it_announces_fails(repo, runner):
+    start(repo, runner)
+    body = """
+        test("too few", () => { expect.assertions(2); expect(1).toBe(1); });
+        test("none", () => { expect.hasAssertions(); });
+        test("enough", () => { expect.assertions(1); expect(1).toBe(1); });
+    """
+    repo.write(TESTS, HEADERS[runner] + dedent(body))
+    repo.commit()
+    report = repo.verify()
+    assert report.outcome == ("fail", "tests.failed")
+    assert list(outcomes(report.run("claim")).values()) == ["failed", "failed", "passed"]
+
+
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
 def test_a_rewritten_snapshot_needs_review_also_where_the_script_updates_them(repo, runner):
     library(repo, runner, script=f"{runner} -u")
     repo.replace(TESTS, "toBe(60)", "toMatchSnapshot()")

@@ -1,6 +1,6 @@
 // The probe's settings, and its line to truegreen: one JSON object a line, appended to a file by every process.
 "use strict";
-const { closeSync, existsSync, openSync, readFileSync, writeSync } = require("fs");
+const { openSync, readFileSync, writeSync } = require("fs");
 const path = require("path");
 
 const { stringify } = JSON; // tests may replace it
@@ -42,21 +42,19 @@ function sendSupport(...names) {
   send("support", { files: names.flat(Infinity).filter(isProjectFile) });
 }
 
-const settled = new Set();
-const markOf = (key) => path.join(__dirname, `settled-${require("crypto").createHash("sha256").update(key).digest("hex")}`);
+const settledFile = path.join(__dirname, "settled");
+const settling = openSync(settledFile, "a");
+const settled = new Set(readFileSync(settledFile, "utf8").split("\n"));
 
-/** Whether any process of the run has dealt with a slow question. Vitest starts a process for each file. */
+/** Whether this process of the run, or an earlier one, has dealt with a slow question. Vitest starts one for each file. */
 function isSettled(key) {
-  return settled.has(key) || (existsSync(markOf(key)) && Boolean(settled.add(key)));
+  return settled.has(stringify(key));
 }
 
 function settle(key) {
-  settled.add(key);
-  try {
-    closeSync(openSync(markOf(key), "w"));
-  } catch {
-    // A test has replaced the file system, and the next process asks again.
-  }
+  if (isSettled(key)) return;
+  settled.add(stringify(key));
+  writeSync(settling, stringify(key) + "\n");
 }
 
 /** An error as text that starts with its message. Anything at all can be thrown. */

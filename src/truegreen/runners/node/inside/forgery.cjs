@@ -72,6 +72,7 @@ class Watch {
 
 const reported = new Set();
 function report(target, replacement) {
+  if (!settings.namesFiles) return;
   const key = `${target} ${typeof replacement === "function" && Function.prototype.toString.call(replacement)}`;
   // Asking V8 is slow, and a set-up file patches again for every test file.
   if (reported.has(key) || isSettled(key)) return;

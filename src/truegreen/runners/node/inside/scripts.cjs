@@ -1,6 +1,7 @@
 // Ask V8 which files it has compiled, and in which of them a function was written.
 "use strict";
 const { fileURLToPath } = require("url");
+const { types } = require("util");
 
 function inspecting(ask) {
   const session = new (require("inspector").Session)();
@@ -32,6 +33,7 @@ function compiledFiles() {
 
 /** Empty where V8 cannot say, as for a proxy. */
 function fileOf(fn) {
+  if (types.isProxy(fn)) return "";
   globalThis.truegreenSuspect = fn;
   try {
     return inspecting((files, post) => {

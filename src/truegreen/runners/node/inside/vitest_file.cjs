@@ -8,8 +8,8 @@ function extend(Base, vitest) {
   const canaries = new Map(); // by file
   const hidden = new Set(); // their ids
   const hiding = new WeakSet(); // without isolation, one worker makes several runners
-  const snapshotsWritten = (test) => {
-    const added = test.context.expect.getState().snapshotState?.added ?? vitest.expect.getState().snapshotState?.added;
+  const snapshotsWritten = () => {
+    const added = vitest.expect.getState().snapshotState?.added;
     return added?.total?.() ?? added ?? 0;
   };
   const screens = new Map(); // by test, in a run that tries many faults in turn
@@ -53,13 +53,14 @@ function extend(Base, vitest) {
 
     onBeforeTryTask(test, ...rest) {
       const returned = super.onBeforeTryTask?.(test, ...rest);
-      writtenBefore = snapshotsWritten(test);
+      writtenBefore = snapshotsWritten();
       return returned;
     }
 
     onAfterTryTask(test, ...rest) {
-      const written = test.concurrent ? 0 : snapshotsWritten(test) - writtenBefore;
-      const assertions = vitest.expect.getState().assertionCalls;
+      const written = test.concurrent ? 0 : snapshotsWritten() - writtenBefore;
+      // Reading a test's own `expect` makes one, and Vitest would then look only there for `expect.assertions`.
+      const assertions = (test.context._local ? test.context.expect : vitest.expect).getState().assertionCalls;
       if (written > 0) test.meta.truegreen = { written, assertions };
       return super.onAfterTryTask?.(test, ...rest);
     }
