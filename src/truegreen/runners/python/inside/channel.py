@@ -10,6 +10,7 @@ _NESTED = "TRUEGREEN_INSIDE_TESTS"
 
 # Tests replace these, with fake file systems for instance, so they are bound before any test is loaded.
 _open, _write, _close, _getpid = os.open, os.write, os.close, os.getpid
+_getcwd, _normpath = os.getcwd, os.path.normpath
 
 
 def load(name: str) -> Any:
@@ -58,11 +59,23 @@ def in_checkout(file: object) -> str:
     if file.startswith("<"):
         return ""
     if not file.startswith("/") or "/." in file:
-        file = os.path.abspath(file)
+        file = _absolute(file)
     if _MOUNTS:
         file = _moved(file, _MOUNTS)
     inside = file.startswith(CHECKOUT + "/") and "/site-packages/" not in file[len(CHECKOUT) :]
     return file[len(CHECKOUT) + 1 :] if inside and not file.startswith(_OVERLAY) else ""
+
+
+def _absolute(file: str) -> str:
+    return _normpath(file if file.startswith("/") else f"{_getcwd()}/{file}")
+
+
+def relative(file: str, folder: str) -> str:
+    """Like `os.path.relpath`, which calls other functions of `os` that a test may have replaced."""
+    down, up = ([part for part in _absolute(path).split("/") if part] for path in (file, folder))
+    while down and up and down[0] == up[0]:
+        del down[0], up[0]
+    return "/".join([".."] * len(up) + down) or "."
 
 
 def on_disk(path: str) -> str:

@@ -23,6 +23,8 @@ _DECISIVE_HOOKS = (
     *("pytest_pyfunc_call", "pytest_runtest_call", "pytest_runtest_makereport", "pytest_runtest_protocol"),
     *("pytest_runtest_logreport", "pytest_runtestloop", "pytest_collection_modifyitems"),
 )
+# Since pytest 8.4, these stash keys lead to errors that wait for the next test, or for the end of the run.
+_ERROR_QUEUES = (("unraisableexception", "unraisable_exceptions"), ("threadexception", "thread_exceptions"))
 _DETAILS = "truegreen_details"  # an attribute of reports, which xdist carries to the controller
 
 
@@ -60,7 +62,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.option.reuse_db = False  # or pytest-django would leave the run's database behind
     config.option.continue_on_collection_errors = True
     if not any(getattr(config.option, name, False) for name in ("help", "version", "markers")):
-        config.pluginmanager.register(_Recorder(config), "truegreen-recorder")
+        recorder = _WorkerRecorder if hasattr(config, "workerinput") else _Recorder
+        config.pluginmanager.register(recorder(config), "truegreen-recorder")
     if channel.SETTINGS.get("effects"):
         from .effects import PytestPlugin
 
@@ -154,9 +157,9 @@ class _Recorder:
         is_part = type(report).__name__.lower() == "subtestreport"
         channel.send("phase", id=channel.text(report.nodeid), outcome=_outcome(report), part=is_part, **details)
 
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, exitstatus: int) -> Generator[None, Any, None]:
-        """After the other plugins have written their reports, so that none of them counts the canary."""
+        """After the other plugins have written their reports and set the exit code, so that none counts the canary."""
         yield
         if self.example and exitstatus != pytest.ExitCode.INTERRUPTED:
             channel.send("canary", outcome=_run_canaries(self.example, self.saw_unittest))
@@ -181,6 +184,13 @@ class _Recorder:
         plugins = [p for p in manager.get_plugins() if _is_module(p) and _package_of(p) not in installed]
         files = [self.config.inipath, *(getattr(plugin, "__file__", None) for plugin in plugins)]
         return {channel.text(path) for file in files if file and (path := channel.in_checkout(file))}
+
+
+class _WorkerRecorder(_Recorder):
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_sessionfinish(self, exitstatus: int) -> Generator[None, Any, None]:
+        """Before xdist's own wrapper tells the controller that this worker may be ended."""
+        yield from super().pytest_sessionfinish(exitstatus)
 
 
 def _is_module(plugin: object) -> bool:
@@ -324,7 +334,7 @@ def _run_canaries(example: pytest.Item, with_unittest: bool) -> str:
     try:
         module = example.getparent(pytest.Module)
         makers = [_plain_canary, _unittest_canary] if with_unittest else [_plain_canary]
-        with _unmeasured():
+        with _unmeasured(), _stray_errors_set_aside(example.config.stash):
             outcomes = {_canary_outcome(make(module, f"test_{os.urandom(6).hex()}")) for make in makers}
     except Exception:  # noqa: BLE001 - any plugin may object to a test that it did not see collected
         return "not_established"
@@ -347,6 +357,20 @@ def _unmeasured() -> Iterator[None]:
         sys.settrace(tracer)
         if monitor:
             monitor.start()
+
+
+@contextlib.contextmanager
+def _stray_errors_set_aside(stash: Any) -> Iterator[None]:
+    """Errors in threads and finalizers would go into a canary's report, and then no longer fail the run."""
+    keys = (getattr(sys.modules.get(f"_pytest.{module}"), name, None) for module, name in _ERROR_QUEUES)
+    queues = {key: stash[key] for key in keys if key is not None and key in stash}
+    for key, queue in queues.items():
+        stash[key] = type(queue)()
+    try:
+        yield
+    finally:
+        for key, queue in queues.items():
+            stash[key] = queue
 
 
 def _plain_canary(module: Any, name: str) -> Any:

@@ -239,7 +239,7 @@ def _identity(test: Any) -> dict[str, Any]:
         file, name = _file_of(kind), f"{kind.__name__}::{method}"
         case = "" if own_id == usual_id else f"[{own_id.removeprefix(usual_id)}]"
     path = channel.text(channel.in_checkout(file)) if file else ""
-    function = channel.text(f"{os.path.relpath(file, _STARTED_IN)}::{name}") if path else own_id
+    function = channel.text(f"{channel.relative(file, _STARTED_IN)}::{name}") if path else own_id
     code = _code_of(test)
     line = code.co_firstlineno if code and code.co_filename == file else 0
     return {"id": function + case, "outcome": "not_run", "function": function, "path": path, "line": line}
@@ -260,7 +260,7 @@ def _note_the_module(make: Callable[..., Any], name: str, *arguments: Any) -> An
     made, error = make(name, *arguments), sys.exc_info()[1]
     file = _find_module(name) or _being_imported(name, error)
     path = channel.text(channel.in_checkout(file)) if file else ""
-    test_id = channel.text(os.path.relpath(file, _STARTED_IN) if path else name)
+    test_id = channel.text(channel.relative(file, _STARTED_IN) if path else name)
     whole = {"id": test_id, "outcome": "not_run", "function": test_id, "path": path, "whole_file": bool(path)}
     for test in _leaves(made[0] if isinstance(made, tuple) else made):
         setattr(test, _STANDS_FOR, {"identity": whole, "details": observing.describe_error(error) if error else {}})

@@ -21,6 +21,7 @@ _opened_installed: set[str] = set()  # installed data files that were read since
 _FRAMEWORKS = {"django", "jinja2", "mako", "flask", "starlette", "werkzeug", "tornado", "alembic", "babel", "gettext"}
 _readers: dict[str, set[str]] = {}
 _busy: list[bool] = []
+_fsdecode = os.fsdecode  # a test may replace it
 _programs: set[str] = set()  # scripts, and packages' `__main__.py`, which need not stay among the modules
 
 
@@ -142,7 +143,7 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
 def _note(file: Any, flags: int, frame: FrameType | None) -> None:
     if isinstance(file, int) or flags & os.O_WRONLY:
         return
-    path = channel.in_checkout(name := os.fsdecode(file))
+    path = channel.in_checkout(name := _fsdecode(file))
     if not path and "-packages/" in name and ".dist-info/" not in name and not name.endswith((".py", ".pyc")):
         _opened_installed.add(name)
     if not path or path.endswith((".py", ".pyc")):
