@@ -1,11 +1,11 @@
 // The probe's settings, and its line to truegreen: one JSON object a line, appended to a file by every process.
 "use strict";
 const { openSync, readFileSync, writeSync } = require("fs");
-const path = require("path");
+const { isAbsolute, join } = require("path");
 
-const { stringify } = JSON; // tests may replace it
-const settings = JSON.parse(readFileSync(path.join(__dirname, "settings.json"), "utf8"));
-const descriptor = openSync(path.join(__dirname, "events"), "a");
+const { stringify } = JSON; // tests may spy on or replace any function, so those that run among tests are bound now
+const settings = JSON.parse(readFileSync(join(__dirname, "settings.json"), "utf8"));
+const descriptor = openSync(join(__dirname, "events"), "a");
 const LONGEST_TEXT = 20000;
 const INSIDE = "TRUEGREEN_PROBE_INSIDE";
 const sent = new Set();
@@ -16,11 +16,11 @@ function send(event, fields) {
 }
 
 function wellFormed(_, value) {
-  return typeof value === "string" ? Buffer.from(value.slice(0, LONGEST_TEXT)).toString() : value;
+  return typeof value === "string" ? value.slice(0, LONGEST_TEXT).replace(/\p{Surrogate}/gu, "\ufffd") : value;
 }
 
 function isProjectFile(file) {
-  return typeof file === "string" && path.isAbsolute(file) && !file.includes("/node_modules/");
+  return typeof file === "string" && isAbsolute(file) && !file.includes("/node_modules/");
 }
 
 /** Name the project's files that were loaded, each once. */
@@ -33,7 +33,7 @@ function sendLoaded(names) {
 
 /** Name the files of installed packages that were loaded. */
 function sendInstalled(names) {
-  const files = names.filter((name) => typeof name === "string" && path.isAbsolute(name) && !isProjectFile(name));
+  const files = names.filter((name) => typeof name === "string" && isAbsolute(name) && !isProjectFile(name));
   if (files.length) send("installed", { files: files.map((file) => file.replace(/\?[^/]*$/, "")) });
 }
 
@@ -42,7 +42,7 @@ function sendSupport(...names) {
   send("support", { files: names.flat(Infinity).filter(isProjectFile) });
 }
 
-const settledFile = path.join(__dirname, "settled");
+const settledFile = join(__dirname, "settled");
 const settling = openSync(settledFile, "a");
 const settled = new Set(readFileSync(settledFile, "utf8").split("\n"));
 

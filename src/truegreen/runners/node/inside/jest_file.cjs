@@ -61,7 +61,7 @@ class FileRun {
     // Before Jest 30, these all start at once, and are only awaited in their turn.
     if (tests.some((test) => test.concurrent && test.mode !== "skip")) selection.labels?.begin(this);
     reorder(this.root, selection.order);
-    if (tests.length) this.root.children.push((this.canary = this.canaryLike(tests[0], state)));
+    if (tests.length) this.canary = this.canaryLike(tests[0], state);
   }
 
   listForEachTurn(block) {
@@ -73,24 +73,27 @@ class FileRun {
     });
   }
 
-  /** It gets the hooks that were added to the file from elsewhere. The file's own may count on their tests. */
+  /** It gets no hooks, since they would clear mocks or change other things that `afterAll` checks. */
   canaryLike(test, state) {
-    const isOwn = (hook) => /\n\s+at .*/.exec(hook.asyncError?.stack)?.[0].includes(this.file);
-    const hooks = this.root.hooks.filter((hook) => hook.type.endsWith("Each") && !isOwn(hook));
+    const parent = { ...this.root, hooks: [] };
     const fn = () => sing(this.global.expect ?? this.expect);
     const mode = state.hasFocusedTests ? "only" : undefined;
-    return { ...fresh(test), concurrent: false, failing: false, fn, mode, name: NAME, parent: { ...this.root, hooks } };
+    return { ...fresh(test), concurrent: false, failing: false, fn, mode, name: NAME, parent, status: "skip" };
   }
 
   test_start({ test }, state) {
     if (test.turnOf && !this.screen.begin(test.turnOf)) test.mode = "skip";
     selection.labels?.begin(test, this.file, titlesOf(test));
+    this.running = test;
     this.pattern ??= state.testNamePattern;
     state.testNamePattern = test === this.canary ? null : this.pattern;
   }
 
   test_fn_start({ test }) {
     if (test === this.canary) return;
+    // The canary joins only once a test runs. In a file of skipped tests, it would make `beforeAll` and `afterAll` run.
+    if (this.canary && !this.root.children.includes(this.canary)) this.root.children.push(this.canary);
+    this.watch.check(); // a hook may disarm the assertions for the length of a test
     this.snapshotsBefore = this.snapshotsWritten();
     send("started", { file: this.file, titles: titlesOf(test) });
   }
@@ -98,6 +101,15 @@ class FileRun {
   test_fn_success({ test }) {
     const written = test.concurrent ? 0 : this.snapshotsWritten() - this.snapshotsBefore;
     if (written > 0) this.notes.set(test, { written, assertions: this.expect.getState().assertionCalls });
+  }
+
+  hook_start() {
+    this.failedBeforeHook = this.running?.errors.length ? this.running : undefined;
+  }
+
+  /** A hook that erases a test's failure would have made the canary pass. */
+  hook_success({ test }) {
+    if (test && test === this.failedBeforeHook && !test.errors.length) sendCanary(true);
   }
 
   test_skip({ test }) {

@@ -102,7 +102,8 @@ function record(test, run) {
 
 function outcomeOf(test) {
   if (isTodo(test)) return !test.passed ? "xfailed" : hasABody(test) ? "xpassed" : "skipped";
-  if (!test.passed) return "failed";
+  // A test may throw after `t.skip()`. Where the harness keeps `success`, as in Node 22, that counts as a skip.
+  if (!test.passed) return test.skipped && "success" in test.root.harness && !isSubtest(test) ? "skipped" : "failed";
   return test.skipped ? "skipped" : test.expectFailure ? "xfailed" : "passed";
 }
 

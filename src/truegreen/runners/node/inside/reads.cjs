@@ -1,7 +1,7 @@
 // Notice which of the checkout's data files are opened, and by which of its source files.
 "use strict";
 const fs = require("fs");
-const path = require("path");
+const { resolve } = require("path");
 const { fileURLToPath } = require("url");
 const { isProjectFile, send, settings } = require("./channel.cjs");
 
@@ -13,6 +13,7 @@ const LOADER = /^node:internal\/modules|\/node_modules\/(@?jest|@babel|babel-|@s
 const FRAMEWORK = /\/node_modules\/(express|ejs|pug|nunjucks|eta|liquidjs|hbs|i18n)[^/]*\//;
 const DEEPEST_STACK = 40;
 const seen = new Set();
+const cwd = process.cwd.bind(process); // tests spy on it, and `resolve` would call their spy for a relative path
 
 function callers() {
   const { prepareStackTrace, stackTraceLimit } = Error;
@@ -31,7 +32,8 @@ function isInTheCheckout(file) {
 
 function note(given, flags) {
   if (typeof given === "number" || /^[wa]/.test(flags) || flags & fs.constants.O_WRONLY) return;
-  const file = path.resolve(given.href ? fileURLToPath(given.href) : String(given));
+  const name = given.href ? fileURLToPath(given.href) : String(given);
+  const file = resolve(name.startsWith("/") ? "/" : cwd(), name);
   if (!isInTheCheckout(file) || SOURCE.test(file)) return;
   const stack = callers();
   const nearest = stack.findIndex(isInTheCheckout);

@@ -4,6 +4,8 @@ const { isSettled, send, sendInstalled, sendLoaded, settle } = require("./channe
 const { NAME, Watch, sendCanary, sing } = require("./forgery.cjs");
 const selection = require("./selection.cjs");
 
+const KEEPING_MOCKS = { clearMocks: false, mockReset: false, restoreMocks: false, unstubEnvs: false, unstubGlobals: false };
+
 function extend(Base, vitest) {
   const canaries = new Map(); // by file
   const hidden = new Set(); // their ids
@@ -13,7 +15,9 @@ function extend(Base, vitest) {
     return added?.total?.() ?? added ?? 0;
   };
   const screens = new Map(); // by test, in a run that tries many faults in turn
+  const unfinished = new WeakSet(); // tests whose latest try has not come to a good end
   let watch;
+  let usualConfig;
   let writtenBefore = 0;
 
   return class extends Base {
@@ -28,7 +32,8 @@ function extend(Base, vitest) {
         noteModules();
       }
       // As skipped, it has no say in whether the file runs.
-      if (source === "collect") vitest.test.skip(NAME, () => sing(globalThis.expect ?? vitest.expect));
+      const declare = () => void vitest.test.skip(NAME, () => sing(globalThis.expect ?? vitest.expect));
+      if (source === "collect") vitest.describe.skip(NAME, declare);
     }
 
     onBeforeRunFiles(files) {
@@ -46,6 +51,8 @@ function extend(Base, vitest) {
 
     async onBeforeRunTask(test) {
       if (screens.has(test)) Object.assign(test, { mode: screens.get(test).begin(test) ? "run" : "skip", result: undefined });
+      // The file's `afterAll` may check what its last test left in the mocks.
+      if (test.name === NAME) [usualConfig, this.config] = [this.config, { ...this.config, ...KEEPING_MOCKS }];
       await super.onBeforeRunTask?.(test);
       if (test.mode === "run") selection.labels?.begin(test, test.file.filepath, titlesOf(test));
       if (test.name !== NAME && test.mode === "run") send("started", { file: test.file.filepath, titles: titlesOf(test) });
@@ -54,10 +61,13 @@ function extend(Base, vitest) {
     onBeforeTryTask(test, ...rest) {
       const returned = super.onBeforeTryTask?.(test, ...rest);
       writtenBefore = snapshotsWritten();
+      unfinished.add(test);
       return returned;
     }
 
     onAfterTryTask(test, ...rest) {
+      if (test.result.state !== "fail") unfinished.delete(test);
+      watch.check(); // a hook may disarm the assertions for the length of a test
       const written = test.concurrent ? 0 : snapshotsWritten() - writtenBefore;
       // Reading a test's own `expect` makes one, and Vitest would then look only there for `expect.assertions`.
       const assertions = (test.context._local ? test.context.expect : vitest.expect).getState().assertionCalls;
@@ -67,6 +77,8 @@ function extend(Base, vitest) {
 
     onAfterRunTask(test) {
       selection.labels?.end(test);
+      // A hook that erases a test's failure would have made the canary pass.
+      if (unfinished.delete(test) && test.result?.state === "pass" && !test.fails) sendCanary(true);
       if (screens.has(test) && test.mode === "run") {
         screens.get(test).end(test, test.result.state === "fail");
         test.result = { state: "pass" }; // the main process would take long to show each failure
@@ -74,6 +86,7 @@ function extend(Base, vitest) {
       watch.check();
       noteModules();
       if (test.name === NAME) {
+        this.config = usualConfig;
         sendCanary(test.result.state === "pass");
         test.result = { state: "skip" };
       }
@@ -89,9 +102,15 @@ function hideCanaries(runner, canaries, hidden) {
   runner.onTaskUpdate = (packs, events) => onTaskUpdate.call(runner, visible(packs), visible(events));
   runner.onCollected = (files) => {
     for (const file of files) {
-      const canary = file.tasks.find((task) => task.name === NAME);
-      file.tasks = file.tasks.filter((task) => task !== canary);
-      if (canary) canaries.set(file, canary), hidden.add(canary.id);
+      const suite = file.tasks.find((task) => task.name === NAME);
+      const canary = suite?.tasks[0];
+      file.tasks = file.tasks.filter((task) => task !== suite);
+      if (canary) {
+        // Vitest looks for hooks up to a suite that is a file. This one has none, so the canary runs none.
+        Object.assign(suite, { filepath: file.filepath, suite: undefined });
+        canaries.set(file, canary);
+        hidden.add(canary.id);
+      }
       choose(file, file.filepath);
     }
     return onCollected.call(runner, files);

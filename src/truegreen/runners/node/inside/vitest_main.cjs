@@ -1,6 +1,6 @@
 // Vitest's main process. The probe goes in as a reporter, and from there amends the configuration.
 "use strict";
-const { existsSync, writeFileSync } = require("fs");
+const { existsSync, readFileSync, writeFileSync } = require("fs");
 const path = require("path");
 const { pathToFileURL } = require("url");
 const { markDescendants, send, sendSupport, settings, told } = require("./channel.cjs");
@@ -8,7 +8,9 @@ const selection = require("./selection.cjs");
 
 const WATCHING = /^(-w|--(watch|run|ui|open|standalone)(=.*)?)$/;
 const COVERAGE = /^--(no-)?coverage(\.enabled)?(=.*)?$/;
+const BUILT_IN_REPORTER = /^(agent|basic|blob|default|dot|github-actions|hanging-process|html|json|junit|minimal|tap|tap-flat|tree|verbose)$/;
 let installation;
+let displacesReporters; // any `--reporter` takes the place of those in the configuration
 
 function attach(main) {
   const given = process.argv.slice(2);
@@ -21,7 +23,8 @@ function attach(main) {
   const options = given.slice(0, end).filter((word, at) => !isDropped(/^(true|false)$/.test(word) ? given[at - 1] : word));
   if (!selection.wantsCoverage) options.push("--coverage.enabled=false");
   if (["watch", "dev"].includes(options[0])) options[0] = "run";
-  if (!options.some((word) => /^--reporters?(=|$)/.test(word))) options.push("--reporter=default");
+  displacesReporters = !options.some((word) => /^--reporters?(=|$)/.test(word));
+  if (displacesReporters) options.push("--reporter=default");
   const reporter = entry("reporter", `export default require(${quoted(__filename)}).Reporter;`);
   process.argv.splice(2, end, ...options, "--run", `--reporter=${reporter}`);
 }
@@ -60,6 +63,7 @@ class Reporter {
       if (!config.runner && !config.browser?.enabled) config.runner = runner;
       if (selection.partial) narrow(project, vitest.projects.length === 1);
     }
+    if (displacesReporters && !selection.partial && !selection.experiment) return restoreReporters(vitest);
   }
 
   onPathsCollected(files) {
@@ -86,6 +90,29 @@ class Reporter {
     }
     if (files.length || !this.expectsFiles) send("finish"); // or else the global set-up failed
   }
+}
+
+/** A project's own reporter may decide the exit code. Vitest's built-in ones only write. */
+async function restoreReporters(vitest) {
+  const load = (name) => (vitest.import ? vitest.import(name) : vitest.runner.executeId(name));
+  for (const configured of [(await testOptionsOf(vitest))?.reporters ?? []].flat()) {
+    const [named, options = {}] = [configured].flat();
+    if (typeof named === "string" && BUILT_IN_REPORTER.test(named)) continue;
+    const reporter = typeof named === "string" ? new (await load(named)).default(options) : named;
+    if (typeof named === "string" && named.startsWith(".")) sendSupport(path.resolve(vitest.config.root, named));
+    vitest.reporters.push(reporter);
+    await reporter.onInit?.(vitest);
+  }
+}
+
+/** As the project wrote them. Vitest 5 overwrites them with those that it resolved, so there the file is read again. */
+async function testOptionsOf(vitest) {
+  const { configFile, configFileDependencies, mode, root, test } = (vitest.vite ?? vitest.server).config;
+  if (![test?.reporters].flat(2).some((named) => typeof named === "string" && named.startsWith(__dirname))) return test;
+  if (!configFileDependencies.some((file) => existsSync(file) && readFileSync(file, "utf8").includes("reporters"))) return undefined;
+  const vite = await import(pathToFileURL(require.resolve("vite", { paths: [installation] })).href);
+  const { configLoader } = vitest.config.cliOptions ?? {};
+  return (await vite.loadConfigFromFile({ command: "serve", mode }, configFile, root, "silent", undefined, configLoader))?.config.test;
 }
 
 function amend(config) {
