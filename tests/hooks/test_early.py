@@ -224,6 +224,25 @@ def test_a_broken_test_goes_back_while_the_whole_run_is_stuck_and_the_rest_needs
     assert ("test_far_away" in refusal, EARLY in refusal) == (True, False)
 
 
+@isolated
+def test_the_test_that_was_committed_with_a_line_is_tried_first(library, gate):
+    library.write("library/desk.py", "from library.rates import _for as price\n")
+    library.write("library/rates.py", "def _for(age):\n    return 25\n")
+    far = "from library.desk import price\n\ndef test_{}():\n    assert price(8) == 25\n"
+    library.write("tests/test_z.py", far.format("last"))
+    library.commit("Rates")
+    library.write_all({f"tests/test_rates_{n}.py": "import library.rates\n\ndef test_it(): pass\n" for n in range(30)})
+    library.commit("Tests that only look likelier")
+    agent = wired(library)
+    agent.has_the_whole_path = True
+    agent.start()
+    library.verify("--base", "HEAD")
+    gate.write_text("closed")
+    library.replace("library/rates.py", "25", "20")
+    refusal = agent.stop(DONE).refusal
+    assert (EARLY in refusal, "test_last" in refusal) == (True, True)
+
+
 def slow_in_javascript(repo, gate):
     needs("node", "npm")
     (modules := repo.root / "modules").mkdir()

@@ -17,6 +17,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from truegreen.engine.engine import Engine
+from truegreen.git.blame import written_with
 from truegreen.git.trees import Tree
 from truegreen.leads.parsing import parse
 from truegreen.mutation.functions import functions_in, lines_of
@@ -25,6 +26,7 @@ from truegreen.records import paths
 from truegreen.records.runs import TestResult
 
 _WAS_RED, _EDITED, _NAMES_IT, _NAMES_A_USER, _LIES_NEAR, _MAY_LOAD_IT = 1000.0, 8.0, 8.0, 2.0, 1.0, 0.1
+_WRITTEN_WITH_IT = 8.0
 _FEWEST = 12
 _FIRST_SHARE, _SECOND_SHARE = 0.08, 0.2  # of the suite's tests
 _FAR_BEHIND = 0.05  # a test with less than this part of the best score waits for the second run
@@ -115,6 +117,17 @@ def _clues(engine: Engine, tests: Sequence[TestResult]) -> Iterator[Clue]:
                 naming[name] += cases
     yield from (Clue(names[name], named) for name, named in sorted(naming.items()))
     yield from _near_by_place(engine, tests)
+    yield _written_with_it(engine, tests)
+
+
+def _written_with_it(engine: Engine, tests: Sequence[TestResult]) -> Clue:
+    """The tests that came in the same commit as a line that the change rewrites or removes."""
+    context, old_paths = engine.context, {it.path: it.renamed_from or it.path for it in engine.context.changes}
+    code = (file for file in engine.changed_files if not engine.plan.runner.looks_like_a_test(file.path))
+    lines = {old_paths[file.path]: {n for span in file.removed for n in span} for file in code if file.removed}
+    among = {test.path for test in tests}
+    found = written_with(context.repository, context.base.commit, lines, among) if context.base and lines else set()
+    return Clue(_WRITTEN_WITH_IT, [test for test in tests if (test.path, test.line) in found])
 
 
 def _near_by_place(engine: Engine, tests: Sequence[TestResult]) -> Iterator[Clue]:
