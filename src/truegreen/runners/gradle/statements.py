@@ -11,7 +11,8 @@ from functools import cached_property
 _TOKEN = re.compile(
     r"//[^\n]*|/\*.*?(?:\*/|\Z)|\"\"\".*?(?:\"\"\"|\Z)|'''.*?(?:'''|\Z)"
     r"|\"(?:\\.|\$\{[^{}\n]{0,500}\}|[^\"\\\n]){0,5000}+\"|'(?:\\.|[^'\\\n]){0,5000}+'"
-    r"|(?<=~)\s?/(?:\\.|[^/\\\n]){1,500}+/|\w+|[^\S\n]+|.",
+    r"|(?<=~)\s?/(?:\\.|[^/\\\n]){1,500}+/|\w+|[^\S\n]+"
+    r"|\\[\"']|\$\{[^{}\n]{0,500}\}|.",  # what is left of a string that never ends starts no other
     re.S,
 )
 _GOES_ON, _CONTINUES = {*",=+&|?:.\\"}, {*".?:{&|", "else", "catch", "finally"}
