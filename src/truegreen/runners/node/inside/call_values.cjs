@@ -6,6 +6,7 @@ const { inspect, types } = require("util");
 const MOST_VALUES = 1000;
 const LONGEST_TEXT = 5000;
 const DEEPEST = 8;
+const wellFormed = (text) => text.replace(/\p{Surrogate}/gu, "\ufffd");
 
 class Originals {
   values = [undefined];
@@ -19,7 +20,7 @@ class Originals {
     this.room--;
     if (value === null || typeof value === "boolean") return value;
     if (typeof value === "number" && Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
-    if (typeof value === "string" && value.length <= LONGEST_TEXT && Buffer.from(value).toString() === value) return value;
+    if (typeof value === "string" && value.length <= LONGEST_TEXT && wellFormed(value) === value) return value;
     const ref = this.asAnswer ? 0 : this.values.push(value) - 1;
     const [kind, keys, items] = opened(value);
     if (!kind || depth > DEEPEST || items.length > this.room) return { kind: "opaque", ref, text: this.text(value) };
@@ -31,7 +32,7 @@ class Originals {
     if (typeof value === "function") return "<function>";
     const isPlain = typeof value !== "object" || types.isDate(value) || types.isRegExp(value);
     if (!isPlain && (!this.asAnswer || types.isNativeError(value))) return `<${value.constructor?.name ?? "object"}>`;
-    return Buffer.from(inspect(value, { breakLength: Infinity, depth: 4 }).slice(0, LONGEST_TEXT)).toString();
+    return wellFormed(inspect(value, { breakLength: Infinity, depth: 4 }).slice(0, LONGEST_TEXT));
   }
 
   /** `copy` makes the copy of a value that was not opened. */
@@ -80,4 +81,4 @@ function copied(value, copies, depth = 0) {
   return copy;
 }
 
-module.exports = { Originals, copied };
+module.exports = { Originals, copied, wellFormed };

@@ -7,7 +7,7 @@
 const { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } = require("fs");
 const { inspect, types } = require("util");
 const vm = require("vm");
-const { Originals, copied } = require("./call_values.cjs");
+const { Originals, copied, wellFormed } = require("./call_values.cjs");
 const channel = require("./channel.cjs");
 const { watch } = require(process.versions.bun ? "./bun_effects.cjs" : "./call_effects.cjs");
 
@@ -178,7 +178,7 @@ function reachesOut(seen) {
 }
 
 function answerOf({ threw, error, value, printed }) {
-  const text = (told) => Buffer.from(String(told).slice(0, LONGEST_TEXT)).toString();
+  const text = (told) => wellFormed(String(told).slice(0, LONGEST_TEXT));
   if (threw) return { outcome: "raised", value: text(error?.name ?? typeof error), message: text(error?.message ?? "") };
   if (!types.isPromise(value)) return { outcome: "returned", value: new Originals(true).describe(value), printed: text(printed) };
   const [, kind, message] = /^<rejected> (\w*):? ?(.*)/.exec(inPromise(value)) ?? [];
