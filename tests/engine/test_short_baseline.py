@@ -40,16 +40,43 @@ def files_at_the_base(report):
     return {test["path"] for test in report.run("baseline")["tests"] if test["outcome"] != "deselected"}
 
 
-def test_only_the_tests_that_enter_a_changed_function_run_at_the_base(project):
+def test_only_the_tests_that_enter_changed_code_run_at_the_base(project):
     cap_the_fine(project)
     project.write("README.md", "Fines have a cap.\n")
     report = project.verify()
     assert (report.outcome, report.roles) == (("pass",), ["claim", "baseline", "pinned", "control"])
     assert files_at_the_base(report) == {TESTS}
-    assert report.run("pinned")["entered"] == report.run("baseline")["chosen"]["tests"]
-    assert "baseline, shortened: 4 passed" in project.truegreen("show", "--tests").stdout
+    assert report.run("pinned")["entered"] == [f"{TESTS}::test_fines[{row}]" for row in ("22-175", "31-400")]
+    assert "baseline, shortened: 3 passed" in project.truegreen("show", "--tests").stdout
     whole = project.verify("--fresh")
     assert (whole.run("baseline")["chosen"], whole["findings"]) == (None, report["findings"])
+
+
+def test_a_test_that_misses_the_changed_branch_does_not_run_at_the_base(project):
+    project.write("library/rates.py", "def rate(age):\n    if age < 12:\n        return 5\n    return 25\n")
+    for name, age in (("child", 8), ("adult", 30)):
+        test = f"from library.rates import rate\n\ndef test_it():\n    assert rate({age}) > 0\n"
+        project.write(f"tests/test_{name}.py", test)
+    project.mark_base()
+    project.replace("library/rates.py", "return 5", "return 4")
+    project.append("tests/test_child.py", "\ndef test_rate():\n    assert rate(8) == 4\n")
+    report = project.verify()
+    assert (report.outcome, files_at_the_base(report)) == (("pass",), {"tests/test_child.py"})
+
+
+def test_a_function_that_only_lost_lines_is_checked_by_any_test_that_enters_it(project):
+    project.write(
+        "library/rates.py", "def rate(age):\n    if age < 12:\n        age += 1\n        print(age)\n    return 25\n"
+    )
+    project.write("library/desk.py", "from library.rates import rate as price\n")
+    project.write(
+        "tests/test_desk.py", "from library.desk import price\n\ndef test_it():\n    assert price(30) == 25\n"
+    )
+    project.mark_base()
+    project.replace("library/rates.py", "        age += 1\n", "")
+    project.append(TESTS, "\n\ndef test_nothing_due():\n    assert fine(0, 21) == 0\n")
+    [function] = project.verify()["suites"][0]["checking"]["functions"]
+    assert (function["ran"], function["faults"][0]["noticed_by"]) == (True, "tests/test_desk.py::test_it")
 
 
 def test_tests_that_were_left_out_are_not_taken_for_new_ones(project):

@@ -1,4 +1,4 @@
-"""Run `pinned` with a probe at the entrance of each changed function, to see which of the old tests meet the change.
+"""Run `pinned` with a probe at each entrance to the changed code, to see which of the old tests meet the change.
 
 The others need not run at the base (`verifier/experiments/short_baseline.py`), nor meet a planted fault. The probes
 grant no pass: a test that the change left alone also has to pass in head's own run, and one that it edited is run again
@@ -42,7 +42,7 @@ class WatchedEntrances:
 
     @cached_property
     def may_show_everything(self) -> bool:
-        """Whether a test that enters no changed function may turn out to have met nothing of the change."""
+        """Whether a test that passes no entrance may turn out to have met nothing of the change."""
         unseen = (path for path in self._in_doubt if path in self._base or not self._files[path])
         return any(each and each.sites for each in self._files.values()) and all(map(self._is_prose, unseen))
 

@@ -1,13 +1,14 @@
-"""Find the functions that a test has to enter before two versions of a file can behave differently.
+"""Find the statements that a test has to reach before two versions of a file can behave differently.
 
     LOAN_DAYS = 21                 LOAN_DAYS = 21
-    def fine(days):                def fine(days):               an entrance
-        return 25 * days               return rate() * days
-                                   def rate():                   an entrance
-                                       return 30
+    def fine(days):                def fine(days):
+        if days > LOAN_DAYS:           if days > LOAN_DAYS:
+            return 25 * days               return rate() * days      an entrance (`partings.py`)
+                                   def rate():
+                                       return 30                     an entrance
 
-A test that enters neither function runs the same code in both versions. That would not be so had `LOAN_DAYS` changed,
-since any test may read it. This is stricter than `changes.py`: it goes by text, and whatever is in doubt is a change.
+A test that reaches neither runs the same code in both versions. That would not be so had `LOAN_DAYS` changed, since any
+test may read it. This is stricter than `changes.py`: it goes by text, and whatever is in doubt is a change.
 """
 
 import itertools
@@ -19,6 +20,7 @@ from typing import TYPE_CHECKING
 
 from truegreen.mutation import probes
 from truegreen.mutation.language import descendants, text_of
+from truegreen.mutation.partings import partings
 from truegreen.mutation.source import Function, Source, Statement, is_a_leaf
 
 if TYPE_CHECKING:
@@ -39,14 +41,19 @@ class Entrances:
         """`is_in_use` knows the names in the other files, which may ask whether this one has a constant."""
         self._new, self._old, self._is_in_use = new, old or Source(new.path, b"", new.language), is_in_use
         known = _in_turn(self._old)
-        self.functions = [each for key, each in _in_turn(new).items() if key not in known]
-        self.sites: list[probes.Site] = [(each, entry) for each in self.functions if (entry := _first(each))]
+        pairs = ((function, known.get(place)) for place, function in _in_turn(new).items())
+        self._ways_in = {
+            function: (before and partings(function, before)) or _first(function)
+            for function, before in pairs
+            if not before or _own_text(before) != _own_text(function)
+        }
+        self.sites: list[probes.Site] = [(each, entry) for each, entries in self._ways_in.items() for entry in entries]
 
     @property
     def are_the_only_way_in(self) -> bool:
         """Outside these functions, the file only gained names that its old code does not use."""
         new, old = self._new, self._old
-        if new.root.has_error or old.root.has_error or len(self.sites) < len(self.functions):
+        if new.root.has_error or old.root.has_error or not all(self._ways_in.values()):
             return False
         if Counter(each.name for each in old.functions) - Counter(each.name for each in new.functions):
             return False
@@ -95,19 +102,19 @@ class Entrances:
         return bool(functions or (is_a_constant and not self._is_in_use(name)))
 
 
-def _first(function: Function) -> Statement | None:
+def _first(function: Function) -> list[Statement]:
     """Unlike `probes.entry`, this is never after an import, nor in a branch of a `try`."""
     body, language = function.body, function.source.language
     code = body.named_children if body.type in language.blocks else [body]
     node = next((each for each in code if not _is_for_readers(each, function.source)), None)
     first = node and Statement(node, 0, (), ())
-    return first if first and probes.can_be_probed(function, first) else None
+    return [first] if first and probes.can_be_probed(function, first) else []
 
 
-def _in_turn(source: Source) -> dict[tuple[str, int, bytes], Function]:
-    """Each by its name, its place among its namesakes, and its text."""
+def _in_turn(source: Source) -> dict[tuple[str, int], Function]:
+    """Each by its name, and its place among its namesakes."""
     places: dict[str, Iterator[int]] = defaultdict(itertools.count)
-    return {(each.name, next(places[each.name]), _own_text(each)): each for each in source.functions}
+    return {(each.name, next(places[each.name])): each for each in source.functions}
 
 
 def _own_text(function: Function) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -89,6 +90,10 @@ class Language(ABC):
     def is_idle(self, statement: "Node") -> bool:
         """Whether it does nothing that a test could check, as an import or a docstring."""
         return False
+
+    def hoisted(self, nodes: Iterable["Node"]) -> Counter[tuple[str, str]] | None:
+        """The names that a function's nodes may declare even if they never run, each with how. "" is every name."""
+        return None
 
     def is_product(self, function: "Function") -> bool:
         """False for a test, or a helper of tests, that stands in a source file."""

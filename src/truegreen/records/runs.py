@@ -266,8 +266,8 @@ class Run(Observation, frozen=True, kw_only=True):
     unavailable: tuple[str, ...] = ()  # submodules and LFS files that this clone does not have
     made: tuple[str, ...] = ()  # ignored files and folders of the user's that the run itself wrote in its checkout
     unmade: tuple[str, ...] = ()  # those that the project's own command for them failed to build
-    # Only where changed functions had a probe at their entrance: the tests that entered one, by id. `SHARED` is among
-    # them if one was entered outside any test. See `engine/entrances.py`.
+    # Only where the changed code had a probe at each entrance: the tests that passed one, by id. `SHARED` is among
+    # them if one was passed outside any test. See `engine/entrances.py`.
     entered: tuple[str, ...] | None = None
     reused: bool = False
     sealed: str = ""  # for held-out tests, whose run shows counts only: the ledger's key to the whole of it

@@ -72,7 +72,7 @@ def test_table(report: Report) -> Iterator[str]:
         hidden = [run for run in report.runs if (run.suite, run.role) == (suite.name, "held_out") and run.tests]
         yield from _rows(runs, [run.role for run in runs])
         if any(run.is_a_short_baseline for run in runs):
-            yield from ("", "The base did not run the tests that pass in pinned and enter no changed function.")
+            yield from ("", "The base did not run the tests that pass in pinned and meet no changed code.")
         yield from _rows(hidden, ["base", "head", "head again"][: len(hidden)], "held-out test")
 
 

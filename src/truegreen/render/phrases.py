@@ -227,7 +227,7 @@ def _answer(report: Report, suite: SuiteFacts, role: Role, run: Run | None) -> s
     if run and run.finished and run.exit_code and not run.failures:
         return f"{counts_in_words(run.counts)}; the command {describe_ending(run.ending)}"
     if run and run.is_a_short_baseline:
-        return f"{run.counts.passed} passed, 0 failed; the others enter no changed function, and were not run"
+        return f"{run.counts.passed} passed, 0 failed; the others meet no changed code, and were not run"
     if run:
         return counts_in_words(run.counts) + ("" if run.finished else f"; unfinished, {describe_ending(run.ending)}")
     if report.base is None:

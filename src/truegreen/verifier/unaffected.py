@@ -15,7 +15,7 @@ _AROUND_TESTS = re.compile(r"""(#|//|/?\*|import |from |class |describe\(|suite\
 
 
 def unaffected_tests(engine: Engine, view: SuiteView) -> set[str]:
-    """By id. They passed in `pinned` without entering a changed function, and head has them as they were."""
+    """By id. They passed in `pinned` without entering changed code, and head has them as they were."""
     pinned = view.pinned
     if not (pinned and view.head_run) or pinned.entered is None or SHARED in pinned.entered or pinned.reused:
         return set()

@@ -19,6 +19,7 @@ from truegreen.leads import BaseTest, SourceChange, find_leads
 from truegreen.leads.parsing import parse
 from truegreen.mutation import faults, language, probes, switches
 from truegreen.mutation.changes import changed_code
+from truegreen.mutation.entrances import Entrances
 from truegreen.mutation.functions import functions_in
 from truegreen.mutation.source import Source
 from truegreen.neighbours.values import Question
@@ -186,6 +187,8 @@ def mutation(path, data, _folder):
     if not (source := Source.of(path, data)):
         return
     changed_code({source: Source.of(path, data[: len(data) // 2])})
+    for old in (data[: len(data) // 2], data.replace(b"1", b"2"), data.replace(b"return", b"")):
+        _ = Entrances(source, Source.of(path, old), bool).are_the_only_way_in
     list(source.language.declared_tests(source))
     list(source.language.focus_marks(source))
     sites = [(function, statement) for function in source.functions for statement in function.statements]

@@ -9,7 +9,8 @@ sent elsewhere to run. A fault in TypeScript keeps the function's inferred type,
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from truegreen.mutation.language import (
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _HITS = "TRUEGREEN_HITS"
+_DEEPEST = 100
 _CASES = ("switch_case", "switch_default")
 _LOOPS = ("for_statement", "for_in_statement", "while_statement", "do_statement", "with_statement")
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
@@ -89,6 +91,9 @@ class JavaScript(Language):
             values = filter(None, (each.child_by_field_name("value") for each in statement.named_children))
             return all(value.type in _FUNCTIONS or _IMPORTS.fullmatch(text_of(value)) for value in values)
         return statement.type in _IDLE or _is_a_directive(statement)
+
+    def hoisted(self, nodes: Iterable["Node"]) -> Counter[tuple[str, str]]:
+        return Counter(declared for node in nodes for declared in _declared_by(node))
 
     def is_product(self, function: Function) -> bool:
         if b"import.meta.vitest" not in function.source.content:
@@ -180,6 +185,17 @@ class JavaScript(Language):
 
 def _code_in(node: "Node | None") -> list["Node"]:
     return [each for each in node.named_children if each.type != "comment"] if node else []
+
+
+def _declared_by(node: "Node") -> Iterator[tuple[str, str]]:
+    """Every word of a pattern, with the keyword, the pattern and how deep it stands."""
+    if node.type.endswith(("_declarator", "_declaration", "for_in_statement")):
+        pattern = text_of(node.child_by_field_name("name") or node.child_by_field_name("left"))
+        statement = node.parent if node.type == "variable_declarator" and node.parent else node
+        keyword, depth, holder = text_of(statement.child_by_field_name("kind")) or statement.type, 0, node.parent
+        while holder and depth < _DEEPEST:
+            depth, holder = depth + 1, holder.parent
+        yield from ((word, f"{keyword} {pattern} {depth}") for word in re.findall(r"[\w$]+", pattern))
 
 
 def _expression_of(statement: "Node") -> "Node | None":

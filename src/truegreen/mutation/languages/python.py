@@ -1,7 +1,8 @@
 """Probes and faults in Python. The runner's plugin names the running test in `sys` and, for children, in a variable."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from truegreen.mutation.language import (
@@ -46,6 +47,14 @@ _IDLE = (
     *("import_statement", "import_from_statement", "pass_statement", "global_statement", "nonlocal_statement"),
     *("function_definition", "decorated_definition", "class_definition", "try_statement", "case_clause"),
 )
+_BINDS = {  # with the field that holds the names
+    **dict.fromkeys(("assignment", "augmented_assignment", "for_statement", "type_alias_statement"), "left"),
+    **dict.fromkeys(("named_expression", "function_definition", "class_definition"), "name"),
+}
+_MAY_BIND_ANY_WORD = (
+    *("import_statement", "import_from_statement", "global_statement", "nonlocal_statement", "delete_statement"),
+    *("as_pattern_target", "case_pattern"),
+)
 _DECLARES_ONLY = re.compile(r"@[\w.]*(abstract\w+|overload)\b")
 
 
@@ -61,6 +70,9 @@ class Python(Language):
 
     def is_idle(self, statement: "Node") -> bool:
         return statement.type in _IDLE or _is_docstring(statement) or text_of(statement) == "..."
+
+    def hoisted(self, nodes: Iterable["Node"]) -> Counter[tuple[str, str]]:
+        return Counter({bound for node in nodes for bound in _bound_by(node)})
 
     def is_product(self, function: Function) -> bool:
         return not _DECLARES_ONLY.search(_decorators(function.node)) and not function.short_name.startswith("test_")
@@ -99,7 +111,7 @@ class Python(Language):
             return _before_a_value(value, hit)
         if field := _EVALUATED_FIRST.get(statement.type):
             first = statement.child_by_field_name(field)
-            return _before_a_value(first, hit) if first else []
+            return _before_a_value(first, hit) if first and first.type != "list_splat" else []
         if function.node.type == "lambda":
             return _before_a_value(statement, hit)
         return [_statement_before(statement, hit, function.source)]
@@ -139,6 +151,18 @@ class Python(Language):
 
 def _code_in(block: "Node") -> Iterator["Node"]:
     return (each for each in block.named_children if each.type != "comment")
+
+
+def _bound_by(node: "Node") -> Iterator[tuple[str, str]]:
+    if node.type in _MAY_BIND_ANY_WORD:
+        yield from ((word, text_of(node)) for word in re.findall(r"\w+", text_of(node)))
+    if node.type == "yield":
+        yield "", "yield"
+    waiting = [node.child_by_field_name(_BINDS[node.type])] if node.type in _BINDS else []
+    while waiting:
+        if (target := waiting.pop()) and target.type not in ("attribute", "subscript"):
+            yield from [(text_of(target), "local")] if target.type == "identifier" else []
+            waiting += target.named_children
 
 
 def _is_docstring(statement: "Node") -> bool:

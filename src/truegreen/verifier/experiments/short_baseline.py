@@ -1,11 +1,11 @@
 """Spare most of the base's run, where `pinned` has shown which tests the change can affect.
 
-`baseline` and `pinned` have the same tests. If the change lies only in functions, a test that enters none of them runs
-the same code in both (`engine/entrances.py`). If it passed, the base need not run it:
+`baseline` and `pinned` have the same tests. If the change lies only in functions, a test that gets to no changed line
+runs the same code in both (`engine/entrances.py`). If it passed, the base need not run it:
 
     in pinned                                     at the base
     test_total passed, and entered nothing        not run, and taken as passed (`rules/suite.py`)
-    test_fine passed, and entered `fine`          run
+    test_fine passed, and entered changed code    run
     test_export failed, or was skipped            run
 
 That is enough only if none of them fails there. A test that turned green, like a lead, sets off rules that need the
