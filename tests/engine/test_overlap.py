@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from kit import compiled
 from kit.environments import set_containment
 from kit.library import FINES, RED, TESTS, fix
 from kit.repo import TRUEGREEN
@@ -110,6 +111,21 @@ def test_faults_are_planted_while_heads_run_goes_on_if_only_code_changed(library
     assert {fault["outcome"] for fault in functions[0][0]["faults"]} == {"noticed", "unnoticed"}
 
 
+@pytest.mark.slow
+def test_faults_in_go_have_the_same_outcomes_beside_heads_run(repo):
+    compiled.fix(compiled.with_go(repo), "price.go")
+    set_containment(repo, True)
+    slow = 'package a\n\nimport ("testing"; "time")\n\nfunc TestSlow(t *testing.T) { time.Sleep(4 * time.Second) }\n'
+    repo.write("a/a_test.go", slow)
+    repo.mark_base()
+    repo.verify("--base", "HEAD")
+    repo.replace("price.go", "* 9 / 10", "* 90 / 100")
+    foreseen = repo.verify()["suites"][0]["checking"]["functions"]
+    assert list(repo.home.glob("work/*/1.lock"))  # though no whole run needed a second checkout
+    assert foreseen == repo.verify("--fresh")["suites"][0]["checking"]["functions"]
+    assert foreseen[0]["faults"][0]["outcome"] == "noticed"
+
+
 @pytest.fixture
 def server():
     """A port that only a run in the queue can reach."""
@@ -160,6 +176,23 @@ def test_a_bent_test_that_returns_early_in_isolation_is_still_caught(library, se
     library.replace(FINES, "150 +", "100 +")
     library.replace("tests/test_saving.py", "175", "125")
     assert library.verify().outcome == ("review", "goalposts.behaviour_changed")
+
+
+@pytest.mark.parametrize("edits_a_test", [False, True])
+def test_a_line_that_only_a_test_with_a_server_runs_is_not_said_to_be_untested(library, server, edits_a_test):
+    set_containment(library, True)
+    with_many_test_files(library)
+    fix(library)
+    library.write("library/rates.py", "def rate():\n    return 25\n")
+    saving = USES_THE_SERVER.replace("fines import fine", "rates import rate").replace("fine(22, 21)", "rate()")
+    library.write("tests/test_saving.py", saving.format(port=server, otherwise="return", cents=25))
+    library.write("tests/test_slow.py", "def test_slow():\n    __import__('time').sleep(2)\n")
+    library.mark_base()
+    library.verify("--base", "HEAD")
+    library.replace("library/rates.py", "25", "5 * 5")
+    if edits_a_test:
+        library.append("tests/test_saving.py", "\ndef test_other():\n    assert rate\n")
+    assert [each["ran"] for each in library.verify()["suites"][0]["checking"]["functions"]] == [True]
 
 
 def test_a_test_that_needs_both_a_server_and_an_earlier_test_is_not_blamed(library, server):

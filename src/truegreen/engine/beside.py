@@ -11,7 +11,7 @@ from truegreen.process.slots import Slot, take_slot
 from truegreen.records.progress import Listener, Progress, Status
 
 Result = TypeVar("Result")
-_TICK_SECONDS = 0.2
+_TICK_SECONDS, _PAUSE_SECONDS = 0.2, 0.05
 
 
 class _Abandoned(BaseException):
@@ -22,13 +22,13 @@ class Beside(Generic[Result]):
     """Only a help: what it does not deliver, the caller does itself. `work` must not use the caller's ledger."""
 
     def __init__(
-        self, work: Callable[[Slot, Listener], Result], folder: Path, slot: int, *, delay_seconds: float = 0.0
+        self, work: Callable[[Slot, Listener], Result], folder: Path, slot: int, may_begin: Callable[[], bool]
     ) -> None:
         self.has_begun = False
         self._result: Result | None = None
         self._status: Status | None = None
         self._is_abandoned = threading.Event()
-        self._thread = threading.Thread(target=self._work, args=[work, folder, slot, delay_seconds])
+        self._thread = threading.Thread(target=self._work, args=[work, folder, slot, may_begin])
         self._thread.start()
 
     @property
@@ -55,9 +55,12 @@ class Beside(Generic[Result]):
         self._is_abandoned.set()
         self._thread.join()
 
-    def _work(self, work: Callable[[Slot, Listener], Result], folder: Path, number: int, delay_seconds: float) -> None:
-        if self._is_abandoned.wait(delay_seconds):
-            return
+    def _work(
+        self, work: Callable[[Slot, Listener], Result], folder: Path, number: int, may_begin: Callable[[], bool]
+    ) -> None:
+        while not may_begin():
+            if self._is_abandoned.wait(_PAUSE_SECONDS):
+                return
         try:
             with take_slot(folder, first=number, waiting=self._stop_if_abandoned) as slot:
                 self.has_begun = True

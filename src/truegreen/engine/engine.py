@@ -6,6 +6,8 @@ import dataclasses
 import functools
 import itertools
 import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -41,6 +43,7 @@ class Engine:
         self._slot: Slot | None = None
         self._is_a_lane = False  # of another engine, beside which it works
         self._beside: list[Beside[Any]] = []
+        self._queue_is_lent = threading.Event()  # to the lanes
 
     def run(self, spec: RunSpec, *, fresh: bool = False) -> Run:
         """With `fresh`, only a run of this verification will do."""
@@ -105,23 +108,41 @@ class Engine:
 
     @property
     def has_a_second_lane(self) -> bool:
-        """Whether short, isolated runs are worth making in a second checkout."""
-        compiles = self.plan.runner.capabilities.compiles or self.plan.terms.build
-        is_safe = self.can_isolate or self.plan.terms.parallel
-        return CORES > 1 and is_safe and not compiles and not self._is_a_lane
+        """Whether short, isolated runs are worth sharing with a second checkout, which would need its own builds."""
+        return self._has_a_spare_core and not (self.plan.runner.capabilities.compiles or self.plan.terms.build)
+
+    @property
+    def _has_a_spare_core(self) -> bool:
+        return CORES > 1 and bool(self.can_isolate or self.plan.terms.parallel)
 
     def in_the_second_lane(self, work: Callable[["Engine"], Result], *, delay_seconds: float = 0.0) -> Beside[Result]:
-        """Start work with an engine of its own, which isolates every run, and has checkouts but no run cache."""
+        """Start work with an engine of its own, which isolates every run, and has checkouts but no run cache.
+
+        That engine's own second lane is the queue, while this one waits in `lending_the_queue`.
+        """
         self.environments.of(self.context.head)  # resolving it may use the ledger, which is this thread's
 
         def in_slot(slot: Slot, listener: Listener) -> Result:
             lane = copy.copy(self)
             lane.context = dataclasses.replace(self.context, request=dataclasses.replace(request, listener=listener))
-            lane._slot, lane._is_a_lane = slot, True
-            return work(lane)
+            lane._slot, lane._is_a_lane, lane._beside = slot, True, []
+            try:
+                return work(lane)
+            finally:
+                lane.stop_what_runs_beside()
 
         request = self.context.request
-        return self._start(in_slot, 1, delay_seconds)
+        if self._is_a_lane:
+            return self._start(in_slot, 0, self._queue_is_lent.is_set)
+        return self._start(in_slot, 1, _after(delay_seconds))
+
+    @contextlib.contextmanager
+    def lending_the_queue(self) -> Iterator[None]:
+        self._queue_is_lent.set()
+        try:
+            yield
+        finally:
+            self._queue_is_lent.clear()
 
     @property
     def bears_isolation(self) -> bool:
@@ -139,7 +160,7 @@ class Engine:
     @property
     def may_try_beside(self) -> bool:
         """Whether short runs may go beside the queue's. None may while hidden tests lie in a checkout."""
-        return self.has_a_second_lane and self.may_overlap and not self.plan.terms.held_out
+        return self._has_a_spare_core and self.may_overlap and not self.plan.terms.held_out
 
     def run_beside(self, job: Callable[["PreparedCheckout"], Run], slot: int) -> Beside[Run]:
         """Start runs that bypass the queue and the run cache. They are isolated, unless the contract sees no need."""
@@ -150,7 +171,7 @@ class Engine:
             checkout = self._checkout_in(own, listener)
             return job(dataclasses.replace(checkout, isolates_every_run=not self.plan.terms.parallel))
 
-        return self._start(in_slot, slot, self.head_start)
+        return self._start(in_slot, slot, _after(self.head_start))
 
     @property
     def patience(self) -> float:
@@ -182,8 +203,10 @@ class Engine:
         sources = (path for path in files if path.endswith(runner.source_suffixes))
         return [p for p in sources if runner.looks_like_a_test(p) or any(map(has_a_test_name, paths.ancestors(p)))]
 
-    def _start(self, work: Callable[[Slot, Listener], Result], slot: int, delay_seconds: float) -> Beside[Result]:
-        self._beside.append(Beside(work, self.context.repository.work_folder, slot, delay_seconds=delay_seconds))
+    def _start(
+        self, work: Callable[[Slot, Listener], Result], slot: int, may_begin: Callable[[], bool]
+    ) -> Beside[Result]:
+        self._beside.append(Beside(work, self.context.repository.work_folder, slot, may_begin))
         return self._beside[-1]
 
     def keep(self, spec: RunSpec, run: Run) -> Run:
@@ -208,3 +231,8 @@ class Engine:
         from truegreen.engine.checkout import PreparedCheckout  # a stop that recalls its runs does without it
 
         return PreparedCheckout(self.context, self.plan, self.environments.of, slot, listener, self._is_a_lane)
+
+
+def _after(seconds: float) -> Callable[[], bool]:
+    start = time.monotonic() + seconds
+    return lambda: time.monotonic() >= start

@@ -4,7 +4,8 @@ The probes only watch, so in the queue this run keeps the network that head's ow
 It gives no verdict, and is not recorded.
 """
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +33,7 @@ class Probed(NamedTuple):
     disturbed: list[TestResult]
 
 
-def run_with_probes(
+def _run_in_a_checkout(
     engine: Engine, combination: Combination, sites: Sequence[Site], tests: Sequence[TestResult]
 ) -> Probed:
     """The tests are expected to pass."""
@@ -41,6 +42,20 @@ def run_with_probes(
         run, labels = probed_run(checkout, RunSpec(combination, "reach", timeout_seconds=limit), sites, tests)
     results = Results(run.tests)
     return Probed(run, labels, [test for test in tests if not results.passes(test)])
+
+
+def begin_with_probes(
+    engine: Engine, combination: Combination, sites: Sequence[Site], tests: Sequence[TestResult]
+) -> Callable[[], Probed]:
+    """In the second lane. The answer waits for it, and makes it again in the queue if isolation disturbs a test."""
+    run = functools.partial(_run_in_a_checkout, combination=combination, sites=sites, tests=tests)
+    beside = engine.in_the_second_lane(run) if engine.may_try_beside else None
+
+    def finish() -> Probed:
+        probed = beside and beside.result(engine.context.request.listener, engine.patience)
+        return probed if probed and not probed.disturbed else run(engine)
+
+    return finish
 
 
 def hits_file(checkout: PreparedCheckout) -> Path:
@@ -90,7 +105,7 @@ class Reach:
     def measure(
         self, engine: Engine, combination: Combination, sites: Sequence[Site], tests: Sequence[TestResult]
     ) -> "Reach":
-        return self.add(engine, run_with_probes(engine, combination, sites, tests))
+        return self.add(engine, _run_in_a_checkout(engine, combination, sites, tests))
 
     def add(self, engine: Engine, probed: Probed) -> "Reach":
         run, labels = probed.run, probed.labels

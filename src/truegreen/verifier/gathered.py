@@ -28,6 +28,20 @@ class HeldOutFolder(NamedTuple):
 
 
 @dataclass
+class BesideHead:
+    """What `experiments/beside_head.py` has started."""
+
+    runs: dict[tuple[str, ...], Beside[Run]] = field(default_factory=dict)
+    short_baseline: "ShortBaseline | None" = None
+    probes_pinned: bool = False
+    needs_the_whole_baseline: bool = False  # since a short one did not hold
+
+    def close(self) -> None:
+        for run in self.runs.values():
+            run.close()
+
+
+@dataclass
 class Gathered:
     facts: Facts  # of the verification as a whole
     suite: SuiteFacts
@@ -35,10 +49,7 @@ class Gathered:
     baseline: Combination  # the base's code and tests
     held_out: HeldOutFolder | None
     runs: list[Run] = field(default_factory=list)
-    beside: dict[tuple[str, ...], Beside[Run]] = field(default_factory=dict)  # see `experiments/beside_head.py`
-    short_baseline: "ShortBaseline | None" = None  # likewise
-    probes_pinned: bool = False  # likewise
-    needs_the_whole_baseline: bool = False  # since a short one did not hold
+    beside: BesideHead = field(default_factory=BesideHead)
     begun: "Reaching | None" = None  # by `checking.start_to_see_what_runs`
     neighbours: Callable[[], Neighbours] | None = None  # waits for that experiment
     sides: Sides = field(init=False)  # set by `crossing.split_the_change`

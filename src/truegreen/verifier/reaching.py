@@ -6,15 +6,15 @@ The tests run with probes in stages, and the next stage is made only if someone 
 2. The tests that are near the change: those in changed files, and those that name a changed function.
 3. The rest of those that may load a changed file.
 
-Old tests that entered no changed function in `pinned` (`unaffected.py`) are left out, unless no other test enters some
+Old tests that reached no changed code in `pinned` (`unaffected.py`) are left out, unless no other test enters some
 function. That is worth being sure of, and a new function's file may be one that no test runs at all.
 """
 
-from collections.abc import Container, Sequence
+import re
+from collections.abc import Callable, Container, Iterable, Sequence
 
-from truegreen.engine.beside import Beside
 from truegreen.engine.engine import Engine
-from truegreen.engine.reach import Probed, run_with_probes
+from truegreen.engine.reach import Probed, begin_with_probes
 from truegreen.mutation import probes
 from truegreen.mutation.changes import FunctionChange
 from truegreen.mutation.source import Statement
@@ -24,7 +24,8 @@ from truegreen.runners.scripts import uses_containers
 from truegreen.verifier.change import ChangeUnderTest
 
 _MOST_PROBED_FUNCTIONS = 2000
-_MANY_TESTS, _FEW_FUNCTIONS = 150, 8
+_MANY_TESTS, _FEW_FUNCTIONS, _MOST_TESTS_READ = 150, 8, 1000
+_RETURNS_EARLY = re.compile(r"(?m)\breturn[ \t]{0,9}(?:[;}#]|//|\r?$)")
 
 
 class Reaching:
@@ -38,25 +39,47 @@ class Reaching:
         self.sites = {each: sites for each in probed if (sites := _sites_of(each))}
         self.is_compiled = any(each.function.source.language.is_compiled for each in probed)
         tests = change.tests_that_may_load({each.function.source.path for each in self.sites})
-        self._unlikely = [test for test in tests if test.id in unaffected]
-        self._stages = [stage for stage in self._in_stages([t for t in tests if t.id not in unaffected]) if stage]
-        self._first: Beside[Probed] | None = None
+        if any(each.old and not set(sites) <= set(each.statements) for each, sites in self.sites.items()):
+            unaffected = ()  # a function that only lost lines is judged by all the tests that enter it
+        spared = [test for test in tests if test.id in unaffected]
+        left_out = {test.id for test in spared} - {test.id for test in self._that_call_one(spared)}
+        self._unlikely = [test for test in spared if test.id in left_out]
+        self._stages = [stage for stage in self._in_stages([t for t in tests if t.id not in left_out]) if stage]
+        self._first: Callable[[], Probed] | None = None
 
     def begin_beside(self) -> None:
-        """Make the first stage in the second lane. It is made again in the queue if isolation disturbs a test."""
         if self._stages:
-            given = self._change.head, self._all_sites(), self._stages[0]
-            self._first = self._engine.in_the_second_lane(lambda lane: run_with_probes(lane, *given))
+            self._first = begin_with_probes(self._engine, self._change.head, self._all_sites(), self._stages[0])
 
     def until_all_has_run(self) -> None:
-        while not all(self._reach.ran(site) for change in self.sites for site in self.built(change)) and self.widen():
+        was_isolated = self._first is not None
+        while not self._all_has_run() and self.widen():
             pass
+        if was_isolated and (tests := self.may_have_left_early()):
+            self._stages.insert(0, tests)
+            self.widen()
         for is_near in (True, False):
             idle = (each for each in self.sites if not self._is_entered(each) and (is_near or each.old is None))
             tests = [test for test in self._unlikely if (test.path in self._change.near_files) == is_near]
             if tests and any(idle):
                 self._stages.append(tests)
                 self.widen()
+
+    def may_have_left_early(self) -> list[TestResult]:
+        """In isolation, a test may pass by returning when it finds no server. That matters if some line never ran."""
+        tests = () if self._all_has_run() else self._near(self._reach.passed.values())
+        return [test for test in tests if _RETURNS_EARLY.search(self._change.text_of(test))]
+
+    def _all_has_run(self) -> bool:
+        return all(self._reach.ran(site) for change in self.sites for site in self.built(change))
+
+    def _that_call_one(self, tests: Iterable[TestResult]) -> list[TestResult]:
+        """A test that enters a function and misses its changed lines has neighbours that may not."""
+        functions = [each.function for each in self.sites if each.old][:_FEW_FUNCTIONS]
+        return [test for test in self._near(tests) if any(self._change.names(test, each) for each in functions)]
+
+    def _near(self, tests: Iterable[TestResult]) -> list[TestResult]:
+        return [test for test in tests if test.path in self._change.near_files][:_MOST_TESTS_READ]
 
     def _is_entered(self, change: FunctionChange) -> bool:
         return any(map(self._reach.ran, filter(None, [probes.entry(change.function)])))
@@ -65,12 +88,12 @@ class Reaching:
         """Make the next stage, and say whether there was one."""
         if not self._stages or self._reach.failure:
             return False
-        engine, tests, beside, self._first = self._engine, self._stages.pop(0), self._first, None
+        engine, tests, begun, self._first = self._engine, self._stages.pop(0), self._first, None
         try:
-            probed = beside and beside.result(engine.context.request.listener, engine.patience)
-            if not probed or probed.disturbed:
-                probed = run_with_probes(engine, self._change.head, self._all_sites(), tests)
-            self._reach.add(engine, probed)
+            if begun:
+                self._reach.add(engine, begun())
+            else:
+                self._reach.measure(engine, self._change.head, self._all_sites(), tests)
         except CannotMeasure as error:
             self.give_up(error)
         return bool(self.sites)
@@ -105,7 +128,6 @@ class Reaching:
         sites = {site: each.function for each, its_sites in self.sites.items() for site in its_sites}
         for source in {each.function.source: None for each in self.sites if each.old is None}:
             sites |= {entry: function for function in source.functions if (entry := probes.entry(function))}
-        # A test that enters a function and misses its changed lines has neighbours that may not.
         sites |= {entry: each.function for each in self.sites if (entry := probes.entry(each.function))}
         return [(function, site) for site, function in sites.items()]
 

@@ -13,7 +13,7 @@ from truegreen.engine.runs import Combination, RunSpec
 from truegreen.engine.sides import Sides
 from truegreen.records.runs import Run
 from truegreen.verifier.experiments.old_settings import exit_status_is_no_matter
-from truegreen.verifier.gathered import Gathered
+from truegreen.verifier.gathered import BesideHead, Gathered
 
 if TYPE_CHECKING:
     from truegreen.engine.checkout import PreparedCheckout
@@ -21,9 +21,8 @@ if TYPE_CHECKING:
 
 def start_beside_head(engine: Engine, gathered: Gathered) -> None:
     context, plan = engine.context, engine.plan
-    while gathered.beside:  # from a round with other carried files
-        gathered.beside.popitem()[1].close()
-    gathered.short_baseline, gathered.probes_pinned = None, False
+    gathered.beside.close()  # from a round with other carried files
+    gathered.beside = BesideHead(needs_the_whole_baseline=gathered.beside.needs_the_whole_baseline)
     if not (context.base and engine.may_overlap):
         return
     remembered = engine.cache.recall(RunSpec(gathered.baseline))
@@ -38,7 +37,7 @@ def start_beside_head(engine: Engine, gathered: Gathered) -> None:
     if remembered is None and context.base_tree.id != context.head.id:
         jobs.setdefault(gathered.baseline, methodcaller("run", RunSpec(gathered.baseline)))
     for slot, (combination, job) in enumerate(jobs.items(), start=1):
-        gathered.beside[key_of(combination)] = engine.run_beside(job, slot)
+        gathered.beside.runs[key_of(combination)] = engine.run_beside(job, slot)
 
 
 def _may_probe(engine: Engine, sides: Sides, pinned: Combination) -> bool:
@@ -55,12 +54,12 @@ def _with_probes(
     from truegreen.engine.entrances import WatchedEntrances
     from truegreen.verifier.experiments.short_baseline import ShortBaseline
 
-    entrances = WatchedEntrances(engine.context, engine.plan, pinned)
-    gathered.probes_pinned = True
-    must_be_whole = engine.context.request.fresh or engine.plan.terms.must_fix or gathered.needs_the_whole_baseline
+    entrances, beside = WatchedEntrances(engine.context, engine.plan, pinned), gathered.beside
+    beside.probes_pinned = True
+    must_be_whole = engine.context.request.fresh or engine.plan.terms.must_fix or beside.needs_the_whole_baseline
     if must_be_whole or not needs_a_baseline:
         return {pinned: entrances.run}
-    gathered.short_baseline = short = ShortBaseline(entrances, gathered.baseline, len(engine.likely_test_files))
+    beside.short_baseline = short = ShortBaseline(entrances, gathered.baseline, len(engine.likely_test_files))
     return {pinned: short.after_pinned, gathered.baseline: short.in_whole}
 
 

@@ -23,8 +23,7 @@ _STEPS = (
 
 def start_to_see_what_runs(engine: Engine, gathered: Gathered) -> None:
     """Beside `control`. The whole runs that began beside head's are of no more use."""
-    for beside in gathered.beside.values():
-        beside.close()
+    gathered.beside.close()
     is_wanted = gathered.view().pinned and not engine.context.request.only_crosses
     if is_wanted and engine.may_try_beside:
         gathered.begun = _reaching(engine, gathered)

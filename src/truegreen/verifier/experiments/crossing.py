@@ -93,12 +93,12 @@ def split_the_change(engine: Engine, gathered: Gathered) -> None:
 
 def confirm_a_short_baseline(engine: Engine, gathered: Gathered) -> None:
     """It rests on a `pinned` that was crossed by a guess, and made in isolation. Without it, the whole one is used."""
-    if not (gathered.short_baseline and (pinned := gathered.view().pinned)):
+    if not (gathered.beside.short_baseline and (pinned := gathered.view().pinned)):
         return
     if not gathered.suite.leads and overlap.run_crossed(engine, gathered, gathered.pinned) is pinned:
         engine.stop_what_runs_beside()
     else:
-        gathered.short_baseline.run, gathered.needs_the_whole_baseline = None, True
+        gathered.beside.short_baseline.run, gathered.beside.needs_the_whole_baseline = None, True
         run_head_and_base(engine, gathered)
         confirm_failures(engine, gathered, gathered.head)
         split_the_change(engine, gathered)

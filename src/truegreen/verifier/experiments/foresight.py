@@ -49,7 +49,8 @@ def start(engine: Engine, gathered: Gathered, experiments: Sequence[Experiment])
         before = guess.suite
         for experiment in experiments:
             experiment(lane, guess)
-            if guess.change.reach.disturbed or guess.change.reach.failure or guess.reaching.obstacle:
+            reach, reaching = guess.change.reach, guess.reaching
+            if reach.disturbed or reach.failure or reaching.obstacle or reaching.may_have_left_early():
                 return None  # by isolation, or by a change that broke a test
         return Foreseen(before, guess)
 
@@ -59,8 +60,9 @@ def start(engine: Engine, gathered: Gathered, experiments: Sequence[Experiment])
 
 def take(engine: Engine, gathered: Gathered, started: Beside[Foreseen | None] | None) -> bool:
     """Note what was found beside head's run, if it holds."""
-    if not started or not (foreseen := started.result(engine.context.request.listener)):
-        return False
+    with engine.lending_the_queue():
+        if not started or not (foreseen := started.result(engine.context.request.listener)):
+            return False
     guess, real, before = foreseen.guess, asdict(gathered.suite), asdict(foreseen.before)
     is_as_foreseen = _as_far_as_read(guess) == _as_far_as_read(gathered)
     if not is_as_foreseen or any(real[name] != before[name] for name in _READ_BY_THE_EXPERIMENTS):

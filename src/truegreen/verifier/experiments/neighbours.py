@@ -5,6 +5,7 @@ that the probe gathered on the way do.
 """
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ from truegreen.verifier.gathered import Gathered
 
 _MOST_NEWLY_GREEN, _MOST_TESTS_READ = 10, 100
 _MOST_TESTS, _MOST_ROWS = 12, 80  # test functions, and the rows of their tables
+_MOST_FILES = 2  # for each function. A runner may start a worker for each file
 _MOST_LIMITS, _EXAMPLES_IN_ALL = 4, 48
 _INPUTS_FOR_A_VERDICT, _INPUTS_FOR_ADVICE = 2400, 800  # only a test that turned green can show fitted code
 _SHORTEST_LIMIT_SECONDS = 120
@@ -70,7 +72,9 @@ def _chosen_tests(
         reaching = sorted(change.reach.tests_of(function.statements), key=lambda test: test.id) or near
         firsts = spread(list({test.function: test for test in reaching}.values()), _MOST_TESTS_READ)
         naming = [test for test in firsts if change.names(test, function)]
-        few = {test.function for test in spread(naming or firsts, max(_MOST_TESTS // len(functions), 2))}
+        files = dict(Counter(test.path for test in naming or firsts).most_common(_MOST_FILES))
+        together = [test for test in naming or firsts if test.path in files]
+        few = {test.function for test in spread(together, max(_MOST_TESTS // len(functions), 2))}
         chosen += spread([test for test in reaching if test.function in few], max(_MOST_ROWS // len(functions), 4))
     return list({test.id: test for test in chosen}.values())
 

@@ -43,14 +43,14 @@ def run_head(engine: Engine, gathered: Gathered) -> Run:
     if run := engine.cache.recall(spec):
         return run
     start_beside_head(engine, gathered)
-    if not (gathered.beside and engine.plan.terms.parallel):
+    if not (gathered.beside.runs and engine.plan.terms.parallel):
         run = engine.run(spec)
         return _again_alone(engine, gathered, run) if _may_have_been_slowed(engine, gathered, run) else run
     # The contract's promise may be wrong, and then head's own run is in doubt too.
     with engine.prepared_checkout() as checkout:
         run = checkout.run(spec)
     if run.exit_code != 0 or any(_not_green(run)):
-        for key in gathered.beside:
+        for key in gathered.beside.runs:
             _wait(engine, gathered, key)
     holds = _ended_well(engine, run, gathered) and _holds(engine, gathered.head, run, _not_green(run))
     return engine.keep(spec, run) if holds else engine.run(spec)
@@ -67,7 +67,7 @@ def _may_have_been_slowed(engine: Engine, gathered: Gathered, run: Run) -> bool:
 
 
 def _again_alone(engine: Engine, gathered: Gathered, crowded: Run) -> Run:
-    for key in gathered.beside:
+    for key in gathered.beside.runs:
         _wait(engine, gathered, key)
     engine.stop_what_runs_beside()
     engine.cache.forget(RunSpec(gathered.head))
@@ -79,25 +79,25 @@ def _again_alone(engine: Engine, gathered: Gathered, crowded: Run) -> Run:
 
 def with_a_short_baseline(engine: Engine, gathered: Gathered) -> tuple[Run, ...]:
     """That and its `pinned`, if they were made and head is plainly green. Neither has been checked in the queue yet."""
-    short, head_run = gathered.short_baseline, gathered.head_run
+    short, head_run = gathered.beside.short_baseline, gathered.head_run
     if not (short and head_run.finished and head_run.exit_code == 0 and not head_run.failures and short.is_hoped_for):
         return ()
-    pinned = _wait(engine, gathered, next(iter(gathered.beside)))
+    pinned = _wait(engine, gathered, next(iter(gathered.beside.runs)))
     return (short.run, pinned) if short.run and pinned and short.is_hoped_for else ()
 
 
 def run_crossed(engine: Engine, gathered: Gathered, combination: Combination) -> Run:
     """The run that was made beside head's, if it holds. Otherwise the queue's."""
     spec, key = RunSpec(combination), key_of(combination)
-    if key not in gathered.beside or engine.cache.recall(spec):
+    if key not in gathered.beside.runs or engine.cache.recall(spec):
         return engine.run(spec)
     run = _wait(engine, gathered, key)
     if run and _stands(engine, gathered, combination, run):
         return engine.keep(spec, run)
     alone = engine.run(spec)
     did_better = not run or not run.finished or alone.counts.passed > run.counts.passed or _rewrote_the_probes(run)
-    if gathered.beside[key].has_begun and alone.finished and did_better and not _is_spare(gathered, key):
-        had_probes = run.entered is not None if run else gathered.probes_pinned and combination.role == "pinned"
+    if gathered.beside.runs[key].has_begun and alone.finished and did_better and not _is_spare(gathered, key):
+        had_probes = run.entered is not None if run else gathered.beside.probes_pinned and combination.role == "pinned"
         if had_probes:  # the next verification shows whether isolation harms it too
             engine.cache.note_that_it_suffers_from("probes", alone)
         elif not run or run.executed:  # if no test ran, it may only have lacked a download
@@ -118,12 +118,14 @@ def _stands(engine: Engine, gathered: Gathered, combination: Combination, run: R
 
 
 def _is_spare(gathered: Gathered, key: tuple[str, ...]) -> bool:
-    return key == key_of(gathered.baseline) and bool(gathered.short_baseline and gathered.short_baseline.is_spare)
+    return key == key_of(gathered.baseline) and bool(
+        gathered.beside.short_baseline and gathered.beside.short_baseline.is_spare
+    )
 
 
 def _wait(engine: Engine, gathered: Gathered, key: tuple[str, ...]) -> Run | None:
     """A spare run cannot get its priority back. Unless it has come far, the machine may be too busy for it."""
-    beside, limit = gathered.beside[key], math.inf
+    beside, limit = gathered.beside.runs[key], math.inf
     if _is_spare(gathered, key):
         head_run = engine.cache.recall(RunSpec(gathered.head))
         limit = head_run.seconds if head_run and 3 * beside.tests_done >= len(head_run.tests) else 0

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from truegreen.engine.engine import Engine
 from truegreen.engine.planting import Planter, Trial
-from truegreen.engine.reach import Reach
+from truegreen.engine.reach import Reach, begin_with_probes
 from truegreen.mutation import faults, probes
 from truegreen.mutation.faults import Fault
 from truegreen.mutation.language import text_of
@@ -124,9 +124,10 @@ class _Comparison:
         engine, change = self._engine, self._change
         files = {*(test.path for test in old_tests), *self._view.suite.sides}
         close = [test for test in change.tests if test.path in files]
+        at_head = begin_with_probes(engine, self._head, _sites(list(twins.values())), close) if close else None
         self._old.measure(engine, self._pinned, _sites(list(twins)), old_tests)
-        if close:
-            self._new.measure(engine, self._head, _sites(list(twins.values())), close)
+        if at_head:
+            self._new.add(engine, at_head())
         pairs = [(Trial(old, []), Trial(new, [])) for old, new in self._faults(twins)]
         by_old, by_new = Planter(engine, self._pinned, self._old), Planter(engine, self._head, self._new)
         self._settle(by_new, self._new, [new for _, new in pairs], confirm=False)
