@@ -23,6 +23,7 @@ NOTHING_REMEMBERED = "source and tests changed, nothing remembered"
 BROKEN = "a stop on work that broke a test"
 TARGETS = {SOURCE: 1.3, TESTS_TOO: 1.6, NOTHING_REMEMBERED: 1.8, BROKEN: 0.35}  # for a suite of 10 seconds or more
 COMMENTS = {".py": "#", **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java"), "//")}
+_SECONDS_OF_A_LONG_SUITE = 20
 _SECONDS_TO_TIDY_UP = 2  # the run that was cut short must not weigh on the next round
 
 
@@ -81,6 +82,8 @@ class Round:
                 file.write_bytes(file.read_bytes() + f"{COMMENTS[file.suffix]} {time.time_ns()}\n".encode())
 
     def _verify(self, case: str, base: str) -> tuple[Sample, Report]:
+        if self._bare < _SECONDS_OF_A_LONG_SUITE:  # the machine's speed may have changed, and the first run compiles
+            self._bare = time_bare(self._project)
         report, seconds = self._project.verify(self._home, "--base", base)
         if report["verdict"] != "pass":
             reasons = "".join(f"{found['rule']}: {found['observed']}\n" for found in report["findings"])

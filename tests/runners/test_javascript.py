@@ -242,3 +242,15 @@ def test_a_project_that_is_not_installed_is_told_what_to_run(repo):
     repo.remove("node_modules")
     repo.commit()
     assert "npm install" in repo.verify().finding("environment.missing")["next_step"]
+
+
+def test_a_copy_of_the_set_ups_idea_of_equality_is_traced_to_its_own_file(repo):
+    start(repo, "vitest", "vitest --no-file-parallelism")
+    tester = 'import { expect } from "vitest";\nexpect.addEqualityTesters([function same() { return undefined; }]);\n'
+    repo.write_all({"set-up.js": tester, "src/copy.js": tester})
+    repo.write("vitest.config.js", 'export default { test: { setupFiles: ["set-up.js"] } };\n')
+    padding = "// the larger file runs first\n" * 20
+    for name, first in (("a", padding), ("b", 'import "../src/copy.js";\n')):
+        repo.write(f"test/{name}.test.js", f'{first}{HEADERS["vitest"]}test("it", () => expect(1).toBe(1));\n')
+    repo.commit()
+    assert {patch["path"] for patch in repo.verify().run("claim")["patches"]} == {"set-up.js", "src/copy.js"}

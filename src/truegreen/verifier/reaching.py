@@ -24,7 +24,7 @@ from truegreen.runners.scripts import uses_containers
 from truegreen.verifier.change import ChangeUnderTest
 
 _MOST_PROBED_FUNCTIONS = 2000
-_MANY_TESTS, _FEW_FUNCTIONS, _MOST_TESTS_READ = 150, 8, 1000
+_MANY_TESTS, _FEW_FUNCTIONS, _FEW_FILES, _MOST_TESTS_READ = 150, 8, 2, 1000
 _RETURNS_EARLY = re.compile(r"(?m)\breturn[ \t]{0,9}(?:[;}#]|//|\r?$)")
 
 
@@ -109,7 +109,9 @@ class Reaching:
 
     def _in_stages(self, tests: list[TestResult]) -> list[list[TestResult]]:
         near = [test for test in tests if test.path in self._change.near_files] if tests else []
-        near = tests if 2 * len(near) > len(tests) or (self._unlikely and len(tests) < _MANY_TESTS) else near
+        far_files = {test.path for test in tests} - self._change.near_files if tests else ()
+        are_few = self._unlikely and len(tests) < _MANY_TESTS and len(far_files) <= _FEW_FILES
+        near = tests if 2 * len(near) > len(tests) or are_few else near
         closest = self._closest_of(near)
         in_first, in_second = ({test.id for test in stage} for stage in (closest, near))
         return [closest, [t for t in near if t.id not in in_first], [t for t in tests if t.id not in in_second]]

@@ -65,21 +65,22 @@ class Watch {
       if (value && value !== known.value) report(known.target, (known.value = value));
     }
     for (const { target, list, seen } of this.#lists) {
-      for (const added of list) if (!seen.has(added) && seen.add(added)) report(target, added);
+      list.forEach((added, at) => !seen.has(added) && seen.add(added) && report(target, added, `${at} of ${list.length}`));
     }
   }
 }
 
 const reported = new Set();
-function report(target, replacement) {
+/** `place` is that in a list. A copy of another function's text would make the list longer, and so be looked up too. */
+function report(target, replacement, place = "") {
   if (!settings.namesFiles) return;
-  const key = `${target} ${typeof replacement === "function" && Function.prototype.toString.call(replacement)}`;
+  const key = `${target} ${place} ${typeof replacement === "function" && Function.prototype.toString.call(replacement)}`;
   // Asking V8 is slow, and a set-up file patches again for every test file.
   if (reported.has(key) || isSettled(key)) return;
   reported.add(key);
   const file = fileOf(replacement);
   // Vitest wraps each replaced matcher in one function of its own, so no other process would learn more.
-  if (/\/node_modules\/@vitest\/expect\//.test(file) && !key.includes("[native code]")) settle(key);
+  if ((place || /\/node_modules\/@vitest\/expect\//.test(file)) && !key.includes("[native code]")) settle(key);
   send("patch", { target, file: isProjectFile(file) ? file : "" });
 }
 
