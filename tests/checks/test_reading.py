@@ -54,6 +54,10 @@ PROJECTS = {
         {"Makefile": "lint:\n\t$(MAKE) -C a\n", "a/Makefile": "all:\nifdef CI\n\t@mypy .\nendif\n", "mypy.ini": ""},
         ["make lint"],
     ),
+    "types-of-a-build": (
+        {"package.json": scripts(built="tsc --noEmit dist/index.js", own="tsc --noEmit -p .")},
+        ["tsc --noEmit -p ."],
+    ),
     "check-runs-ava": ({"package.json": scripts(check="tsc --noEmit && ava")}, []),
     "check-runs-tests": ({"Makefile": "check:\n\truff check src\n\tpytest\n"}, ["ruff check src"]),
     "check-is-opaque": ({"Makefile": "check:\n\t./runtests\n"}, []),

@@ -34,6 +34,7 @@ _RUNS_TESTS = re.compile(rf"\b({_TEST_PROGRAMS}|nextest|ctest|(mvn|bun) test|nod
 _NEVER_ENDS_OR_INSTALLS = re.compile(
     r"--watch\b|\b(pip3?|npm|pnpm|yarn|go|cargo|brew|apt-get) (install|ci)\b|\bdocker\b"
 )
+_A_FILE = re.compile(r"(?<!\S)\w[\w./-]{0,200}\.(?:[cm]?[jt]s|py)(?!\S)")
 _IN_CI = re.compile(r"(?m)^[ \t-]*(?:run:|commands ?=)?[ \t]*(?:(?:uv|poetry|pdm) run |npx |python3? -m )?(\w.*)")
 _NOT_PLAIN = re.compile(r"[$`{}|&;<>\\'\"#]|--(fix|write|exit-zero|output-format|version)|: |=$| = ")
 _MEASURE_COVERAGE = "python -m coverage run -m pytest -q && python -m coverage report"
@@ -125,6 +126,7 @@ def _single_tools(project: Project) -> Iterator[tuple[str, str]]:
     texts = [project.text("tox.ini"), *map(project.tree.text, files if not project.folder else ())]
     texts += [body for runner in ("make", "just", "mise", "npm") for body in tasks(project, runner).values()]
     lines = [line.strip() for text in texts for line in _IN_CI.findall(text) if not _NOT_PLAIN.search(line)]
+    lines = [line for line in lines if all(map(project.has, _A_FILE.findall(line)))]  # not those on a build's output
     for tool in TOOLS:
         spelled = [line for line in lines if _is_a_check_by(tool, line)]
         name = tool.name.replace(" ", "-") + "-format" * (tool.kinds == ("format",) and tool.name in ("ruff", "biome"))
