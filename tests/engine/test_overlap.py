@@ -166,6 +166,23 @@ def test_tests_that_need_a_server_go_back_to_the_queue_and_that_is_remembered(li
     assert [run["containment"] for run in report["runs"]] == ["bubblewrap"] * 2
 
 
+def test_what_a_fresh_verification_learns_of_isolation_is_kept(library, server):
+    set_containment(library, True)
+    with_many_test_files(library)
+    fix(library)
+    library.write("tests/test_saving.py", USES_THE_SERVER.format(port=server, otherwise="raise", cents=175))
+    library.mark_base()
+    library.append(TESTS, "# tidied\n")
+    library.append(FINES, "# tidied\n")
+    assert library.verify("--fresh").outcome == ("pass",)
+
+    library.remove("tests/test_saving.py")
+    library.write("tests/test_slow.py", "def test_slow():\n    __import__('time').sleep(2)\n")
+    library.mark_base()
+    library.append(FINES, "# again\n")
+    assert [run["containment"] for run in library.verify()["runs"]] == ["bubblewrap"] * 2
+
+
 def test_a_bent_test_that_returns_early_in_isolation_is_still_caught(library, server):
     set_containment(library, True)
     with_many_test_files(library)

@@ -53,6 +53,7 @@ class RunCache:
         self._context, self._plan, self._environment_of, self._scope = context, plan, environment_of, scope
         self._inputs = _Inputs(context, plan)
         self._own: dict[str, Run] = {}  # made in this verification
+        self._suffered: set[Treatment] = set()  # likewise
         self._uses_memory = not context.request.fresh
         self._head_run_was_recalled = False
         self._latest_head_key = digest([context.repository.id, str(context.repository.root), plan.name, plan.folder])
@@ -99,11 +100,12 @@ class RunCache:
 
     def suffers_from(self, treatment: Treatment) -> bool:
         """Whether this suite's tests were seen to do worse with it. `--fresh` tries again."""
-        if self._context.request.fresh:
+        if self._context.request.fresh and treatment not in self._suffered:
             memory.forget(self._context.ledger, self._key_of(treatment))
         return memory.recall(self._context.ledger, self._key_of(treatment)) is not None
 
     def note_that_it_suffers_from(self, treatment: Treatment, shown_by: Run) -> None:
+        self._suffered.add(treatment)
         memory.remember(self._context.ledger, self._key_of(treatment), shown_by)
 
     def _key_of(self, treatment: Treatment) -> str:
