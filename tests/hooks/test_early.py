@@ -19,7 +19,7 @@ from truegreen.hooks.final_message import FinalMessage
 from truegreen.hooks.records import RedPin, SoFar
 from truegreen.hooks.stop_policy import BrokeATest, Ruling, Running, Stop, StopState, Wait, decide
 from truegreen.process import isolation, sandbox
-from truegreen.records.findings import Location
+from truegreen.records.findings import Finding, Location
 from truegreen.records.progress import Progress
 from truegreen.records.runs import Exited, Run, TimedOut, count
 from truegreen.records.runs import TestResult as Result
@@ -161,6 +161,12 @@ def test_what_is_said_when_the_wait_ends(known, words):
 )
 def test_a_notification_is_text_and_needs_a_desktop(platform, variables, ending):
     assert desktop.command_for("-t", '<b>"x"', platform, variables)[-3:] == ending
+
+
+def test_a_notification_counts_the_failed_tests_of_all_causes():
+    failed = Finding(rule="tests.failed", severity="fail", summary="1 test failed", expected="", observed="")
+    findings = [replace(failed, tests=("a",)), replace(failed, tests=("b", "c"))]
+    assert messages.for_the_desktop("shop", findings)[1] == "3 tests failed, such as a. See `truegreen show`."
 
 
 def until(condition):
@@ -386,9 +392,11 @@ def test_the_result_of_a_long_check_reaches_the_desktop_unasked(library, gate):
     wired(library, contract=f'[tests]\ncommand = "{sys.executable} -m pytest"\n[hooks]\nwait = 0\n')
     agent = Claude(library)
     agent.start()
+    library.verify()
     gate.write_text("closed")
     library.replace(FINES, "25 *", "20 *")
     assert agent.stop(DONE).notice.startswith('truegreen: not yet verified: "All tests pass')
+    assert "stop is still running" in library.truegreen("show").stderr
     until(lambda: any('"done":1' in file.read_text() for file in library.home.glob("sessions/*/*.progress")))
     assert "The run is at test 1 of 5, and so far no failure has been seen." in agent.stop(DONE).notice
     assert not shown.exists()

@@ -10,7 +10,9 @@ from truegreen.cli.output import FILE, REV, json_option, print_json, write_outpu
 from truegreen.evidence import sharing
 from truegreen.files.state_folder import home_folder, private_folder
 from truegreen.git.revisions import choose_subject
+from truegreen.hooks.locations import worktree_at
 from truegreen.hooks.pauses import switches
+from truegreen.hooks.session import sessions_of
 from truegreen.ledger.database import Ledger
 from truegreen.ledger.integrity import check_integrity
 from truegreen.ledger.pruning import DEFAULT_LIMIT, prune, size_limit
@@ -78,7 +80,13 @@ def show_command(
 def _not_about_the_working_tree(history: History, report: Report) -> str:
     if report.subject is None or report.subject.tree == choose_subject(history.repository, None).tree:
         return ""
-    return "This report is not about the working tree as it is now. `truegreen verify` judges that."
+    from truegreen.hooks.checks import DetachedCheck  # slow to import
+
+    worktree = worktree_at(str(history.repository.root))
+    checks = filter(None, map(DetachedCheck.newest, sessions_of(worktree) if worktree else ()))
+    is_under_way = any(check.is_running for check in checks)
+    then = "The check of an agent's stop is still running." if is_under_way else "`truegreen verify` judges that."
+    return f"This report is not about the working tree as it is now. {then}"
 
 
 def _rendered(report: Report, form: str) -> bytes:

@@ -88,6 +88,10 @@ class DetachedCheck:
         requests = sorted(Path(session.folder).glob("*.order"), key=os.path.getmtime)
         return cls(session, requests[-1].stem) if requests else None
 
+    @property
+    def is_running(self) -> bool:
+        return bool(self._worker())
+
     def outcome(self) -> CheckOutcome | None:
         """With today's acceptances, so that accepting a finding needs no new check."""
         try:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from truegreen.records.findings import Finding, Verdict, verdict_of
 from truegreen.render.acceptance import SHORT_ID
 from truegreen.render.tables import table_lines
-from truegreen.rules.wording import some
+from truegreen.rules.wording import plural, some
 
 if TYPE_CHECKING:  # the policy loads the grammar of claims, which a session's start does not need
     from truegreen.hooks.records import SoFar
@@ -67,7 +67,8 @@ def send_back(ruling: Ruling, attempt: int, limit: int, background: Sequence[Fin
     return "\n\n".join([head, in_detail([*(issue.finding for issue in shown), *background]), " ".join(advice)])
 
 
-def in_detail(findings: Sequence[Finding], limit: int = MOST_CHARACTERS - 1010) -> str:
+def in_detail(findings: Sequence[Finding]) -> str:
+    limit = MOST_CHARACTERS - 1010  # which leaves room for a message's opening and advice
     parts: list[str] = []
     share = max(limit // max(len(findings), 1), 900)
     outputs: set[str] = set()
@@ -156,7 +157,7 @@ def still_running(seconds: float, claim: str, known: SoFar) -> str:
     about = f': "{shortened(" ".join(claim.split()).rstrip("."), 100)}"' if claim else ""
     return (
         f"truegreen: not yet verified{about}. {_known_so_far(known)}The check needs more than {seconds:g} s. "
-        "It goes on, and the work is not verified until its result follows."
+        "It goes on, and its result will follow here. Until then, the work is not verified."
     )
 
 
@@ -176,7 +177,12 @@ def _known_so_far(known: SoFar) -> str:
 def for_the_desktop(project: str, findings: Sequence[Finding]) -> tuple[str, str]:
     """A title and a text. The agent's words are audited at the next event, so these speak only of the work."""
     title = f"truegreen: {_IN_WORDS[verdict_of(findings)]}, in {project}"
-    return title, _listed(findings) if findings else "The check of the agent's last stop has finished."
+    lines = [in_brief(finding) for finding in findings]
+    if len(failures := [finding for finding in findings if finding.rule == "tests.failed"]) > 1:
+        tests = list(dict.fromkeys(test for finding in failures for test in finding.tests))
+        others = (in_brief(finding) for finding in findings if finding not in failures)
+        lines = [f"{plural(len(tests), 'test')} failed, such as {shortened(some(tests[:1]), 200)}", *others]
+    return title, _joined(lines) if lines else "The check of the agent's last stop has finished."
 
 
 def left_open(lines: Sequence[str]) -> str:

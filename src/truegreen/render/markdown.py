@@ -58,19 +58,20 @@ def _changed_functions(report: Report) -> Iterator[str]:
     for each in marked[:_MOST_FUNCTIONS]:
         function, rows = each.function, [row for row in each.rows() if row.mark]
         told = [
-            f"lines {IN_WORDS[mark]}: {_lines(row for row in rows if row.mark == mark)}"
+            f"{IN_WORDS[mark]} at {_lines(row for row in rows if row.mark == mark)}"
             for mark in IN_WORDS
             if any(row.mark == mark for row in rows)
         ]
         tests = some(test for row in rows for test in row.line.tests)
         parts = [f"`{function.name}` in {function.path} is {IN_WORDS[each.state]}", *told, tests and f"run by {tests}"]
-        yield f"- {_inline('; '.join(filter(None, parts))[:_LONGEST_FUNCTION_LINE])}"
+        yield f"- {_inline('; '.join(filter(None, parts)), _LONGEST_FUNCTION_LINE)}"
     yield from [f"- and {len(marked) - _MOST_FUNCTIONS} more"] * (len(marked) > _MOST_FUNCTIONS)
     yield from ("", "</details>")
 
 
 def _lines(rows: Iterable[Row]) -> str:
-    return spans([row.line.number for row in rows])
+    numbers = [row.line.number for row in rows]
+    return f"line{'s' * (len(numbers) > 1)} {spans(numbers)}"
 
 
 def _finding(finding: Finding) -> Iterator[str]:
@@ -93,9 +94,9 @@ def _finding(finding: Finding) -> Iterator[str]:
         yield from (*_block(_cut(finding.output), "text"), "", "</details>")
 
 
-def _inline(text: str) -> str:
+def _inline(text: str, longest: int = _LONGEST_LINE) -> str:
     """Anything but plain words goes into a code span, where nothing is interpreted."""
-    text = one_line(text if len(text) <= _LONGEST_LINE else text[:_LONGEST_LINE] + "...")
+    text = one_line(text if len(text) <= longest else text[:longest] + "...")
     spans = re.split(r"(?<![^\s])`([^`]+)`(?=[,;:.]?(?:\s|$))", text)  # our own messages quote commands so
     return "".join(_code(span) if index % 2 else _words(span) for index, span in enumerate(spans))
 
