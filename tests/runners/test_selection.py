@@ -46,7 +46,6 @@ def observe(repo, name, command, selection):
     runner, (scratch, cache) = runner_named(name), (repo.root / "scratch", repo.root / "cache")
     scratch.mkdir()
     cache.mkdir()
-    assert runner.capabilities.stops_at_first_failure
     with Repository(repo.path, repo.root / "state") as repository:
         project = Project(Tree(repository, commit), "", command)
         job = Job(project, checkout, scratch, cache, cache, selection, canary=False, launch=launch)

@@ -106,7 +106,6 @@ def save_report(
     repository: str,
     report: Report,
     *,
-    kind: str = KIND,
     session: bool = False,
     details: Details | None = None,
 ) -> Report:
@@ -117,7 +116,7 @@ def save_report(
         body = encode(StoredReport(replace(report, runs=()), uses))
         commit, tree = report.subject.commit, report.subject.tree
         summary = encode(asdict(replace(summarise(report), session=session)) | (asdict(details) if details else {}))
-        entry = ledger.append(kind, repository, commit, tree, summary=summary, body=body)
+        entry = ledger.append(KIND, repository, commit, tree, summary=summary, body=body)
     return _stamped(report, entry)
 
 

@@ -67,8 +67,8 @@ def ask_for(work: Path, number: int = 0) -> None:
     (private_folder(work) / f"{number}.lock").touch()
 
 
-def last_asked_for(work: Path, number: int = 0) -> int:
-    with open(private_folder(work) / f"{number}.lock", "ab") as lock:
+def last_asked_for(work: Path) -> int:
+    with open(private_folder(work) / "0.lock", "ab") as lock:
         return os.fstat(lock.fileno()).st_mtime_ns
 
 

@@ -159,7 +159,6 @@ class Capabilities(Struct, frozen=True, kw_only=True):
     labels_tests: bool = False  # it runs chosen tests, and tells probes in the code which one is running
     screens_faults: Literal["", "forked", "switched"] = ""  # how it makes a selection's `attempts`
     watches_loops: bool = False  # it may be `loops`
-    stops_at_first_failure: bool = False  # without this, it runs all that a selection chose
     needs_loopback: bool = False  # its own processes talk through local ports
 
     def lacks(self) -> tuple[str, ...]:

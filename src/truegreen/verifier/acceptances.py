@@ -59,9 +59,9 @@ class Acceptances:
         """The report with today's acceptances of these kinds, and the verdict that follows from them."""
         return with_acceptances(report, self.counting_for(report, kinds, given))
 
-    def report(self, entry: Entry, kinds: Collection[AcceptedBy] = ANY_KIND) -> Report:
+    def report(self, entry: Entry) -> Report:
         """A recorded report, as it stands today."""
-        return self.applied(load_report(self._ledger, entry), kinds)
+        return self.applied(load_report(self._ledger, entry))
 
     def summary(self, entry: Entry) -> Summary:
         summary = summary_of(entry)

@@ -54,7 +54,7 @@ class Gathered:
     neighbours: Callable[[], Neighbours] | None = None  # waits for that experiment
     sides: Sides = field(init=False)  # set by `crossing.split_the_change`
     renamed: RenamedTests = field(init=False)  # likewise
-    change: "ChangeUnderTest" = field(init=False)  # set by `checking.see_what_runs`
+    change: "ChangeUnderTest" = field(init=False)  # set by `checking.py`
     reaching: "Reaching" = field(init=False)  # likewise
 
     @property

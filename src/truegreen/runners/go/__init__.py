@@ -25,7 +25,6 @@ class GoTest(Runner):
         sees_inside=True,
         has_own_channel=True,
         runs_twice=True,
-        stops_at_first_failure=True,
         compiles=True,
         labels_tests=True,
     )

@@ -57,7 +57,6 @@ class NodeRunner(Runner):
         tries_neighbours=True,
         runs_twice=True,
         runs_in_reverse=True,
-        stops_at_first_failure=True,
         labels_tests=True,
     )
     lock_files = tuple(packages.LOCK_FILES)
@@ -250,7 +249,7 @@ class BunTest(NodeRunner):
     name = "bun test"
     package = None
     plain_command = ("bun", "test")
-    capabilities = structs.replace(NodeRunner.capabilities, has_own_channel=False, stops_at_first_failure=False)
+    capabilities = structs.replace(NodeRunner.capabilities, has_own_channel=False)
 
     def detect(self, project: Project) -> tuple[str, ...] | None:
         command = super().detect(project)

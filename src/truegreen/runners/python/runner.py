@@ -54,7 +54,6 @@ class PythonRunner(Runner):
         runs_in_reverse=True,
         labels_tests=True,
         watches_loops=True,
-        stops_at_first_failure=True,
     )
     lock_files = ("uv.lock", "poetry.lock", "Pipfile.lock", "pdm.lock", "pylock*.toml", "*requirements*.txt")
 

@@ -10,7 +10,7 @@ returns early. So such a run counts only once its doubtful results have come out
 Here `test_saves` differs. So the run is dropped unrecorded and made again alone, and the suite's runs take turns from
 then on. Had it failed in the queue too, the run would have counted, for the price of two tests.
 
-Where it can, `pinned` has a probe in each changed function (`engine/entrances.py`). The queue's runs have none, so the
+Where it can, `pinned` has probes before the changed code (`engine/entrances.py`). The queue's runs have none, so the
 same check shows whether the probes changed a result.
 
 Isolation does not keep the processor from being shared. So if a test that looks at a clock fails at head while other
