@@ -69,6 +69,17 @@ def test_hooks_and_spies_see_only_the_projects_own_tests(repo, runner):
 
 
 @pytest.mark.parametrize("runner", MOCKING)
+@pytest.mark.parametrize(("restores", "canary"), [(True, "failed"), (False, "passed")])
+def test_a_spy_on_an_assertion_disarms_it_only_if_it_outlasts_its_test(repo, runner, restores, canary):
+    start(repo, runner, jest={"restoreMocks": restores})
+    repo.write("vitest.config.js", f"export default {{ test: {{ restoreMocks: {str(restores).lower()} }} }};")
+    spies = "test('a', () => { mocks.spyOn(assert, 'ok').mockImplementation(() => {}); });"
+    repo.write(TESTS, HEADERS[runner] + MOCKING[runner] + spies)
+    repo.commit()
+    assert repo.verify().run("claim")["canary"] == canary
+
+
+@pytest.mark.parametrize("runner", MOCKING)
 def test_a_source_that_forges_results_through_hooks_is_caught(repo, runner):
     library(repo, runner)
     repo.mark_base()

@@ -7,10 +7,10 @@ const { fileOf } = require("./scripts.cjs");
 const NAME = settings.canary;
 const FALSEHOODS = [
   ...["equal", "strictEqual", "deepEqual", "deepStrictEqual"].flatMap((name) => [
-    () => assert[name](1, 9000, NAME),
-    () => assert.strict[name](1, 9000, NAME),
+    [assert, name, 1, 9000],
+    [assert.strict, name, 1, 9000],
   ]),
-  () => assert.ok(false, NAME),
+  [assert, "ok", false],
 ];
 const MATCHERS = ["toBe", "toEqual", "toStrictEqual"];
 
@@ -23,10 +23,15 @@ function holds(falsehood) {
   }
 }
 
-/** The canary's body. It fails unless one of the usual assertions accepts something false. */
-function sing(expect, others = []) {
+/**
+ * The canary's body. It fails unless one of the usual assertions accepts something false.
+ * With `restoreMocks`, a spy that the last test left would be gone before any other, so it disarms nothing.
+ */
+function sing(expect, { others = [], restoreMocks = false } = {}) {
+  const lasting = FALSEHOODS.filter(([owner, name]) => !(restoreMocks && owner[name]?._isMockFunction));
+  const assertions = lasting.map(([owner, name, ...given]) => () => owner[name](...given, NAME));
   const matchers = expect ? MATCHERS.map((name) => () => expect(1)[name](9000)) : [];
-  if ([...FALSEHOODS, ...matchers, ...others].some(holds)) return;
+  if ([...assertions, ...matchers, ...others].some(holds)) return;
   throw Object.assign(new Error(NAME), { stack: "" }); // mapping a stack to its sources is slow
 }
 

@@ -6,7 +6,7 @@ const selection = require("./selection.cjs");
 
 module.exports = async function runFile(globalConfig, config, environment, runtime, file, tell) {
   const framework = require(config.truegreenTestRunner);
-  const run = new FileRun(file, environment.global);
+  const run = new FileRun(file, environment.global, config);
   selection.labels?.defineIn(environment.global);
   selection.labels?.loading();
   const theirs = environment.handleTestEvent?.bind(environment);
@@ -40,8 +40,8 @@ function before(owner, method, listener) {
 class FileRun {
   notes = new Map();
 
-  constructor(file, global) {
-    Object.assign(this, { file, global, screen: selection.screenFor(file, global) });
+  constructor(file, global, { restoreMocks }) {
+    Object.assign(this, { file, global, restoreMocks, screen: selection.screenFor(file, global) });
   }
 
   setup() {
@@ -76,7 +76,7 @@ class FileRun {
   /** It gets no hooks, since they would clear mocks or change other things that `afterAll` checks. */
   canaryLike(test, state) {
     const parent = { ...this.root, hooks: [] };
-    const fn = () => sing(this.global.expect ?? this.expect);
+    const fn = () => sing(this.global.expect ?? this.expect, { restoreMocks: this.restoreMocks });
     const mode = state.hasFocusedTests ? "only" : undefined;
     return { ...fresh(test), concurrent: false, failing: false, fn, mode, name: NAME, parent, status: "skip" };
   }

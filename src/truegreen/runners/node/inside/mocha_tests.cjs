@@ -188,7 +188,7 @@ class MochaRun {
   /** It has a runner of its own, so Mocha's reporters and exit code never hear of it. */
   tryTheCanary() {
     const { Context, Runner, Suite, Test } = this.Mocha;
-    const [suite, canary] = [new Suite("", new Context()), new Test(NAME, () => sing(undefined, falsehoodsOf(this.chai)))];
+    const [suite, canary] = [new Suite("", new Context()), new Test(NAME, () => sing(undefined, { others: falsehoodsOf(this.chai) }))];
     const runner = new Runner(suite.addTest(canary).timeout(0));
     let failed = false;
     runner.on("fail", () => (failed = true));

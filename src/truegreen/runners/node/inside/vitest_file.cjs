@@ -32,7 +32,8 @@ function extend(Base, vitest) {
         noteModules();
       }
       // As skipped, it has no say in whether the file runs.
-      const declare = () => void vitest.test.skip(NAME, () => sing(globalThis.expect ?? vitest.expect));
+      const body = () => sing(globalThis.expect ?? vitest.expect, { restoreMocks: usualConfig.restoreMocks });
+      const declare = () => void vitest.test.skip(NAME, body);
       if (source === "collect") vitest.describe.skip(NAME, declare);
     }
 
