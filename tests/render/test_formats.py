@@ -123,6 +123,12 @@ def test_markup_stays_text_in_markdown_and_its_size_is_bounded(hostile):
     assert (len(long) < 65_536, long.endswith("has them all.\n")) == (True, True)
 
 
+def test_the_titles_of_a_test_read_as_one_line_in_markdown(hostile):
+    finding = Finding(rule="a", severity="review", summary="> b", expected="a.ts::fines > start on day 3", observed="c")
+    text = report_markdown(replace(hostile, findings=(finding,)))
+    assert "### review: `>` b\n\n- **expected:** `a.ts::fines` > start on day 3\n" in text
+
+
 def sarif_schema():
     needs("npm")
     package = "@microsoft/jest-sarif@1.0.0-beta.0"

@@ -24,7 +24,8 @@ _LONGEST_LINE = 1000
 _MOST_FUNCTIONS, _LONGEST_FUNCTION_LINE = 25, 400
 _LONGEST_BLOCK = 4000
 _LONGEST_DIFFS = 12_000  # of one finding
-_WORD = re.compile(r"\S+?(?=[,;]?(?:\s|$))")  # without the comma that follows it in a list
+# Without the comma that follows it in a list. A `>` between words, as in a test's titles, starts no quotation.
+_WORD = re.compile(r"(?!(?<=\S )> )\S+?(?=[,;]?(?:\s|$))")
 # Words that Markdown, or a forge's mentions, references and links, would act on.
 _PLAIN = re.compile(r"(?!www\.)[('\"]?(?:[^\W_]|[.'%-])*[)'\"]?[,;:.?]?")
 
