@@ -249,6 +249,41 @@ def test_the_test_that_was_committed_with_a_line_is_tried_first(library, gate):
     assert (EARLY in refusal, "test_last" in refusal) == (True, True)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("test_to_break", "is_early"), [("price(8) == 25", True), ("met and price(8) == 25", False)])
+def test_without_isolation_the_whole_run_makes_way_at_its_first_failure(library, gate, test_to_break, is_early):
+    """The second kind of test needs the one before it, so the whole run has to start again."""
+    library.write("library/desk.py", "from library.rates import _for as price\n")
+    library.write("library/rates.py", "def _for(age):\n    return 25\n")
+    library.write_all({f"tests/test_rates_{n}.py": "import library.rates\n\ndef test_it(): pass\n" for n in range(30)})
+    library.commit("Rates, and tests that only look likely")
+    library.write(
+        "tests/test_0.py",
+        f"""
+        import time
+        from library.desk import price
+
+        met = []
+
+        def test_before():
+            met.append(1)
+
+        def test_far_away():
+            assert {test_to_break}
+
+        def test_long_enough_for_a_scout():
+            time.sleep(6)
+        """,
+    )
+    library.commit("The test that will fail")
+    agent = wired(library, contract=f'[tests]\ncommand = "{sys.executable} -m pytest"\ncontain = false\n')
+    agent.start()
+    library.verify("--base", "HEAD")
+    library.replace("library/rates.py", "25", "20")
+    refusal = agent.stop(DONE).refusal
+    assert (EARLY in refusal, "test_far_away" in refusal) == (is_early, True)
+
+
 def slow_in_javascript(repo, gate):
     needs("node", "npm")
     (modules := repo.root / "modules").mkdir()

@@ -13,7 +13,7 @@ in the queue. If the test passes there, the whole run starts again. Since that r
 it may leave out the command's linters and type checks.
 
 Where the tests do not bear isolation, or a second checkout would need a build of its own, the scout goes first in
-the queue instead, with only the closest tests.
+the queue instead, with only the closest tests. If that guess was wrong, the whole run makes way at its first failure.
 """
 
 import contextlib
@@ -139,12 +139,11 @@ def _broken_tests(scouts: Sequence["_SuiteScout"], watch: _Watch) -> Generator[T
     for scout in (scout for scout in scouts if not scout.works_beside):
         yield from scout.before_the_whole_run()
     watch.may_go_on.set()
-    if beside := [scout for scout in scouts if scout.works_beside]:
-        for scout in beside:
-            yield from scout.beside_the_whole_run()
+    for scout in (scout for scout in scouts if scout.works_beside):
+        yield from scout.beside_the_whole_run()
+    for scout in scouts:
         watch.wait_until(lambda: watch.whole_run.first_failure)
-        for scout in beside:
-            yield from scout.after_a_failure_in_the_whole_run()
+        yield from scout.after_a_failure_in_the_whole_run()
 
 
 def _context(request: Request, repository: Repository, ledger: Ledger) -> Context:
@@ -198,7 +197,7 @@ class _SuiteScout:
         if not (chosen := next(self._choices(), None)):
             return
         with self._engine.prepared_checkout() as checkout:
-            suspect = self._suspect(checkout, chosen)
+            suspect = self._suspect(checkout, chosen, self._limit_of_a_guess())
             # Head goes first, since its build is still there.
             if suspect and (again := self._repeats(checkout, suspect)) and self._passes_at_base(checkout, suspect):
                 yield again
@@ -209,14 +208,19 @@ class _SuiteScout:
         for chosen in self._choices():
             yield from self.after_a_failure_in_the_whole_run()
             with spare_checkout(self._engine) as spare:
-                if suspect := self._suspect(spare, chosen, is_a_trial=True):
+                if suspect := self._suspect(spare, chosen, self._limit_of_a_guess(), is_a_trial=True):
                     yield from self._look_into(suspect, spare)
 
     def after_a_failure_in_the_whole_run(self) -> Iterator[TestResult]:
         if (test := self._failed_in_the_whole_run()) and test.id not in self._suspected:
-            with spare_checkout(self._engine) as spare:
-                if (suspect := self._suspect(spare, [test])) and self._passes_at_base(spare, suspect):
+            with spare_checkout(self._engine) if self.works_beside else self._the_queue() as checkout:
+                if (suspect := self._suspect(checkout, [test])) and self._passes_at_base(checkout, suspect):
                     yield suspect.failure
+
+    @contextlib.contextmanager
+    def _the_queue(self) -> Iterator[PreparedCheckout]:
+        with self._watch.instead_of_the_whole_run(), self._engine.prepared_checkout() as checkout:
+            yield checkout
 
     def _look_into(self, suspect: Suspect, spare: PreparedCheckout) -> Iterator[TestResult]:
         """Isolation seldom fails an assertion or loses a name. For those, the whole run makes way at once."""
@@ -224,7 +228,7 @@ class _SuiteScout:
             passes_at_base = pool.submit(self._passes_at_base, spare, suspect, is_a_trial=True).result
             if suspect.failure.failed_by != "assertion" and not suspect.failure.message_kind and not passes_at_base():
                 return
-            with self._watch.instead_of_the_whole_run(), self._engine.prepared_checkout() as checkout:
+            with self._the_queue() as checkout:
                 if (again := self._repeats(checkout, suspect)) and passes_at_base():
                     yield again
 
@@ -257,15 +261,22 @@ class _SuiteScout:
     def _is_flaky(self, test: TestResult) -> bool:
         return test.function in self._flaked or bool(self._listed_flaky.of(test))
 
-    def _suspect(
-        self, checkout: PreparedCheckout, chosen: Sequence[TestResult], *, is_a_trial: bool = False
-    ) -> Suspect | None:
-        """No test is looked into twice. Only this run, which is a guess, has a short time limit."""
-        if not (tests := [test for test in chosen if test.id not in self._suspected]):
-            return None
+    def _limit_of_a_guess(self) -> float:
         share = self._known.seconds * _SHARE_OF_THE_TIME if self._known else 0
         limit = max(share, _LIMIT_BESIDE_SECONDS if self.works_beside else _LIMIT_BEFORE_SECONDS)
-        limit *= max(1, os.getloadavg()[0] / CORES)
+        return limit * max(1, os.getloadavg()[0] / CORES)
+
+    def _suspect(
+        self,
+        checkout: PreparedCheckout,
+        chosen: Sequence[TestResult],
+        limit: float | None = None,
+        *,
+        is_a_trial: bool = False,
+    ) -> Suspect | None:
+        """No test is looked into twice."""
+        if not (tests := [test for test in chosen if test.id not in self._suspected]):
+            return None
         suspect = first_suspect(_run(checkout, self._head, tests, limit, is_a_trial=is_a_trial), tests)
         if not suspect or suspect.test.id in self._suspected or self._is_flaky(suspect.test):
             return None
