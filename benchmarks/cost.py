@@ -131,6 +131,7 @@ class Round:
 
 def time_bare(project: Project) -> float:
     done = run(project.bare_command, project.folder, PATH=project.search_path)
+    git(project.root, "clean", "-fdq")  # a report that the tests leave would count as part of the change
     if done.code:
         raise CannotBenchmark(f"{done.tail}\nThe bare command exited with {done.code}. It must be green.")
     return done.seconds

@@ -96,6 +96,12 @@ def test_cost_times_only_the_right_answers_and_puts_files_back(shop, verdict, sa
     assert git(shop, "branch", "--show-current").strip()
 
 
+def test_cost_removes_the_report_that_the_bare_command_leaves(shop):
+    commit(shop, 2, CHECK.format(2))
+    done = finish(command("cost.py", shop, "fail", tests=["-c", "open('junit.xml', 'w')"]))
+    assert ("Only a pass" in done.stderr, git(shop, "status", "--porcelain")) == (True, "")
+
+
 def test_cost_puts_the_files_back_after_ctrl_c(shop):
     commit(shop, 2, CHECK.format(2))
     done = finish(command("cost.py", shop, "pass", tests=["-c", "import os; os.kill(os.getppid(), 2)"]))
