@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ from scenes import SCENES, Answer
 from stage import EXIT_CODES, Broken, Stage, answer_in, crashed, require
 
 CALLERS = 16
+_SECONDS_TO_LET_GO = 5
 _INSIDE = "TRUEGREEN_FAULTS_NAMESPACE"
 _NAMES_THE_CAUSE = re.compile(r"space|disk has room|ulimit|permissions|disk and limits")
 
@@ -41,7 +43,11 @@ def _limited(_: Stage, room: int) -> Iterator[Sequence[str]]:
 
 @contextlib.contextmanager
 def _read_only(stage: Stage, _: int) -> Iterator[Sequence[str]]:
-    _mount("-o", "remount,ro", stage.home.parent)
+    """On a busy machine, the kernel holds the disk for a moment after the last process has left it."""
+    deadline = time.monotonic() + _SECONDS_TO_LET_GO
+    while subprocess.run(["mount", "-o", "remount,ro", stage.home.parent], capture_output=True, check=False).returncode:
+        require(time.monotonic() < deadline, "the home's disk is still in use")
+        time.sleep(0.2)
     yield ()
     _mount("-o", "remount,rw", stage.home.parent)
 
